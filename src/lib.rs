@@ -1,0 +1,1 @@
+//! An MCP server that reads and labels terminals.

@@ -1,0 +1,3 @@
+//! The observer's entry point.
+
+fn main() {}
