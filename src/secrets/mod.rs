@@ -1,0 +1,229 @@
+//! Finds secrets in terminal text and replaces them with markers.
+//!
+//! One pass over the text looks for keywords. Only a line that holds one is examined, and only by the rules that the
+//! keyword names.
+
+mod named_value;
+mod private_key;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::{Regex, RegexBuilder};
+
+use rules::{NAME_KEYWORDS, RULES};
+
+/// How every marker starts. The kind and `]` follow.
+pub const MARKER_PREFIX: &str = "[REDACTED:";
+
+/// Where a secret is, and what sort it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret {
+    /// Counted from 0.
+    pub line: usize,
+    /// Bytes within that line.
+    pub range: Range<usize>,
+    pub kind: &'static str,
+}
+
+/// Secrets in `text`, whole lines separated by '\n'. They are sorted, never overlap and never span lines.
+pub fn find(text: &str) -> Vec<Secret> {
+    let (mut line, mut line_start, mut counted_to) = (0, 0, 0);
+    let place = |Span { range, kind }| {
+        for newline in memchr::memchr_iter(b'\n', &text.as_bytes()[counted_to..range.start]) {
+            line += 1;
+            line_start = counted_to + newline + 1;
+        }
+        counted_to = range.start;
+        Secret { line, range: range.start - line_start..range.end - line_start, kind }
+    };
+    spans(text).into_iter().map(place).collect()
+}
+
+/// `text` with each secret replaced by `[REDACTED:kind]`; borrowed when there is none.
+///
+/// Idempotent: a marker, even one cut short at the end of a line, is never a secret.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    match spans(text).as_slice() {
+        [] => Cow::Borrowed(text),
+        spans => Cow::Owned(replace(text, 0..text.len(), spans)),
+    }
+}
+
+/// Whether this line could belong to a private key's body, so that a caller whose window starts or ends on it must
+/// read further.
+pub fn may_be_key_body(line: &str) -> bool {
+    private_key::may_be_body(line)
+}
+
+/// A secret, as bytes of the whole text.
+#[derive(Clone)]
+struct Span {
+    range: Range<usize>,
+    kind: &'static str,
+}
+
+fn spans(text: &str) -> Vec<Span> {
+    let found = candidates(text);
+    let mut settled = Vec::with_capacity(found.len());
+    let mut rest = found.as_slice();
+    while let Some(first) = rest.first() {
+        let line = line_around(text, first.range.start);
+        let (on_line, later) = rest.split_at(rest.partition_point(|span| span.range.start < line.end));
+        // A marker changes how its neighbours read, as when two tokens touch. Giving up the whole of such a line
+        // keeps redaction idempotent without a loop that could be quadratic.
+        if candidates(&replace(text, line.clone(), on_line)).is_empty() {
+            settled.extend_from_slice(on_line);
+        } else {
+            settled.push(Span { range: line, kind: first.kind });
+        }
+        rest = later;
+    }
+    settled
+}
+
+/// What the rules match outside markers, sorted and merged.
+fn candidates(text: &str) -> Vec<Span> {
+    let mut found = Vec::new();
+    let mut line = 0..0;
+    let mut rules_tried = 0u128;
+    let mut names_read_to = 0;
+    for hit in KEYWORDS.searcher.find_overlapping_iter(text) {
+        if hit.start() >= line.end {
+            line = line_around(text, hit.start());
+            rules_tried = 0;
+        }
+        match KEYWORDS.triggers[hit.pattern().as_usize()] {
+            Trigger::Rule(index) if rules_tried & (1 << index) == 0 && RULES[index].may_start(text, hit.range()) => {
+                rules_tried |= 1 << index;
+                apply_rule(index, text, line.clone(), &mut found);
+            }
+            Trigger::Name if hit.start() >= names_read_to => {
+                let reading = named_value::read(&text[line.clone()], hit.start() - line.start);
+                names_read_to = line.start + reading.resume_at;
+                found.extend(reading.secret.map(|span| Span { range: shift(span.range, line.start), ..span }));
+            }
+            Trigger::Armour if rules_tried & ARMOUR_TRIED == 0 => {
+                rules_tried |= ARMOUR_TRIED;
+                private_key::find_body(text, line.clone(), &mut found);
+            }
+            _ => {}
+        }
+    }
+    found.retain(|span| !touches_marker(text, &span.range));
+    merge(found)
+}
+
+/// What to do on seeing a keyword.
+#[derive(Clone, Copy)]
+enum Trigger {
+    /// Try this entry of `RULES` on the line.
+    Rule(usize),
+    /// See whether the keyword is part of a name that is given a value.
+    Name,
+    /// See whether the line opens or closes a private key.
+    Armour,
+}
+
+/// The bit after those of the rules, in the set of what was tried on a line.
+const ARMOUR_TRIED: u128 = 1 << RULES.len();
+
+struct Keywords {
+    searcher: AhoCorasick,
+    triggers: Vec<Trigger>,
+}
+
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+    let (keywords, triggers): (Vec<&str>, _) = (RULES.iter().enumerate())
+        .flat_map(|(index, rule)| rule.keywords.iter().map(move |&keyword| (keyword, Trigger::Rule(index))))
+        .chain(NAME_KEYWORDS.iter().map(|&keyword| (keyword, Trigger::Name)))
+        .chain([(private_key::KEYWORD, Trigger::Armour)])
+        .unzip();
+    let searcher = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(keywords)
+        .expect("the keywords are few and short");
+    Keywords { searcher, triggers }
+});
+
+fn apply_rule(index: usize, text: &str, line: Range<usize>, found: &mut Vec<Span>) {
+    static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
+    let rule = &RULES[index];
+    let regex = COMPILED[index]
+        .get_or_init(|| RegexBuilder::new(rule.pattern).unicode(false).build().expect("tests compile every rule"));
+    for captures in regex.captures_iter(text[line.clone()].as_bytes()) {
+        let secret = captures.iter().flatten().last().expect("group 0 always matches");
+        let range = shift(secret.range(), line.start);
+        if text.get(range.clone()).is_some_and(rule.confirm) {
+            found.push(Span { range, kind: rule.kind });
+        }
+    }
+}
+
+/// Bounds the search for a marker's ends, which would otherwise be as long as the line.
+const LONGEST_MARKER: usize = 48;
+
+/// Whether `range` holds a marker or starts inside one.
+fn touches_marker(text: &str, range: &Range<usize>) -> bool {
+    let from = range.start.saturating_sub(LONGEST_MARKER);
+    let bracket = memchr::memrchr(b'[', &text.as_bytes()[from..=range.start]).map(|offset| from + offset);
+    text[range.clone()].contains(MARKER_PREFIX)
+        || bracket.is_some_and(|bracket| bracket + marker_len(&text[bracket..]) > range.start)
+}
+
+/// The length of the marker, whole or cut short, that starts `text`; 0 if there is none.
+fn marker_len(text: &str) -> usize {
+    let shared = text.bytes().zip(MARKER_PREFIX.bytes()).take_while(|(a, b)| a == b).count();
+    let rest = &text[shared..];
+    if shared == MARKER_PREFIX.len() {
+        shared + rest.bytes().take(LONGEST_MARKER).take_while(|byte| byte.is_ascii_lowercase() || *byte == b'_').count()
+    } else if rest.is_empty() || rest.starts_with(['\n', '…']) {
+        shared
+    } else {
+        0
+    }
+}
+
+/// Joins spans that overlap. A token's own kind says more than that of the name it was given to.
+fn merge(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_by_key(|span| span.range.start);
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+            if rules::GENERIC_KINDS.contains(&kept.kind) && !rules::GENERIC_KINDS.contains(&next.kind) {
+                kept.kind = next.kind;
+            }
+        }
+        overlaps
+    });
+    spans
+}
+
+/// The `part` of `text`, with markers in place of `spans`.
+fn replace(text: &str, part: Range<usize>, spans: &[Span]) -> String {
+    let mut redacted = String::with_capacity(part.len());
+    let mut copied_to = part.start;
+    for span in spans {
+        redacted.extend([&text[copied_to..span.range.start], MARKER_PREFIX, span.kind, "]"]);
+        copied_to = span.range.end;
+    }
+    redacted + &text[copied_to..part.end]
+}
+
+/// The line that holds byte `at`, without its newline.
+fn line_around(text: &str, at: usize) -> Range<usize> {
+    let (before, after) = text.as_bytes().split_at(at);
+    let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+    start..memchr::memchr(b'\n', after).map_or(text.len(), |newline| at + newline)
+}
+
+fn shift(range: Range<usize>, by: usize) -> Range<usize> {
+    range.start + by..range.end + by
+}
