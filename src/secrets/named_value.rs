@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Span;
 use super::private_key::looks_encoded;
 use super::rules::{
-    HARMLESS_TOKENS, HARMLESS_WORDS, PASSWORD_ABBREVIATIONS, SECRET_ENDINGS, SECRET_WORDS, is_ordinary_word,
+    HARMLESS_TOKENS, HARMLESS_WORDS, PASSWORD_ABBREVIATIONS, SECRET_ENDINGS, SECRET_WORDS, SETTING_COMMANDS,
+    is_ordinary_word,
 };
 
 pub struct Reading {
@@ -49,7 +50,8 @@ pub fn is_literal(value: &str) -> bool {
     let is_template = ["{{", "#{", "%(", "`"].iter().any(|opening| value.starts_with(opening))
         || [('<', '>'), ('{', '}'), ('%', '%')].iter().any(|&(a, z)| value.starts_with(a) && value.ends_with(z))
         || matches!(value, "%s" | "%v" | "%q");
-    let is_mask = !value.chars().any(char::is_alphanumeric)
+    let is_mask = value.len() <= 3 && !value.contains(char::is_alphanumeric)
+        || value.trim_matches(['*', '•', '.', '-', '#', ' ']).is_empty()
         || value.ends_with("****")
         || matches!(value, "[REDACTED]" | "[FILTERED]" | "[MASKED]" | "[redacted]" | "[hidden]");
     !(is_variable || is_template || is_mask)
@@ -76,7 +78,7 @@ enum Separator {
     Equals,
     /// `name = value` or `name: value`, which code and prose use too.
     Spaced,
-    /// `--name value`.
+    /// `--name value`, or `set name value`.
     Flag,
 }
 
@@ -96,7 +98,8 @@ fn separator<'a>(before: &str, name: &str, after_name: &'a str) -> Option<(Separ
         let is_mapping = unquoted.is_some() || value.starts_with([' ', '\t', '"', '\'']);
         (is_mapping && !before.ends_with('/')).then(|| (Separator::Spaced, value.trim_start()))
     } else {
-        let takes_argument = name.starts_with('-') || before.ends_with(" set ");
+        let takes_argument = name.starts_with('-')
+            || name.contains('_') && SETTING_COMMANDS.iter().any(|command| before.ends_with(command));
         let value = after_name.strip_prefix(' ').filter(|value| takes_argument && !value.starts_with(['-', '[']))?;
         Some((Separator::Flag, value))
     }
@@ -167,7 +170,7 @@ fn value_range(text: &str, in_query: bool) -> (Range<usize>, bool) {
     let end = text.char_indices().find(ends_value).map_or(text.len(), |(at, _)| at);
     let mut value = text[..end].trim_end_matches([',', ';', '\\']);
     if !value.contains(['(', '{', '[']) {
-        value = value.trim_end_matches([')', '}', ']']);
+        value = value.trim_end_matches([')', '}', ']', ':']);
     }
     (0..value.len(), false)
 }
@@ -189,7 +192,12 @@ impl Pair<'_> {
         let is_armour = value.starts_with("-----BEGIN") && !value.contains(char::is_lowercase);
         // In `print("token: " + token)` the quote closes a string.
         let is_outside_quotes = self.quoted && value.starts_with([' ', ')', ',']);
-        if !is_literal(value) || is_path(value) || is_armour || is_outside_quotes || !self.quoted && is_code(value) {
+        if !is_literal(value)
+            || is_path(value)
+            || is_armour
+            || is_outside_quotes
+            || !self.quoted && is_code(value, self.after)
+        {
             return None;
         }
         match meaning {
@@ -216,7 +224,8 @@ impl Pair<'_> {
         } else if is_identifier(value) {
             self.word_is_secret(is_password || is_upper_case)
         } else {
-            value.len() >= 4 && !value.starts_with(['(', '[', '{', '<']) || value.len() >= 12 && self.after.is_empty()
+            value.len() >= 4 && !value.trim_start_matches('&').starts_with(['(', '[', '{', '<'])
+                || value.len() >= 12 && self.after.is_empty()
         }
     }
 
@@ -244,16 +253,24 @@ fn is_identifier(value: &str) -> bool {
     value.chars().all(|c| c.is_alphabetic() || matches!(c, '_' | '.' | '?' | ':'))
 }
 
-/// A call, an index, a generic type, a path in a module or a reference.
-fn is_code(value: &str) -> bool {
-    let value = value.trim_start_matches(['&', '*']);
-    let after_name = value.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '!'));
-    let name = &value[..value.len() - after_name.len()];
-    let is_closed = after_name.len() == 1 || after_name.contains([')', ']', '>', '_', '.']);
-    let is_applied = after_name.starts_with(['(', '[', '<']) && is_closed || after_name.starts_with("::");
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !looks_random(name);
-    is_name && is_applied && !(looks_random(value) && value.ends_with(char::is_alphanumeric))
-        || matches!(value, "str" | "[u8]" | "'a" | "'static")
+/// A call, an index, a generic type, a path in a module, a reference or a field. `after` is the rest of the line.
+fn is_code(value: &str, after: &str) -> bool {
+    let target = value.trim_start_matches(['&', '*']);
+    let suffix = target.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '!'));
+    let name = &target[..target.len() - suffix.len()];
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || name.split(['.', '_']).any(looks_random) {
+        return false;
+    }
+    if suffix.is_empty() {
+        let is_reference = target.len() < value.len() && is_identifier(name);
+        return is_reference || name.contains('.') && after.starts_with([',', ')', ';']);
+    }
+    // A generated password may hold brackets too, but they seldom close as code's do.
+    let closes_like_code = match suffix.rfind([')', ']', '>']) {
+        Some(at) => !suffix[at + 1..].starts_with(|c| !matches!(c, '.' | '?' | ':' | '(' | '[')),
+        None => suffix.len() == 1 || after.starts_with(',') || after.chars().take(200).any(|c| ")]>{".contains(c)),
+    };
+    suffix.starts_with("::") || suffix.starts_with(['(', '[', '<']) && closes_like_code
 }
 
 /// Base64 may start with a slash too.

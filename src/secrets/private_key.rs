@@ -24,6 +24,10 @@ pub fn may_be_body(line: &str) -> bool {
 /// Adds the body lines below `line` if it opens a key, and those above it if it closes one.
 pub fn find_body(text: &str, line: Range<usize>, found: &mut Vec<Span>) {
     let anchor = &text[line.clone()];
+    // This text has been through redaction, and the marker would now make the margin read differently.
+    if anchor.contains(MARKER_PREFIX) {
+        return;
+    }
     if let Some(armour) = armour(anchor, "BEGIN ") {
         let next = |line: &Range<usize>| (line.end < text.len()).then(|| line_around(text, line.end + 1));
         collect_body(text, std::iter::successors(next(&line), next), Margin::around(anchor, armour), true, found);
@@ -145,8 +149,8 @@ fn read_row(line: &str) -> Row {
     if HEADERS.iter().any(|header| line.contains(header)) {
         return Row::Header;
     }
-    let full = base64_runs(line).filter(|run| run.len() >= SHORTEST_FULL_LINE).max_by_key(Range::len);
-    match full.or_else(|| base64_runs(line).last()) {
+    let full = base64_runs(line).filter(|run| run.len() >= SHORTEST_FULL_LINE && looks_encoded(&line[run.clone()]));
+    match full.max_by_key(Range::len).or_else(|| base64_runs(line).last()) {
         Some(run) => Row::Base64 { words: words_around(line, &run), run },
         None => Row::Blank,
     }

@@ -116,17 +116,19 @@ pub const RULES: &[Rule] = &[
     context("password", &["curl "],
         r#"\bcurl (?:.*? )??(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:"[^\s:"]*:([^"]+)|'[^\s:']*:([^']+)|[^\s:"']*:["']?([^\s"']+))"#,
         is_literal),
-    context("password", &["mysql", "mariadb"], r#"\b(?:mysql|mariadb)[a-z]* (?:[^|;&]*? )??-p(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_command_password),
+    context("password", &["mysql", "mariadb"], r#"\b(?:mysql|mariadb)[a-z]* (?:[^|;&]*? )??-p(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_mysql_password),
     context("password", &["sshpass", "login "], r#"\b(?:sshpass|(?:docker|podman|az|oc|registry) login) (?:[^|;&]*? )??-p ?(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_literal),
     context("password", &["redis-cli"], r#"redis-cli (?:[^|;&]*? )??-a (?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_literal),
     context("password", &["password "], r"\blogin \S+ +password +(\S+)", is_more_than_a_word),
     context("password", &["password '", "ied by '"], r"(?:PASSWORD|(?i:with password|identified by)) '([^']+)'", is_literal),
+    context("secret", &[r#"","value"#], r#"(?:PASSWORD|TOKEN|SECRET|API_KEY)","value":"([^"]+)"#, is_literal),
     context("password", &["password>"], r"(?i)<password>([^<]+)</", is_literal),
 ];
 
-/// `docker run mysql -p3306:3306` publishes a port.
-fn is_command_password(value: &str) -> bool {
-    is_literal(value) && value.split_once(':').is_none_or(|(port, _)| port.parse::<u16>().is_err())
+/// `docker run mysql -p3306:3306` publishes a port, and `find /var/lib/mysql -print` prints.
+fn is_mysql_password(value: &str) -> bool {
+    let is_port_mapping = value.split_once(':').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    is_literal(value) && !is_port_mapping && !matches!(value, "rint" | "rint0" | "erm" | "rune" | "ath")
 }
 
 pub fn is_ordinary_word(value: &str) -> bool {
@@ -164,11 +166,15 @@ pub const HARMLESS_WORDS: &[&str] = &[
     "id", "ids", "url", "uri", "endpoint", "host", "domain", "file", "path", "dir", "sock", "name", "type", "arn",
     "hash", "sha", "sha256", "digest", "fingerprint", "version", "public", "pub", "publishable", "cache", "gpg",
     "primary", "foreign", "sort", "partition", "idempotency", "object", "s3", "algorithm", "method", "user",
+    "socket",
 ];
 
 /// A token that follows one of these words belongs to a parser, a language model or a pager of results.
 pub const HARMLESS_TOKENS: &[&str] =
     &["next", "page", "continuation", "eos", "bos", "pad", "unk", "sep", "cls", "mask", "per", "cancellation"];
+
+/// These take a name and its value with only a space between.
+pub const SETTING_COMMANDS: &[&str] = &[" set ", "set -x ", "set -gx ", "set -Ux ", "setenv ", "ENV "];
 
 /// Types, states and filler that follow a secret's name in code, help and messages.
 #[rustfmt::skip]

@@ -96,10 +96,12 @@ impl<'a> Screen<'a> {
         bottom.reverse();
         // Agents and menus draw `❯` too, but with more of themselves below it.
         let is_last = seen.cursor_line.checked_add(1) == Some(seen.lines.len());
-        let at_shell_prompt = is_last && rules::SHELL_PROMPT.is_match(raw_cursor);
+        let program = seen.job.map(Program::of);
+        let is_last_option = program == Some(Program::Runtime) && rules::OPTION.is_match(raw_cursor);
+        let at_shell_prompt = is_last && !is_last_option && rules::SHELL_PROMPT.is_match(raw_cursor);
         Screen {
             seen,
-            program: seen.job.map(Program::of),
+            program,
             cursor: without_borders(raw_cursor),
             bottom,
             at_shell_prompt,
@@ -124,7 +126,7 @@ impl<'a> Screen<'a> {
             Place::Cursor if self.input_box.as_ref().is_some_and(|lines| lines.contains(&self.seen.cursor_line)) => {
                 None
             }
-            Place::Cursor => matching(self.cursor).filter(|line| !rules::INPUT_BOX.is_match(line)),
+            Place::Cursor => matching(self.cursor).filter(|line| !rules::TYPED_INPUT.is_match(line)),
             Place::AboveCursor => matching(self.line_above_empty_answer()?),
             Place::Footer => self.bottom.iter().rev().take(FOOTER_HEIGHT + 2).find_map(|line| matching(line)),
             Place::Dialog if self.has_finished_command() || self.input_box.is_some() => None,
@@ -195,7 +197,12 @@ fn reported_status(screen: &Screen) -> Option<Verdict> {
         "working" if !is_back_in_shell => State::Running,
         "waiting" if !looks_busy() => State::NeedsInput,
         "failed" if !looks_busy() => State::Failed,
-        "done" if !looks_busy() && !is_back_in_shell && screen.program != Some(Program::Batch) => State::Idle,
+        "done" if looks_busy() || is_back_in_shell => return None,
+        // Either an agent that is not in the table, or a command started since.
+        "done" if screen.program == Some(Program::Batch) => {
+            return Some(Verdict::new(State::Unknown, "agent_status is done, but a command is in the foreground"));
+        }
+        "done" => State::Idle,
         _ => return None,
     };
     Some(Verdict::new(state, format!("agent_status is {status}")))
@@ -228,7 +235,9 @@ fn foreground_job(screen: &Screen) -> Verdict {
         _ if screen.at_shell_prompt && marked_running && !rules::EMPTY_PROMPT.is_match(screen.cursor) => {
             prompt(State::Unknown)
         }
-        Some(Program::Shell | Program::Remote) | None if screen.at_shell_prompt => prompt(State::Idle),
+        Some(Program::Shell | Program::Remote | Program::Runtime) | None if screen.at_shell_prompt => {
+            prompt(State::Idle)
+        }
         Some(Program::Pager) if screen.seen.alternate_screen => {
             Verdict::new(State::NeedsInput, format!("pager: {job} is open"))
         }

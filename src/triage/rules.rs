@@ -56,7 +56,7 @@ const fn sign(name: &'static str, state: State, place: Place, pattern: &'static 
 
 /// Signs that the person is being asked something. They outrank marks and job names. The first match wins.
 #[rustfmt::skip]
-pub static QUESTIONS: [Rule; 16] = [
+pub static QUESTIONS: [Rule; 17] = [
     question("host key question", Place::Cursor, r"\(yes/no(?:/\[fingerprint\])?\)\?$|type 'yes', 'no' or the fingerprint:$"),
     question("password prompt", Place::Cursor,
         r"(?i)\b(?:password|pass ?phrase|passcode|pin|otp|token|(?:verification|authentication|mfa|2fa) code)\b(?:[^:]|:\S){0,160}:(?: ?(?:\*+|🔑))?$"),
@@ -76,6 +76,7 @@ pub static QUESTIONS: [Rule; 16] = [
     question("menu", Place::Cursor, r"^(?:#\?|\?#|What now>)$"),
     question("question", Place::Cursor,
         r"(?i)^(?:please )?(?:enter|type|choose|select|pick|provide|confirm|username|login|email)\b.*:$|^\? \S.*(?:[?:)]|›)$|^[\w ]+: \([^)]*\)$"),
+    question("question", Place::Cursor, r"(?i)\b(?:choice|selection)(?: [\[(][^\])]*[\])])?:$|^[a-z].* \[[^\]]*\]:$"),
     question("question", Place::Cursor, r#"\w.*[\w'")\]]\?(?: [\[(][^\])]*[\])])?:?$"#),
     question("yes/no question", Place::AboveCursor, r"\[y/n/t\]:$"),
 ];
@@ -116,6 +117,9 @@ pub static EMPTY_PROMPT: Pattern = Pattern::new(r"(?:[$#%>]|❯|λ)$");
 
 /// The line of an agent or a shell on which the person types.
 pub static INPUT_BOX: Pattern = Pattern::new(r"^(?:>|❯|›)(?:$| |\xC2\xA0)");
+/// What follows an agent's or an interpreter's prompt is the person's own text.
+pub static TYPED_INPUT: Pattern =
+    Pattern::new(r"^(?:[\w=-]*>+|❯|›|In \[\d+\]:|\w+=#|\((?:Pdb|gdb|lldb)\))(?: |\xC2\xA0)");
 pub static OPTION: Pattern = Pattern::new(r"^(?:(?:❯|›|>|●|○|▶|➜|→) ?)?\d{1,2}[.)] \S|^(?:❯|●|○|◯|◉|◻|◼) \S");
 pub static QUESTION: Pattern = Pattern::new(r"\S\?(?:$| +[(\[]| ›)|^\? \S|Permission required");
 pub static KEY_HINT: Pattern = Pattern::new(r"(?i)\b(?:enter|esc) to \w");
