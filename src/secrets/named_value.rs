@@ -94,8 +94,10 @@ fn separator<'a>(before: &str, name: &str, after_name: &'a str) -> Option<(Separ
         let reading = if is_tight { (Separator::Equals, value) } else { (Separator::Spaced, value.trim_start()) };
         (!value.starts_with(['=', '~']) || is_tight && !value.starts_with('=')).then_some(reading)
     } else if let Some(value) = operator.strip_prefix(':') {
-        // A bare colon is more often part of `token::parse` or `/etc/passwd:12`.
-        let is_mapping = unquoted.is_some() || value.starts_with([' ', '\t', '"', '\'']);
+        // A bare colon is more often part of `token::parse` or `/etc/passwd:12`. Go prints structs with one.
+        let is_mapping = unquoted.is_some()
+            || value.starts_with([' ', '\t', '"', '\''])
+            || name == "Password" && !value.starts_with(':');
         (is_mapping && !before.ends_with('/')).then(|| (Separator::Spaced, value.trim_start()))
     } else {
         let takes_argument = name.starts_with('-')

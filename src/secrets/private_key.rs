@@ -150,7 +150,9 @@ fn read_row(line: &str) -> Row {
         return Row::Header;
     }
     let full = base64_runs(line).filter(|run| run.len() >= SHORTEST_FULL_LINE && looks_encoded(&line[run.clone()]));
-    match full.max_by_key(Range::len).or_else(|| base64_runs(line).last()) {
+    // In a JSON log the other fields follow the line's escaped newline.
+    let message = line.rsplit_once("\\n").map_or(line, |(message, _)| message);
+    match full.max_by_key(Range::len).or_else(|| base64_runs(message).last()) {
         Some(run) => Row::Base64 { words: words_around(line, &run), run },
         None => Row::Blank,
     }

@@ -83,6 +83,7 @@ pub const RULES: &[Rule] = &[
     token("databricks_token", &["dapi"], r"\bdapi[a-f0-9]{32}\b"),
     token("doppler_token", &["dp.pt.", "dp.st."], r"dp\.[ps]t\.(?:[\w-]+\.)?[A-Za-z0-9]{40,}"),
     token("grafana_token", &["glsa_", "glc_"], r"glsa_\w{32,}|glc_[A-Za-z0-9+/=]{32,}"),
+    token("figma_token", &["figd_"], r"figd_[\w-]{30,}"),
     token("linear_key", &["lin_api_"], r"lin_api_[A-Za-z0-9]{32,}"),
     token("notion_token", &["ntn_"], r"ntn_[A-Za-z0-9]{40,}"),
     token("pulumi_token", &["pul-"], r"pul-[a-f0-9]{40}"),
@@ -105,6 +106,7 @@ pub const RULES: &[Rule] = &[
     ), private_key::looks_encoded),
 
     context("password", &["://"], r#"://[^\s:/@"'?#]*(?:@[\w.-]+)?:([^\s/"'?]+)@[\w\[$]"#, is_literal),
+    context("token", &["://"], r"https?://([A-Za-z0-9_-]{32,})@", looks_random),
     context("password", &["@tcp("], r"\w:([^\s:]+)@tcp\(", is_literal),
     context("authorization", &["authorization"],
         r#"(?i)authorization\\?["']?\]?\s*(?:=>|[:=])\s*\[?\\?["']?(?:basic|bearer|token|bot|apikey|negotiate|ntlm) +([\w.~+/=:|-]+)"#,
@@ -117,11 +119,16 @@ pub const RULES: &[Rule] = &[
         r#"\bcurl (?:.*? )??(?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:"[^\s:"]*:([^"]+)|'[^\s:']*:([^']+)|[^\s:"']*:["']?([^\s"']+))"#,
         is_literal),
     context("password", &["mysql", "mariadb"], r#"\b(?:mysql|mariadb)[a-z]* (?:[^|;&]*? )??-p(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_mysql_password),
-    context("password", &["sshpass", "login "], r#"\b(?:sshpass|(?:docker|podman|az|oc|registry) login) (?:[^|;&]*? )??-p ?(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_literal),
+    context("password", &["sshpass", "login ", "mongo"], r#"\b(?:sshpass|mongo(?:sh|dump|restore)|(?:docker|podman|az|oc|registry) login) (?:[^|;&]*? )??-p ?(?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_literal),
     context("password", &["redis-cli"], r#"redis-cli (?:[^|;&]*? )??-a (?:"([^"]+)|'([^']+)|([^\s"']+))"#, is_literal),
     context("password", &["password "], r"\blogin \S+ +password +(\S+)", is_more_than_a_word),
     context("password", &["password '", "ied by '"], r"(?:PASSWORD|(?i:with password|identified by)) '([^']+)'", is_literal),
     context("secret", &[r#"","value"#], r#"(?:PASSWORD|TOKEN|SECRET|API_KEY)","value":"([^"]+)"#, is_literal),
+    context("password", &[" pass:"], r#" -pass(?:in|out|word)? pass:["']?([^\s"']+)"#, is_literal),
+    context("password", &["requirepass "], r#"^requirepass "?([^\s"]+)"#, is_literal),
+    context("secret", &["define("], r"define\( ?'\w*(?:PASSWORD|SECRET|TOKEN|_KEY|_SALT)', *'([^']+)'", is_literal),
+    context("secret", &["unseal key"], r"Unseal Key \d+: (\S+)", looks_random),
+    context("cookie", &[" -b "], r#"\bcurl (?:.*? )??-b ["']?([\w.-]+=[^\s;"']+(?:; ?[\w.-]+=[^\s;"']*)*)"#, is_literal),
     context("password", &["password>"], r"(?i)<password>([^<]+)</", is_literal),
 ];
 
@@ -135,9 +142,12 @@ pub fn is_ordinary_word(value: &str) -> bool {
     ORDINARY_WORDS.iter().any(|word| word.eq_ignore_ascii_case(value))
 }
 
-/// Every entry of `SECRET_ENDINGS` and `SECRET_WORDS` holds one of these.
-pub const NAME_KEYWORDS: &[&str] =
-    &["pass", "pwd", "secret", "token", "key", "credential", "auth", "_pat", "_cookie", "sig=", "signature"];
+/// A name is looked up in the tables below only if it holds one of these.
+#[rustfmt::skip]
+pub const NAME_KEYWORDS: &[&str] = &[
+    "pass", "pwd", "_pw", "psk", "secret", "token", "key", "credential", "auth", "_pat", "_cookie", "_salt", "sig=",
+    "signature",
+];
 
 /// A name that ends so, whatever its case and punctuation, names a secret of this kind.
 #[rustfmt::skip]
@@ -147,17 +157,17 @@ pub const SECRET_ENDINGS: &[(&str, &str)] = &[
     ("secret", "secret"), ("secretkey", "secret"), ("secretkeybase", "secret"), ("accesskey", "secret"),
     ("privatekey", "secret"), ("signingkey", "secret"), ("encryptionkey", "secret"), ("masterkey", "secret"),
     ("accountkey", "secret"), ("authkey", "secret"), ("licensekey", "secret"), ("presharedkey", "secret"),
-    ("clientkeydata", "secret"),
+    ("clientkeydata", "secret"), ("psk", "password"),
 ];
 
 /// These mean a password only as the last of several words: `DB_PASS`, but not `PASS`, `bypass` or `PWD`.
-pub const PASSWORD_ABBREVIATIONS: &[&str] = &["pass", "pwd"];
+pub const PASSWORD_ABBREVIATIONS: &[&str] = &["pass", "pwd", "pw"];
 
 /// A name with one of these words names a secret only if the value looks random.
 #[rustfmt::skip]
 pub const SECRET_WORDS: &[&str] = &[
     "password", "pass", "pwd", "secret", "secrets", "token", "key", "apikey", "credential", "credentials", "auth",
-    "pat", "cookie", "sig", "signature",
+    "pat", "cookie", "sig", "signature", "salt",
 ];
 
 /// A name with one of these words is about a secret, or is another sort of key.

@@ -10,7 +10,9 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const TUNED: &str = include_str!("../../tests/corpus/secrets.txt");
+const FIRST: &str = include_str!("../../tests/corpus/secrets.txt");
+const SECOND: &str = include_str!("../../tests/corpus/secrets_second.txt");
+const ORDINARY_OUTPUT: &str = include_str!("../../tests/corpus/ordinary_output.txt");
 
 fn generate(spec: &str, rng: &mut fastrand::Rng) -> String {
     let (verb, label) = spec.split_once(' ').unwrap_or((spec, ""));
@@ -83,14 +85,16 @@ fn misses_and_false_alarms(name: &str, template: &'static str) -> (usize, usize)
 
 #[test]
 fn corpus_scores() {
-    assert_eq!(misses_and_false_alarms("secrets.txt", TUNED), (0, 0));
+    assert_eq!(misses_and_false_alarms("secrets.txt", FIRST), (0, 0));
+    assert_eq!(misses_and_false_alarms("ordinary_output.txt", ORDINARY_OUTPUT), (0, 0));
+    assert_eq!(misses_and_false_alarms("secrets_second.txt", SECOND), (8, 2));
 }
 
 #[test]
 fn only_the_labelled_bytes_are_found_and_with_their_kind() {
     let mut wrong = std::collections::BTreeMap::new();
     for seed in 0..20 {
-        let (text, labelled) = load(TUNED, seed);
+        let (text, labelled) = load(FIRST, seed);
         let found = find(&text);
         for (number, line) in text.lines().enumerate() {
             let on_line = |secrets: &[Secret]| secrets.iter().filter(|s| s.line == number).cloned().collect::<Vec<_>>();
@@ -104,7 +108,7 @@ fn only_the_labelled_bytes_are_found_and_with_their_kind() {
 
 #[test]
 fn every_rule_has_an_example() {
-    let (text, _) = load(TUNED, 1);
+    let (text, _) = load(FIRST, 1);
     for (index, rule) in RULES.iter().enumerate() {
         let mut found = Vec::new();
         for (newline, _) in text.match_indices('\n') {
@@ -122,7 +126,7 @@ fn text_without_secrets_is_borrowed() {
 
 #[test]
 fn a_marker_cut_anywhere_is_not_a_secret() {
-    let (text, _) = load(TUNED, 1);
+    let (text, _) = load(FIRST, 1);
     for line in redact(&text).lines() {
         let Some(start) = line.find(MARKER_PREFIX) else { continue };
         for end in start..=start + line[start..].find(']').unwrap() {
@@ -175,7 +179,7 @@ fn repetitive_text_takes_linear_time() {
 /// Pieces of the corpus and of markers, cut anywhere and joined anyhow.
 fn spliced_text() -> impl Strategy<Value = String> {
     static LINES: LazyLock<Vec<Vec<char>>> = LazyLock::new(|| {
-        let (text, _) = load(TUNED, 1);
+        let (text, _) = load(FIRST, 1);
         text.lines().chain(redact(&text).lines()).map(|line| line.chars().collect()).collect()
     });
     let glue = prop::sample::select(&["", "\n", "\n", "\n", " ", "=", "\"", "é", "[", "…", "\r"][..]);

@@ -128,7 +128,7 @@ impl<'a> Screen<'a> {
             }
             Place::Cursor => matching(self.cursor).filter(|line| !rules::TYPED_INPUT.is_match(line)),
             Place::AboveCursor => matching(self.line_above_empty_answer()?),
-            Place::Footer => self.bottom.iter().rev().take(FOOTER_HEIGHT + 2).find_map(|line| matching(line)),
+            Place::Footer => self.footer().find_map(matching),
             Place::Dialog if self.has_finished_command() || self.input_box.is_some() => None,
             Place::Dialog => self.open_dialog(rule),
         }
@@ -138,6 +138,12 @@ impl<'a> Screen<'a> {
     fn has_finished_command(&self) -> bool {
         !self.seen.alternate_screen
             && matches!(self.seen.last_command, Some(LastCommand::Exited(_) | LastCommand::Ended))
+    }
+
+    /// The last few lines, bottom first. An agent may put a long task list between its spinner and its input box.
+    fn footer(&self) -> impl Iterator<Item = &'a str> {
+        let height = if self.input_box.is_some() { DIALOG_HEIGHT } else { FOOTER_HEIGHT + 2 };
+        self.bottom.iter().rev().take(height).copied()
     }
 
     /// The last line of text, if the cursor waits just below it.
@@ -159,7 +165,7 @@ impl<'a> Screen<'a> {
         let has_moved_on = footer.len() > FOOTER_HEIGHT
             || footer.iter().any(|line| rules::INPUT_BOX.is_match(line) || rules::BUSY.is_match(line));
         // Prompt libraries put the key hint on the question's line, and mark an option with a plain `>`.
-        let lists_plain_options = self.bottom[at].starts_with("? ");
+        let lists_plain_options = rules::QUESTION.is_match(self.bottom[at]) && !is_option(&self.bottom[at]);
         let question = above.iter().rev().find(|line| rules::QUESTION.is_match(line)).copied();
         if has_moved_on && !lists_plain_options {
             None
@@ -191,7 +197,7 @@ fn without_borders(line: &str) -> &str {
 /// What an agent said of itself, unless the pane shows that it no longer holds.
 fn reported_status(screen: &Screen) -> Option<Verdict> {
     let status = screen.seen.agent_status?;
-    let looks_busy = || screen.bottom.iter().rev().take(FOOTER_HEIGHT + 2).any(|line| rules::BUSY.is_match(line));
+    let looks_busy = || screen.footer().any(|line| rules::BUSY.is_match(line));
     let is_back_in_shell = screen.at_shell_prompt || screen.has_finished_command();
     let state = match status {
         "working" if !is_back_in_shell => State::Running,

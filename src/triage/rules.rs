@@ -77,7 +77,7 @@ pub static QUESTIONS: [Rule; 17] = [
     question("question", Place::Cursor,
         r"(?i)^(?:please )?(?:enter|type|choose|select|pick|provide|confirm|username|login|email)\b.*:$|^\? \S.*(?:[?:)]|›)$|^[\w ]+: \([^)]*\)$"),
     question("question", Place::Cursor, r"(?i)\b(?:choice|selection)(?: [\[(][^\])]*[\])])?:$|^[a-z].* \[[^\]]*\]:$"),
-    question("question", Place::Cursor, r#"\w.*[\w'")\]]\?(?: [\[(][^\])]*[\])])?:?$"#),
+    question("question", Place::Cursor, r#"\w.*[\w'")\]]\?(?: [\[(][^\])]*[\])])?:?$|\] \?$|^\[sudo\] .*:$"#),
     question("yes/no question", Place::AboveCursor, r"\[y/n/t\]:$"),
 ];
 
@@ -87,14 +87,14 @@ pub static SIGNS: [Rule; 7] = [
     // A hung agent shows the same spinner as a working one.
     sign("agent shows a spinner", State::Unknown, Place::Footer, SPINNER),
     sign("agent at its input box", State::Idle, Place::Footer,
-        r"^\? for shortcuts|Type your message or @path/to/file|^› Ask Codex to do anything|⏎ send"),
+        r"^\? for shortcuts|Type your message or @path/to/file|^› Ask Codex to do anything|⏎ send|\(shift\+tab to cycle\)"),
     sign("interpreter prompt", State::Idle, Place::LastLine,
         r"^(?:>>>|In \[\d+\]:|irb\S*>|iex\S*>|\w+=[#>]|(?:mysql|sqlite|ghci|julia|sftp|architect|ask)>|\((?:Pdb|gdb|lldb)\)|[\d.]+:\d+>)$"),
     // Enter alone is an answer too, and leaves the same screen.
     sign("question that may have been answered", State::Unknown, Place::AboveCursor, r"(?i)(?:\?|\by(?:es)?/no?[\])]:?)$"),
     sign("question that may have been answered", State::Unknown, Place::AboveCursor, PRESS_A_KEY),
     sign("possible prompt", State::Unknown, Place::Cursor, r"[:>]$|(?i:\by(?:es)?/no?[\])])"),
-    sign("possible input box", State::Unknown, Place::Footer, r"^(?:>|❯|›)$|^(?:❯|›) |shift\+tab to cycle"),
+    sign("possible input box", State::Unknown, Place::Footer, r"^(?:>|❯|›)$|^(?:❯|›) "),
 ];
 
 const PRESS_A_KEY: &str = r"(?i)(?:^|[.!,:] |\W )(?:please )?(?:press|hit) [\[<]?(?:enter|return|any key)\b.*$";

@@ -8,7 +8,8 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const TUNED: &str = include_str!("../../tests/corpus/screens.txt");
+const FIRST: &str = include_str!("../../tests/corpus/screens.txt");
+const SECOND: &str = include_str!("../../tests/corpus/screens_second.txt");
 
 struct Example {
     title: &'static str,
@@ -67,12 +68,13 @@ fn disagreements(name: &str, corpus: &'static str) -> usize {
 
 #[test]
 fn corpus_scores() {
-    assert_eq!(disagreements("screens.txt", TUNED), 0);
+    assert_eq!(disagreements("screens.txt", FIRST), 0);
+    assert_eq!(disagreements("screens_second.txt", SECOND), 8);
 }
 
 #[test]
 fn every_rule_has_an_example() {
-    let text = TUNED.replace('‸', "");
+    let text = FIRST.replace('‸', "");
     for rule in rules::QUESTIONS.iter().chain(&rules::SIGNS) {
         assert!(text.lines().any(|line| rule.pattern.is_match(without_borders(line))), "{}", rule.name);
     }
@@ -80,7 +82,7 @@ fn every_rule_has_an_example() {
 
 #[test]
 fn the_evidence_for_a_dialog_is_its_question() {
-    let approval = examples(TUNED).into_iter().find(|example| example.title == "Codex approval").unwrap();
+    let approval = examples(FIRST).into_iter().find(|example| example.title == "Codex approval").unwrap();
     assert_eq!(approval.verdict.evidence, "menu: Would you like to run the following command?");
 }
 
@@ -89,7 +91,7 @@ proptest! {
 
     #[test]
     fn any_screen_gets_short_evidence(
-        lines in prop::collection::vec((prop::sample::select(TUNED.lines().collect::<Vec<_>>()), 0..9usize), 0..30),
+        lines in prop::collection::vec((prop::sample::select(FIRST.lines().collect::<Vec<_>>()), 0..9usize), 0..30),
         cursor_line in prop_oneof![0..32usize, Just(usize::MAX)],
         alternate_screen: bool,
         job in prop::option::of(prop::sample::select(&["", "-zsh", "less", "é"][..])),
