@@ -1,0 +1,101 @@
+//! How the server under test is started.
+
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
+
+use pty_process::blocking::Pts;
+
+use super::sandbox::search_path;
+use super::{Client, Era, Sandbox};
+
+/// A command line and an environment that reach no terminal until a test points them at one.
+#[derive(Clone)]
+pub struct Server {
+    command: Vec<String>,
+    environment: BTreeMap<String, String>,
+    era: Era,
+    sandbox: Sandbox,
+}
+
+/// What a one-shot command printed.
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Server {
+    pub fn new(binary: &str) -> Self {
+        let sandbox = Sandbox::default();
+        let environment = [
+            ("HOME", sandbox.directory("home")),
+            ("PATH", search_path()),
+            // The directory must exist, or tmux falls back to the socket of the person running the tests.
+            ("TMUX_TMPDIR", sandbox.directory("tmux")),
+            ("MCP_ITERM2_OSASCRIPT", sandbox.path("no-osascript")),
+        ];
+        let environment = environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { command: vec![binary.to_owned()], environment, era: Era::Handshake, sandbox }
+    }
+
+    pub fn args(mut self, args: &[&str]) -> Self {
+        self.command.extend(args.iter().map(|arg| (*arg).to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.environment.insert(name.to_owned(), value.into());
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        assert_ne!(name, "TMUX_TMPDIR", "it keeps the server away from the default tmux socket");
+        self.environment.remove(name);
+        self
+    }
+
+    pub fn era(mut self, era: Era) -> Self {
+        self.era = era;
+        self
+    }
+
+    /// Runs the server as the trailing arguments of `wrapper`.
+    pub fn through(mut self, wrapper: &[&str]) -> Self {
+        self.command.splice(0..0, wrapper.iter().map(|word| (*word).to_owned()));
+        self
+    }
+
+    /// The bare command, for callers that want to own the pipes.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]).env_clear().envs(&self.environment).current_dir(self.sandbox.root());
+        command
+    }
+
+    /// Serves MCP.
+    pub fn start(&self) -> Client {
+        let child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        Client::attach(child.expect("the server starts"), self.era, self.sandbox.clone())
+    }
+
+    /// Serves MCP with `tty` as the controlling terminal.
+    pub fn start_on(&self, tty: Pts) -> Client {
+        let child = pty_process::blocking::Command::new(&self.command[0])
+            .args(&self.command[1..])
+            .env_clear()
+            .envs(&self.environment)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn(tty);
+        Client::attach(child.expect("the server starts"), self.era, self.sandbox.clone())
+    }
+
+    /// Runs a subcommand to its end.
+    pub fn run(&self, args: &[&str]) -> Finished {
+        let output = self.command().args(args).stdin(Stdio::null()).output().expect("the command starts");
+        let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("UTF-8");
+        Finished { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
