@@ -1,0 +1,90 @@
+//! Reading a pane's lines exactly once. `docs/cursors.md` gives the method and its limits.
+//!
+//! A `Position` holds a row number and fingerprints of the lines above it. The number says where
+//! to look, and the fingerprints prove that nothing was cleared, trimmed or rewrapped meanwhile.
+
+mod align;
+mod follow;
+mod memory;
+mod token;
+mod trail;
+
+use std::future::Future;
+
+pub use follow::{FIRST_CONTEXT_ROWS, Page, follow, lines_before};
+pub use memory::Cursors;
+use trail::Trail;
+
+use crate::error::Result;
+use crate::text::{Snapshot, Span};
+
+/// A pane to read from.
+pub trait Source: Sync {
+    /// Whole lines that cover the span.
+    fn read(&self, span: Span) -> impl Future<Output = Result<Snapshot>> + Send;
+}
+
+/// A place between two lines of a pane.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    shape: Shape,
+    /// The row of the first line in `screen`.
+    base_row: u64,
+    /// The row of the first line not yet delivered.
+    resume_row: u64,
+    /// Lines above `base_row`. They were in history, where no program can change them.
+    settled: Trail,
+    /// Delivered lines that were still on the screen.
+    screen: Trail,
+    /// The row of the first settled line, if that was the oldest line of the pane.
+    origin: Option<u64>,
+    /// The low bits of `Frame::quiet_since`.
+    quiet_since: Option<u32>,
+    flags: Flags,
+}
+
+/// The parts of a frame that row numbers depend on, as far as a cursor has room for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Shape {
+    epoch: u16,
+    width: u16,
+    height: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Flags {
+    /// Finished lines already lie beyond this position.
+    mid_history: bool,
+    /// The lines that come next replace some that were delivered.
+    redrawing: bool,
+    saw_alternate_screen: bool,
+}
+
+impl Shape {
+    fn of(snapshot: &Snapshot) -> Self {
+        let frame = &snapshot.frame;
+        Self { epoch: frame.epoch as u16, width: frame.width as u16, height: frame.height() as u8 }
+    }
+}
+
+impl Position {
+    /// The position before `line`.
+    pub fn before(snapshot: &Snapshot, line: usize) -> Self {
+        let base = snapshot.screen_line().min(line);
+        let first = base.saturating_sub(trail::MAX_LINES);
+        Self {
+            shape: Shape::of(snapshot),
+            base_row: snapshot.row_of(base),
+            resume_row: snapshot.row_of(line),
+            settled: Trail::of(snapshot.lines(first..base)),
+            screen: Trail::of(snapshot.lines(base..line)),
+            origin: (snapshot.reaches_top && first == 0).then(|| snapshot.row_of(0)),
+            quiet_since: quiet_stamp(snapshot),
+            flags: Flags { mid_history: line < snapshot.screen_line(), ..Flags::default() },
+        }
+    }
+}
+
+fn quiet_stamp(snapshot: &Snapshot) -> Option<u32> {
+    snapshot.frame.quiet_since.map(|seconds| seconds as u32 & 0xFF_FFFF)
+}

@@ -1,0 +1,123 @@
+//! Fingerprints of consecutive lines.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The most settled lines that a position remembers.
+pub const MAX_LINES: usize = 4096;
+
+/// 24 bits, so that ten of them fit in a cursor.
+pub type Print = u32;
+
+pub fn print_of(line: &str) -> Print {
+    (xxh3_64(line.as_bytes()) >> 40) as Print
+}
+
+fn print_of_run(prints: &[Print]) -> Print {
+    match prints {
+        [only] => *only,
+        _ => {
+            let step = |sum: u64, print: &Print| (sum.rotate_left(23) ^ u64::from(*print)).wrapping_mul(MIXER);
+            (prints.iter().fold(1, step) >> 40) as Print
+        }
+    }
+}
+
+const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// Runs of lines, oldest first. In memory each run is one line; a cursor has room only for longer ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trail {
+    runs: Vec<Run>,
+    lines: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Run {
+    lines: u32,
+    print: Print,
+}
+
+/// The lines of a snapshot, as a trail is compared with them.
+pub struct Prints {
+    pub prints: Vec<Print>,
+    /// The oldest line of a full history may have lost its first rows, so a mismatch there proves nothing.
+    pub first_may_be_cut: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Same,
+    Different,
+    /// Part of the run lies above the snapshot.
+    Unseen,
+}
+
+impl Trail {
+    pub fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
+        let runs: Vec<Run> = lines.map(|line| Run { lines: 1, print: print_of(line) }).collect();
+        Self { lines: runs.len(), runs }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lines
+    }
+
+    /// This trail and then `newer`, unless this one has lost its line-by-line detail.
+    pub fn followed_by(&self, newer: &Self) -> Option<Self> {
+        let surplus = (self.lines + newer.lines).saturating_sub(MAX_LINES);
+        let runs = self.runs.iter().chain(&newer.runs).skip(surplus).copied();
+        (self.runs.len() == self.lines)
+            .then(|| Self { runs: runs.collect(), lines: self.lines + newer.lines - surplus })
+    }
+
+    /// One print for each run that `sizes` makes, newest first. The last run takes whatever is left.
+    pub fn summary(&self, sizes: &[usize]) -> Vec<Print> {
+        let prints: Vec<Print> = self.runs.iter().map(|run| run.print).collect();
+        if prints.len() != self.lines {
+            return prints.into_iter().rev().collect();
+        }
+        let mut end = self.lines;
+        let print = |size: usize| {
+            end -= size;
+            print_of_run(&prints[end..end + size])
+        };
+        run_sizes(self.lines, sizes).map(print).collect()
+    }
+
+    pub fn from_summary(lines: usize, sizes: &[usize], mut next: impl FnMut() -> Option<Print>) -> Option<Self> {
+        let run = |size: usize| Some(Run { lines: size as u32, print: next()? });
+        let mut runs = run_sizes(lines, sizes).map(run).collect::<Option<Vec<_>>>()?;
+        runs.reverse();
+        Some(Self { runs, lines })
+    }
+
+    /// Lays the trail over a snapshot so that it ends before line `end`, and judges each run, newest first.
+    pub fn compare<'a>(
+        &'a self,
+        snapshot: &'a Prints,
+        mut end: isize,
+    ) -> impl Iterator<Item = (std::ops::Range<isize>, Verdict)> + 'a {
+        self.runs.iter().rev().map(move |run| {
+            let lines = end - run.lines as isize..end;
+            end = lines.start;
+            if lines.start < 0 {
+                return (lines, Verdict::Unseen);
+            }
+            let found = snapshot.prints.get(lines.start as usize..lines.end as usize);
+            let verdict = match found.is_some_and(|found| print_of_run(found) == run.print) {
+                true => Verdict::Same,
+                false if lines.start == 0 && snapshot.first_may_be_cut && found.is_some() => Verdict::Unseen,
+                false => Verdict::Different,
+            };
+            (lines, verdict)
+        })
+    }
+}
+
+fn run_sizes(mut lines: usize, sizes: &[usize]) -> impl Iterator<Item = usize> {
+    sizes.iter().chain(&[usize::MAX]).map_while(move |&size| {
+        let size = size.min(lines);
+        lines -= size;
+        (size > 0).then_some(size)
+    })
+}

@@ -1,0 +1,195 @@
+//! What the back ends report, in terms that belong to neither.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Iterm2,
+    Tmux,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Iterm2 => "iterm2",
+            Self::Tmux => "tmux",
+        }
+    }
+}
+
+/// How much a listing must say. Facts cost a process look-up for each pane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    Names,
+    Facts,
+}
+
+/// One back end's panes, in display order.
+#[derive(Debug, Default)]
+pub struct Layout {
+    pub panes: Vec<Pane>,
+    pub focused: Option<String>,
+    pub clients: Vec<TmuxClient>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pane {
+    pub id: String,
+    pub name: String,
+    /// `None` for a buried pane, and for one that was looked up by id.
+    pub place: Option<Place>,
+    pub exposure: Exposure,
+    pub role: Role,
+    pub tty: Option<String>,
+    pub size: Option<(u32, u32)>,
+    pub alternate_screen: bool,
+    pub job: Option<String>,
+    pub working_directory: Option<String>,
+    pub profile_name: Option<String>,
+    pub badge: Option<String>,
+    pub agent_status: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Place {
+    pub window_id: String,
+    pub tab_id: String,
+    pub tab_is_selected: bool,
+    pub pane_is_selected: bool,
+}
+
+/// What decides whether a pane may be shown. It comes with every read, so it is never stale.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Exposure {
+    pub hidden: bool,
+    /// The pane may have a `tmux -CC` twin on another back end, whose flag counts too.
+    pub mirrored: bool,
+}
+
+/// Whether a variable's value switches a flag on.
+pub fn is_set(value: &str) -> bool {
+    ["1", "true", "on", "yes"].iter().any(|word| value.trim().eq_ignore_ascii_case(word))
+}
+
+/// A pane's part in iTerm2's `tmux -CC` integration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Plain,
+    /// The iTerm2 session in which `tmux -CC` runs.
+    Gateway,
+    /// The iTerm2 session that displays a tmux pane.
+    Mirror { pane: u32, window: Option<u32> },
+    /// A pane of a tmux server.
+    Tmux { pane: u32, window: u32 },
+}
+
+#[derive(Clone, Debug)]
+pub struct TmuxClient {
+    pub tty: String,
+    pub control_mode: bool,
+    /// The pane that the client is looking at.
+    pub pane: String,
+}
+
+/// A cell, by its row in the pane's own numbering.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point {
+    pub row: u64,
+    pub col: u32,
+}
+
+/// Selected cells in reading order. `end` is exclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SelectedRange {
+    pub start: Point,
+    pub end: Point,
+    /// The next range continues this one's line.
+    pub connected: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub ranges: Vec<SelectedRange>,
+    pub note: Option<&'static str>,
+}
+
+/// What a shell has recorded about the commands in a pane.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// Newest first.
+    pub commands: Vec<Command>,
+    /// Where the prompt that now awaits a command starts.
+    pub prompt: Option<Point>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    pub id: String,
+    pub text: Option<String>,
+    /// The shell could only say that `text` was the last line in its history, so the echo must confirm it.
+    pub text_is_doubtful: bool,
+    pub working_directory: Option<String>,
+    pub state: CommandState,
+    pub prompt: Option<Point>,
+    pub output: Option<Point>,
+    pub end: Option<Point>,
+    /// The pane's width when the points were noted, if the terminal does not keep them current.
+    pub noted_at_width: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CommandState {
+    Running,
+    Finished(Option<i32>),
+    #[default]
+    Unknown,
+}
+
+impl CommandState {
+    pub fn exit_status(self) -> Option<i32> {
+        match self {
+            Self::Finished(status) => status,
+            Self::Running | Self::Unknown => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Profile {
+    pub name: String,
+    pub guid: String,
+}
+
+/// The whole of what can be written to a pane.
+#[derive(Clone, Copy, Debug)]
+pub enum Label<'a> {
+    Badge(&'a str),
+    Title(&'a str),
+    TabColor([u8; 3]),
+    Variable(&'a UserVariable, &'a str),
+    /// Puts back what the person had.
+    Clear,
+}
+
+/// The name of a variable that a tool may set, without its `user.` prefix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UserVariable(String);
+
+impl UserVariable {
+    /// Letters, digits and `_` mean nothing to iTerm2's templates or tmux's formats.
+    pub fn new(name: &str) -> Option<Self> {
+        let plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        plain.then(|| Self(name.into()))
+    }
+
+    pub fn badge() -> Self {
+        Self("badge".into())
+    }
+
+    pub fn agent_status() -> Self {
+        Self("agent_status".into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}

@@ -1,0 +1,86 @@
+//! From rows of cells to the lines a person sees. No I/O, and nothing of either terminal's format.
+
+pub mod budget;
+pub mod commands;
+mod row;
+mod snapshot;
+
+pub use row::{CellStyle, Row, RowBuilder};
+pub use snapshot::Snapshot;
+
+use crate::model::{Exposure, Point};
+
+/// The most rows that one read may hold.
+pub const MAX_ROWS: u64 = 100_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Span {
+    /// The screen, and this many rows of history above it.
+    Tail(u64),
+    /// `count` rows starting at row `from`, or at the oldest row if that one is gone.
+    Rows { from: u64, count: u64 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reading {
+    pub span: Span,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Display,
+    /// A cursor will rest on the result, so the frame must be exactly that of the rows.
+    Tracking,
+    /// The rows that the person was looking at when they made the selection.
+    Selection,
+}
+
+/// Consecutive rows of a pane.
+#[derive(Debug)]
+pub struct Capture {
+    pub frame: Frame,
+    pub first_row: u64,
+    /// No older row is retained.
+    pub reaches_top: bool,
+    pub rows: Vec<Row>,
+    pub exposure: Exposure,
+}
+
+/// A pane's geometry at the moment of a capture.
+#[derive(Clone, Copy, Debug)]
+pub struct Frame {
+    pub width: u32,
+    pub screen_top: u64,
+    /// One past the screen's last row.
+    pub end: u64,
+    pub cursor: Point,
+    pub alternate_screen: bool,
+    pub numbering: Numbering,
+    /// Changes when the pane's id comes to mean another process.
+    pub epoch: u64,
+    /// When the pane last printed, in seconds, given only if any later output would change the value.
+    pub quiet_since: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbering {
+    /// A row keeps its number while older rows are dropped.
+    Absolute,
+    /// The oldest row is always 0. A full history drops a tenth of itself at once and renumbers the rest.
+    Trimmed { history_limit: u64 },
+}
+
+impl Frame {
+    pub fn height(&self) -> u64 {
+        self.end - self.screen_top
+    }
+
+    /// The number of rows by which a trim renumbers, if one may have happened.
+    /// `slack` allows for rows that a taller screen has since taken back from history.
+    pub fn possible_trim(&self, slack: u64) -> Option<u64> {
+        let Numbering::Trimmed { history_limit } = self.numbering else { return None };
+        let trim = (history_limit / 10).max(1);
+        (self.screen_top + slack + trim > history_limit).then_some(trim)
+    }
+}

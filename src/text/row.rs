@@ -1,0 +1,81 @@
+//! One row of cells, rendered as the person sees it.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    pub(super) text: String,
+    /// The next row continues this one's line.
+    pub(super) wrapped: bool,
+    /// Where each cell starts in `text`. Empty when every cell is one byte.
+    pub(super) cells: Vec<u32>,
+    pub(super) dim: Vec<Range<usize>>,
+}
+
+impl Row {
+    /// Whether each byte of `text` is one visible cell, so that `Row::plain` may take it.
+    pub fn is_plain(text: &str) -> bool {
+        // A fold, unlike `all`, is vectorised.
+        text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte))
+    }
+
+    pub fn plain(text: String, wrapped: bool) -> Self {
+        Self { text, wrapped, ..Self::default() }
+    }
+
+    #[cfg(test)]
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CellStyle {
+    pub dim: bool,
+    pub concealed: bool,
+}
+
+#[derive(Default)]
+pub struct RowBuilder(Row);
+
+impl RowBuilder {
+    /// Adds a cell. `content` is empty for the right half of a wide character.
+    pub fn cell(&mut self, content: &str, style: CellStyle) {
+        self.0.cells.push(self.0.text.len() as u32);
+        self.extend_cell(content, style);
+    }
+
+    /// Adds to the last cell, as a combining character does.
+    pub fn extend_cell(&mut self, content: &str, style: CellStyle) {
+        if style.concealed {
+            return;
+        }
+        let Row { text, dim, .. } = &mut self.0;
+        let start = text.len();
+        text.extend(content.chars().filter_map(visible));
+        match dim.last_mut() {
+            _ if !style.dim => {}
+            Some(run) if run.end == start => run.end = text.len(),
+            _ => dim.push(start..text.len()),
+        }
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.0.cells.len()
+    }
+
+    pub fn finish(self, wrapped: bool) -> Row {
+        Row { wrapped, ..self.0 }
+    }
+}
+
+fn visible(character: char) -> Option<char> {
+    match character {
+        '\0' => Some(' '),
+        '\t' => Some('\t'),
+        // Tag characters can spell out a message that a model reads and a person cannot see.
+        '\u{E0000}'..='\u{E007F}' => None,
+        _ if character.is_control() => None,
+        _ => Some(character),
+    }
+}

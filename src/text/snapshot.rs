@@ -1,0 +1,302 @@
+//! A capture as joined lines, with the means to find any cell in them.
+//!
+//! Offsets always refer to the text as captured. Masking changes what is returned for a range,
+//! never the offsets, and a range that touches part of a secret gets the whole mask.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{Capture, Frame};
+use crate::model::Point;
+
+#[derive(Debug)]
+pub struct Snapshot {
+    pub frame: Frame,
+    /// The first line is the oldest one retained.
+    pub reaches_top: bool,
+    text: String,
+    lines: Vec<Line>,
+    first_row: u64,
+    rows: Vec<PlacedRow>,
+    masks: Vec<Mask>,
+}
+
+/// Lines as they are returned to a caller, without blank padding at the bottom of the pane.
+pub struct View<'a> {
+    pub lines: Vec<Cow<'a, str>>,
+    /// Dim text at or after the cursor on its line. It is not in `lines`, where it could pass for typed input.
+    pub suggestion: String,
+}
+
+impl View<'_> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.lines.iter().map(AsRef::as_ref)
+    }
+}
+
+#[derive(Debug)]
+struct Line {
+    bytes: Range<usize>,
+    rows: Range<u64>,
+}
+
+#[derive(Debug)]
+struct PlacedRow {
+    bytes: Range<usize>,
+    cells: Vec<u32>,
+    dim: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+struct Mask {
+    captured: Range<usize>,
+    shown: Range<usize>,
+}
+
+impl Snapshot {
+    pub fn new(capture: Capture) -> Self {
+        let Capture { frame, first_row, reaches_top, rows: captured, .. } = capture;
+        let count = captured.len();
+        let mut text = String::with_capacity(captured.iter().map(|row| row.text.len() + 1).sum());
+        let (mut lines, mut rows) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut line_start, mut line_row) = (0, 0);
+        for (index, row) in captured.into_iter().enumerate() {
+            let start = text.len();
+            text.push_str(&row.text);
+            rows.push(PlacedRow { bytes: start..text.len(), cells: row.cells, dim: row.dim });
+            if row.wrapped && index + 1 < count {
+                continue;
+            }
+            let end = line_start + text[line_start..].trim_end_matches([' ', '\t']).len();
+            for placed in &mut rows[line_row..] {
+                placed.bytes = placed.bytes.start.min(end)..placed.bytes.end.min(end);
+            }
+            text.truncate(end);
+            text.push('\n');
+            let numbers = first_row + line_row as u64..first_row + index as u64 + 1;
+            lines.push(Line { bytes: line_start..end, rows: numbers });
+            (line_start, line_row) = (text.len(), index + 1);
+        }
+        Self { frame, reaches_top, text, lines, first_row, rows, masks: Vec::new() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn line(&self, index: usize) -> &str {
+        self.slice(self.lines[index].bytes.clone())
+    }
+
+    pub fn lines(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
+        range.map(|index| self.line(index))
+    }
+
+    /// The row at which a line starts. One past the last line is allowed.
+    pub fn row_of(&self, line: usize) -> u64 {
+        let past_the_end = || self.lines.last().map_or(self.first_row, |last| last.rows.end);
+        self.lines.get(line).map_or_else(past_the_end, |line| line.rows.start)
+    }
+
+    /// Where a line starts. One past the last line is allowed.
+    pub fn offset_of(&self, line: usize) -> usize {
+        let past_the_end = || self.lines.last().map_or(0, |last| last.bytes.end + 1);
+        self.lines.get(line).map_or_else(past_the_end, |line| line.bytes.start)
+    }
+
+    /// The line that holds a row; 0 for a row above the snapshot, and `len` for one below.
+    pub fn line_at(&self, row: u64) -> usize {
+        self.lines.partition_point(|line| line.rows.end <= row)
+    }
+
+    pub fn line_starting_at(&self, row: u64) -> Option<usize> {
+        let line = self.line_at(row);
+        (self.row_of(line) == row).then_some(line)
+    }
+
+    /// Where a cell starts, clamped to its row's text and to the snapshot.
+    pub fn offset_at(&self, point: Point) -> usize {
+        let line = self.line_at(point.row);
+        if line == self.len() || point.row < self.row_of(0) {
+            return self.offset_of(line);
+        }
+        let row = &self.rows[(point.row - self.first_row) as usize];
+        let within = match row.cells.get(point.col as usize) {
+            Some(&offset) => offset as usize,
+            None if row.cells.is_empty() => point.col as usize,
+            None => row.bytes.len(),
+        };
+        row.bytes.start + within.min(row.bytes.len())
+    }
+
+    pub fn reaches_end(&self) -> bool {
+        self.row_of(self.len()) >= self.frame.end
+    }
+
+    /// The line that the terminal's cursor is on. Those above it are finished.
+    pub fn cursor_line(&self) -> usize {
+        self.line_at(self.frame.cursor.row)
+    }
+
+    /// The first line with a row on the screen.
+    pub fn screen_line(&self) -> usize {
+        self.line_at(self.frame.screen_top)
+    }
+
+    /// The number of lines without the blank ones at the bottom.
+    pub fn used(&self) -> usize {
+        self.lines.iter().rposition(|line| !line.bytes.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// The text between two offsets, lines separated by `\n`.
+    pub fn slice(&self, range: Range<usize>) -> &str {
+        if range.is_empty() {
+            return "";
+        }
+        let shift = |offset: usize, before: usize| match before.checked_sub(1).map(|last| &self.masks[last]) {
+            Some(mask) => offset - mask.captured.end + mask.shown.end,
+            None => offset,
+        };
+        let first = self.masks.partition_point(|mask| mask.captured.end <= range.start);
+        let start = match self.masks.get(first) {
+            Some(mask) if mask.captured.start < range.start => mask.shown.start,
+            _ => shift(range.start, first),
+        };
+        let last = self.masks.partition_point(|mask| mask.captured.end <= range.end);
+        let end = match self.masks.get(last) {
+            Some(mask) if mask.captured.start < range.end => mask.shown.end,
+            _ => shift(range.end, last),
+        };
+        &self.text[start..end]
+    }
+
+    /// The screen, with only the visible part of a line that starts above it.
+    pub fn screen(&self) -> View<'_> {
+        let top = self.offset_at(Point { row: self.frame.screen_top, col: 0 });
+        self.view_from(self.screen_line()..self.len(), top)
+    }
+
+    pub fn view(&self, lines: Range<usize>) -> View<'_> {
+        self.view_from(lines, 0)
+    }
+
+    fn view_from(&self, range: Range<usize>, top: usize) -> View<'_> {
+        let (cursor_line, reaches_bottom) = (self.cursor_line(), range.end >= self.used());
+        let mut view = View { lines: Vec::with_capacity(range.len()), suggestion: String::new() };
+        for index in range {
+            let line = &self.lines[index];
+            let mut from = line.bytes.start.max(top);
+            if index != cursor_line {
+                view.lines.push(self.slice(from..line.bytes.end).into());
+                continue;
+            }
+            let mut shown = String::new();
+            for dim in self.dim_after_cursor(line) {
+                let between = self.slice(from..dim.start);
+                if !view.suggestion.is_empty() && !between.is_empty() {
+                    view.suggestion.push(' ');
+                }
+                shown.push_str(between);
+                view.suggestion.push_str(self.slice(dim.clone()));
+                from = dim.end;
+            }
+            shown.push_str(self.slice(from..line.bytes.end));
+            shown.truncate(shown.trim_end_matches([' ', '\t']).len());
+            view.suggestion.truncate(view.suggestion.trim_end().len());
+            view.lines.push(shown.into());
+        }
+        while reaches_bottom && self.reaches_end() && view.lines.pop_if(|line| line.is_empty()).is_some() {}
+        view
+    }
+
+    fn dim_after_cursor(&self, line: &Line) -> impl Iterator<Item = Range<usize>> {
+        let cursor = self.offset_at(self.frame.cursor);
+        let rows = (line.rows.start - self.first_row) as usize..(line.rows.end - self.first_row) as usize;
+        self.rows[rows].iter().flat_map(move |row| {
+            let place = move |offset: usize| (row.bytes.start + offset).min(row.bytes.end);
+            row.dim.iter().map(move |dim| place(dim.start).max(cursor)..place(dim.end)).filter(|dim| !dim.is_empty())
+        })
+    }
+
+    /// Replaces parts of lines. `find` gets all the text, and gives line, bytes and mask in order.
+    pub fn mask<Found>(&mut self, find: impl FnOnce(&str) -> Found)
+    where
+        Found: ExactSizeIterator<Item = (usize, Range<usize>, String)>,
+    {
+        debug_assert!(self.masks.is_empty(), "offsets refer to unmasked text");
+        let start = self.offset_of(0);
+        let found = find(&self.text[start..self.offset_of(self.len())]);
+        if found.len() == 0 {
+            return;
+        }
+        let (mut shown, mut done) = (String::with_capacity(self.text.len()), 0);
+        for (line, bytes, mask) in found {
+            let line_start = self.lines[line].bytes.start;
+            let captured = line_start + bytes.start..line_start + bytes.end;
+            shown.push_str(&self.text[done..captured.start]);
+            done = captured.end;
+            self.masks.push(Mask { captured, shown: shown.len()..shown.len() + mask.len() });
+            shown.push_str(&mask);
+        }
+        shown.push_str(&self.text[done..]);
+        self.text = shown;
+    }
+
+    /// Forgets the lines outside `range`.
+    pub fn keep(&mut self, range: Range<usize>) {
+        self.reaches_top &= range.start == 0;
+        self.lines.truncate(range.end);
+        self.lines.drain(..range.start.min(range.end));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Exposure;
+    use crate::text::{CellStyle, Numbering, Row, RowBuilder};
+
+    fn snapshot(rows: Vec<Row>, screen_top: u64, cursor: Point) -> Snapshot {
+        let frame = Frame {
+            width: 8,
+            screen_top,
+            end: rows.len() as u64,
+            cursor,
+            alternate_screen: false,
+            numbering: Numbering::Absolute,
+            epoch: 0,
+            quiet_since: None,
+        };
+        Snapshot::new(Capture { frame, first_row: 0, reaches_top: true, rows, exposure: Exposure::default() })
+    }
+
+    fn row(text: &str, wrapped: bool) -> Row {
+        Row::plain(text.into(), wrapped)
+    }
+
+    #[test]
+    fn wrapped_rows_join_and_lose_only_the_spaces_at_the_very_end() {
+        let rows = vec![row("one two ", true), row("three   ", true), row("  ", false), row("", false)];
+        let joined = snapshot(rows, 0, Point::default());
+        assert_eq!(joined.lines(0..joined.len()).collect::<Vec<_>>(), ["one two three", ""]);
+        assert_eq!((joined.used(), joined.line_at(2), joined.row_of(1)), (1, 0, 3));
+    }
+
+    #[test]
+    fn a_range_that_touches_a_secret_gets_the_whole_mask() {
+        let mut masked = snapshot(vec![row("a=SECRET", true), row("XX b", false)], 1, Point::default());
+        masked.mask(|_| [(0, 2..10, "[gone]".to_owned())].into_iter());
+        assert_eq!([masked.slice(0..2), masked.slice(0..3), masked.slice(9..12)], ["a=", "a=[gone]", "[gone] b"]);
+        assert_eq!(masked.screen().lines, ["[gone] b"]);
+    }
+
+    #[test]
+    fn only_dim_text_from_the_cursor_on_is_a_suggestion() {
+        let mut built = RowBuilder::default();
+        for (text, dim) in [("$ ", true), ("gi", false), ("t st", true)] {
+            text.split_inclusive(|_| true).for_each(|cell| built.cell(cell, CellStyle { dim, concealed: false }));
+        }
+        let typing = snapshot(vec![built.finish(false)], 0, Point { row: 0, col: 4 });
+        assert_eq!((typing.screen().lines, &*typing.screen().suggestion), (vec!["$ gi".into()], "t st"));
+    }
+}
