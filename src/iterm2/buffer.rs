@@ -1,0 +1,186 @@
+//! Reading rows without a transaction, which would freeze iTerm2.
+//!
+//! One request for the last rows is atomic and numbers them truthfully. Older rows come in separate
+//! requests, which iTerm2 clamps without saying so, and are checked against its row counts afterwards.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use serde::Deserialize;
+
+use super::cells;
+use super::connection::{Connection, Pending};
+use super::variables::{self, HIDDEN, TMUX_ROLE};
+use super::wire::{self, SessionId, pb};
+use crate::error::{Error, Result};
+use crate::locked;
+use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Span};
+
+/// iTerm2 answers on the thread that draws, so a request is kept small enough not to be felt.
+const ROWS_PER_REQUEST: u64 = 2500;
+/// Rows that two requests both read, to show that the text did not change between them.
+const OVERLAP: u64 = 8;
+const ATTEMPTS: u32 = 8;
+const ALTERNATE: &str = "showingAlternateScreen";
+
+/// Where each session's buffer ended last time, which sizes the next request.
+#[derive(Default)]
+pub struct Extents(Mutex<HashMap<String, Extent>>);
+
+#[derive(Clone, Copy)]
+struct Extent {
+    end: u64,
+    height: u64,
+}
+
+#[derive(Deserialize)]
+struct RowCounts {
+    overflow: u64,
+    history: u64,
+}
+
+pub async fn capture(
+    connection: &Connection,
+    extents: &Extents,
+    session: SessionId<'_>,
+    reading: Reading,
+) -> Result<Capture> {
+    let mut extent = locked(&extents.0).get(session.as_str()).copied().unwrap_or(Extent { end: 0, height: 60 });
+    for attempt in 0..ATTEMPTS {
+        // Output keeps arriving, so each further attempt allows for more of it.
+        let slack = (8 << (2 * attempt)) - 8;
+        let count = match reading.span {
+            Span::Tail(above) => extent.height + above + slack,
+            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height,
+            Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
+        };
+        let count = count.min(ROWS_PER_REQUEST).max(extent.height + OVERLAP);
+        let Some(tail) = last_rows(connection, session, count, reading.purpose).await? else { continue };
+        extent = Extent { end: tail.frame.end, height: tail.frame.height() };
+        extents.remember(session, extent);
+        let (from, count) = match reading.span {
+            Span::Tail(above) => (tail.frame.screen_top.saturating_sub(above), u64::MAX),
+            Span::Rows { from, count } => (from, count),
+        };
+        if tail.reaches_top || tail.first_row <= from.min(tail.frame.screen_top) {
+            return Ok(tail);
+        }
+        let fits_one_request = extent.end.saturating_sub(from) <= ROWS_PER_REQUEST && attempt < 3;
+        if fits_one_request || tail.first_row + OVERLAP > tail.frame.screen_top {
+            continue;
+        }
+        if let Some(capture) = with_history(connection, session, tail, from, count).await? {
+            return Ok(capture);
+        }
+    }
+    Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))
+}
+
+impl Extents {
+    fn remember(&self, session: SessionId, extent: Extent) {
+        let mut extents = locked(&self.0);
+        if extents.len() > 1000 {
+            extents.clear();
+        }
+        extents.insert(session.as_str().into(), extent);
+    }
+}
+
+/// `None` if the pane changed its shape while it was read.
+async fn last_rows(
+    connection: &Connection,
+    session: SessionId<'_>,
+    count: u64,
+    purpose: Purpose,
+) -> Result<Option<Capture>> {
+    let before =
+        (purpose == Purpose::Tracking).then(|| variables::request(connection, session, ["columns", "rows", ALTERNATE]));
+    let buffer = connection.send(&wire::last_rows(session, count));
+    let after = variables::request(connection, session, ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE]);
+    let buffer: pb::BufferReply = buffer.answer().await?;
+    session.check(buffer.status)?;
+    let rows: Vec<Row> = buffer.rows.into_iter().map(cells::render).collect();
+    let [width, height, alternate, hidden, role] = after.values().await?;
+    let shape = [width, height, alternate];
+    if let Some(before) = before
+        && before.values().await? != shape
+    {
+        return Ok(None);
+    }
+    let end = buffer.region.and_then(|region| region.cells?.end).map(|end| end.point().row);
+    let (Some(end), Some(cursor), Some(width), Some(height)) =
+        (end, buffer.cursor, variables::number(&shape[0]), variables::number(&shape[1]))
+    else {
+        return Err(malformed());
+    };
+    let first_row = end.checked_sub(rows.len() as u64).ok_or_else(malformed)?;
+    let reaches_top = (rows.len() as u64) < count || first_row == 0;
+    let (screen_top, cursor) = (end.saturating_sub(height.into()), cursor.point());
+    if !(screen_top..end).contains(&cursor.row) || (reaches_top && screen_top < first_row) {
+        return Ok(None);
+    }
+    let alternate_screen = variables::is_true(&shape[2]);
+    let numbering = Numbering::Absolute;
+    let frame = Frame { width, screen_top, end, cursor, alternate_screen, numbering, epoch: 0, quiet_since: None };
+    Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) }))
+}
+
+/// Adds older rows to the tail, or gives them alone if they end above it. `None` if the pane changed meanwhile.
+async fn with_history(
+    connection: &Connection,
+    session: SessionId<'_>,
+    mut tail: Capture,
+    from: u64,
+    count: u64,
+) -> Result<Option<Capture>> {
+    let before = row_counts(connection.send(&wire::row_counts(session)), session).await?;
+    let from = from.max(before.overflow);
+    let mut end = from.saturating_add(count).min(tail.first_row);
+    let from = from.max(end.saturating_sub(2 * MAX_ROWS));
+    let joins_tail = end == tail.first_row;
+    let mut chunks = Vec::from_iter(joins_tail.then(|| std::mem::take(&mut tail.rows)));
+    let mut clamped = false;
+    while end > from && !clamped {
+        let below = chunks.last().map_or(&[][..], |rows: &Vec<Row>| &rows[..rows.len().min(OVERLAP as usize)]);
+        let start = from.max(end.saturating_sub(ROWS_PER_REQUEST));
+        let reply: pb::BufferReply =
+            connection.send(&wire::rows(session, start, end + below.len() as u64)).answer().await?;
+        session.check(reply.status)?;
+        let mut rows: Vec<Row> = reply.rows.into_iter().map(cells::render).collect();
+        let shared = below.len().min(rows.len());
+        let fresh = rows.len() - shared;
+        if rows[fresh..] != below[below.len() - shared..] || fresh as u64 > end - start {
+            return Ok(None);
+        }
+        rows.truncate(fresh);
+        clamped = (fresh as u64) < end - start;
+        end -= fresh as u64;
+        chunks.push(rows);
+    }
+    let after = connection.send(&wire::row_counts(session));
+    let width = variables::request(connection, session, ["columns"]);
+    let (after, [width]) = (row_counts(after, session).await?, width.values().await?);
+    // A short reply is innocent only if those rows have overflowed; otherwise the history was cleared.
+    let cleared = after.overflow + after.history < tail.frame.screen_top || (clamped && after.overflow < end);
+    if cleared || variables::number(&width) != Some(tail.frame.width) {
+        return Ok(None);
+    }
+    let mut rows = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
+    rows.extend(chunks.into_iter().rev().flatten());
+    let reaches_top = clamped || end <= before.overflow;
+    Ok((!rows.is_empty()).then_some(Capture { first_row: end, reaches_top, rows, ..tail }))
+}
+
+async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowCounts> {
+    const INVALID_TARGET: i32 = 2;
+    let reply: pb::PropertyReply = pending.answer().await?;
+    if reply.status == Some(INVALID_TARGET) {
+        return Err(Error::NotFound(session.as_str().into()));
+    }
+    let counts = serde_json::from_str(reply.json()).ok();
+    counts.filter(|counts: &RowCounts| counts.overflow.max(counts.history) < 1 << 41).ok_or_else(malformed)
+}
+
+fn malformed() -> Error {
+    Error::unavailable("iTerm2", "its reply about the pane's text is malformed. Call again")
+}

@@ -1,0 +1,77 @@
+//! From iTerm2's rows of cells to ours.
+
+use std::iter::repeat_n;
+
+use super::wire::pb;
+use crate::text::{CellStyle, Row, RowBuilder};
+
+const SOFT_ENDING: i32 = 2;
+/// No screen is this wide. It bounds the work that a malformed run length can cause.
+const MAX_CELLS: usize = 10_000;
+
+pub fn render(row: pb::RowContents) -> Row {
+    let wrapped = row.ending == Some(SOFT_ENDING);
+    let styled = row.styles.iter().any(|style| style.faint() || style.invisible());
+    if !styled && row.sizes.iter().all(|size| size.utf16_units() == 1) && Row::is_plain(row.text()) {
+        return Row::plain(row.text.unwrap_or_default(), wrapped);
+    }
+    let sizes =
+        row.sizes.iter().flat_map(|size| repeat_n(size.utf16_units(), size.repeats.unwrap_or(1).max(0) as usize));
+    let mut styles = row.styles.iter().flat_map(|style| {
+        repeat_n(CellStyle { dim: style.faint(), concealed: style.invisible() }, style.repeats.unwrap_or(1) as usize)
+    });
+    let (mut built, mut rest) = (RowBuilder::default(), row.text());
+    for units in sizes.take(MAX_CELLS) {
+        let (cell, after) = split_utf16(rest, units);
+        built.cell(cell, styles.next().unwrap_or_default());
+        rest = after;
+    }
+    // Text that the sizes do not account for is kept, a character to a cell.
+    for cell in rest.split_inclusive(|_| true) {
+        built.cell(cell, styles.next().unwrap_or_default());
+    }
+    built.finish(wrapped)
+}
+
+fn split_utf16(text: &str, mut units: i32) -> (&str, &str) {
+    let mut characters = text.chars();
+    while units > 0
+        && let Some(character) = characters.next()
+    {
+        units -= character.len_utf16() as i32;
+    }
+    text.split_at(text.len() - characters.as_str().len())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn contents(text: &str, sizes: &[(i32, i32)], styles: &[(bool, u32)]) -> pb::RowContents {
+        let size = |&(units, repeats)| pb::CellSize { utf16_units: Some(units), repeats: Some(repeats) };
+        let style = |&(hidden, repeats)| pb::StyleRun { faint: None, invisible: Some(hidden), repeats: Some(repeats) };
+        let (sizes, styles) = (sizes.iter().map(size).collect(), styles.iter().map(style).collect());
+        pb::RowContents { text: Some(text.into()), sizes, ending: None, styles }
+    }
+
+    #[test]
+    fn styles_count_cells_while_sizes_count_utf16_units() {
+        let row = render(contents("😀\0xy", &[(2, 1), (0, 1), (1, 3)], &[(false, 3), (true, 1), (false, 1)]));
+        assert_eq!(row.text(), "😀 y");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn no_visible_text_is_lost_whatever_the_sizes_say(
+            text in "[a-z😀é日]{0,12}",
+            sizes in prop::collection::vec((-2..5i32, prop_oneof![-1..4i32, Just(i32::MAX)]), 0..6),
+        ) {
+            let row = render(contents(&text, &sizes, &[(false, u32::MAX)]));
+            prop_assert_eq!(row.text(), text);
+        }
+    }
+}

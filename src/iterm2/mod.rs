@@ -1,0 +1,204 @@
+//! The iTerm2 back end. Protobuf types stay in here.
+
+mod buffer;
+mod cells;
+mod connection;
+mod handshake;
+mod labels;
+mod layout;
+mod prompts;
+mod selection;
+mod variables;
+mod watch;
+mod wire;
+
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use self::connection::Connection;
+use self::handshake::Handshake;
+use self::wire::SessionId;
+use crate::backend::{Backend, REQUEST_DEADLINE, Watch};
+use crate::error::{Error, Result};
+use crate::locked;
+use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::text::{Capture, Reading};
+
+/// Variables that are booleans, which iTerm2 encodes as 0 and 1.
+const BOOLEANS: &[&str] = &["showingAlternateScreen", "isLocalhost", "applicationKeypad", "isHotkeyWindow"];
+
+pub struct Iterm2 {
+    link: tokio::sync::Mutex<Link>,
+    consent: Mutex<Consent>,
+    extents: buffer::Extents,
+    originals: labels::Originals,
+}
+
+struct Link {
+    handshake: Handshake,
+    connection: Option<Arc<Connection>>,
+    failure: Option<(Instant, Error)>,
+}
+
+#[derive(Clone, Copy)]
+enum Consent {
+    NotAsked,
+    Asking,
+    Answered(Instant),
+}
+
+struct Asking<'a>(&'a Mutex<Consent>);
+
+impl Drop for Asking<'_> {
+    fn drop(&mut self) {
+        *locked(self.0) = Consent::Answered(Instant::now());
+    }
+}
+
+impl Iterm2 {
+    pub fn new() -> Self {
+        Self {
+            link: Link { handshake: Handshake::from_environment(), connection: None, failure: None }.into(),
+            consent: Mutex::new(Consent::NotAsked),
+            extents: buffer::Extents::default(),
+            originals: labels::Originals::default(),
+        }
+    }
+
+    async fn connection(&self) -> Result<Arc<Connection>> {
+        let arrived = Instant::now();
+        let mut link = self.link.lock().await;
+        if let Some(connection) = link.connection.as_ref().filter(|connection| !connection.is_closed()) {
+            return Ok(connection.clone());
+        }
+        // Calls that queued behind an attempt share its failure rather than each waiting out its own.
+        if let Some((_, error)) = link.failure.as_ref().filter(|(failed, _)| *failed > arrived) {
+            return Err(error.clone());
+        }
+        link.connection = None;
+        let asking = || {
+            *locked(&self.consent) = Consent::Asking;
+            Asking(&self.consent)
+        };
+        match link.handshake.connect(asking).await {
+            Ok((socket, version)) => Ok(link.connection.insert(Arc::new(Connection::new(socket, version))).clone()),
+            Err(error) => Err(link.failure.insert((Instant::now(), error)).1.clone()),
+        }
+    }
+
+    /// Every operation can be repeated safely, so one that a dropped connection cut short is.
+    async fn run<T, Work>(&self, operation: impl Fn(Arc<Connection>) -> Work) -> Result<T>
+    where
+        Work: Future<Output = Result<T>>,
+    {
+        let connection = self.connection().await?;
+        match operation(connection.clone()).await {
+            Err(Error::Unavailable { .. }) if connection.is_closed() => {}
+            outcome => return outcome,
+        }
+        operation(self.connection().await?).await
+    }
+}
+
+/// The UUID in `text`, which may have the `w0t0p0:` prefix of `$ITERM_SESSION_ID`.
+fn session_id(text: &str) -> Option<String> {
+    let is_position =
+        |prefix: &str| prefix.starts_with(['w', 'W']) && prefix.bytes().all(|b| b.is_ascii_alphanumeric());
+    let id = text.split_once(':').filter(|(prefix, _)| is_position(prefix)).map_or(text, |(_, id)| id);
+    let groups = id.split('-').map(|group| group.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(group.len()));
+    groups.eq([8, 4, 4, 4, 12].map(Some)).then(|| id.to_ascii_uppercase())
+}
+
+#[async_trait]
+impl Backend for Iterm2 {
+    fn kind(&self) -> Kind {
+        Kind::Iterm2
+    }
+
+    fn name(&self) -> String {
+        "iTerm2".into()
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn claim(&self, text: &str) -> Option<String> {
+        session_id(text)
+    }
+
+    fn inherited_pane(&self) -> Option<String> {
+        // A tmux server hands every pane the id of the session in which it was once started.
+        let value = crate::env("ITERM_SESSION_ID").filter(|_| crate::env("TMUX").is_none())?;
+        session_id(&value).or_else(|| value.rsplit(':').next().map(str::to_owned))
+    }
+
+    fn is_authorising(&self) -> bool {
+        match *locked(&self.consent) {
+            Consent::NotAsked => false,
+            Consent::Asking => true,
+            Consent::Answered(when) => when.elapsed() < REQUEST_DEADLINE,
+        }
+    }
+
+    async fn version(&self) -> Result<String> {
+        let (major, minor) = self.connection().await?.version;
+        Ok(format!("API protocol {major}.{minor}"))
+    }
+
+    async fn layout(&self, depth: Depth) -> Result<Layout> {
+        self.run(|connection| async move { layout::layout(&connection, depth).await }).await
+    }
+
+    async fn pane(&self, id: &str) -> Result<Pane> {
+        self.run(|connection| async move { layout::describe(&connection, id, Depth::Facts).await }).await
+    }
+
+    async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move { buffer::capture(&connection, &self.extents, session, reading).await }).await
+    }
+
+    async fn selection(&self, id: &str) -> Result<Selection> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move { selection::selection(&connection, session).await }).await
+    }
+
+    async fn variable(&self, id: &str, name: &str) -> Result<Value> {
+        let session = SessionId::new(id)?;
+        // A session reaches its window only through its tab.
+        let path = &if name.starts_with("window.") { format!("tab.{name}") } else { name.to_owned() };
+        let read = |connection: Arc<Connection>| async move {
+            variables::request(&connection, session, [path]).values().await
+        };
+        let [value] = self.run(read).await?;
+        let is_boolean =
+            !name.contains("user.") && name.rsplit('.').next().is_some_and(|last| BOOLEANS.contains(&last));
+        Ok(if is_boolean && value.is_number() { variables::is_true(&value).into() } else { value })
+    }
+
+    async fn marks(&self, id: &str, count: usize) -> Result<Option<Marks>> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move { prompts::marks(&connection, session, count).await }).await
+    }
+
+    async fn profiles(&self) -> Result<Vec<Profile>> {
+        self.run(|connection| async move { labels::profiles(&connection).await }).await
+    }
+
+    async fn label(&self, id: &str, label: Label<'_>) -> Result<Option<String>> {
+        let (session, originals) = (SessionId::new(id)?, &self.originals);
+        self.run(|connection| async move {
+            labels::Labeller { connection: &connection, originals, session }.apply(label).await
+        })
+        .await
+    }
+
+    async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>> {
+        let session = id.map(SessionId::new).transpose()?;
+        self.run(|connection| watch::subscribe(connection, session)).await
+    }
+}

@@ -1,0 +1,52 @@
+//! Running AppleScript with a minimal environment and a deadline.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// There is no `osascript`, as on Linux.
+    Missing,
+    TimedOut,
+    /// The script failed. Messages are localised, so only the error number is reliable.
+    Script(Option<i32>),
+}
+
+/// Runs the script's lines with `arguments` as its `argv`, and gives what it printed.
+pub async fn run(script: &[&str], arguments: &[&str], deadline: Duration) -> Result<String, Failure> {
+    // Never from PATH: whatever runs here is handed the keys to iTerm2.
+    let program = crate::env("MCP_ITERM2_OSASCRIPT").unwrap_or_else(|| "/usr/bin/osascript".into());
+    let mut command = Command::new(PathBuf::from(".").join(program));
+    command.args(script.iter().flat_map(|line| ["-e", line]));
+    if !arguments.is_empty() {
+        command.arg("--").args(arguments);
+    }
+    let inherited = ["HOME", "USER", "TMPDIR", "LANG"].into_iter().filter_map(|name| Some((name, crate::env(name)?)));
+    command.env_clear().envs(inherited).env("PATH", "/usr/bin:/bin").stdin(Stdio::null()).kill_on_drop(true);
+    let output = match tokio::time::timeout(deadline, command.output()).await {
+        Err(_) => return Err(Failure::TimedOut),
+        Ok(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => return Err(Failure::Missing),
+        Ok(Err(_)) => return Err(Failure::Script(None)),
+        Ok(Ok(output)) => output,
+    };
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
+    }
+    let message = String::from_utf8_lossy(&output.stderr);
+    let number = message.trim_end().strip_suffix(')').and_then(|rest| rest.rsplit_once('(')?.1.parse().ok());
+    Err(Failure::Script(number))
+}
+
+impl Failure {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Missing => "osascript was not found".into(),
+            Self::TimedOut => "osascript timed out".into(),
+            Self::Script(Some(number)) => format!("osascript failed with error {number}"),
+            Self::Script(None) => "osascript failed".into(),
+        }
+    }
+}
