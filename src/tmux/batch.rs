@@ -1,0 +1,182 @@
+//! Commands as one line of tmux script, which runs with no output in between, and the reply to it.
+//!
+//! Pane text arrives unescaped, so sections and fields are framed by a marker that it cannot guess.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::command::Command;
+
+pub struct Batch {
+    marker: String,
+    script: String,
+    commands: usize,
+}
+
+impl Batch {
+    pub fn new<'a>(commands: impl IntoIterator<Item = Command<'a>>) -> Self {
+        let marker: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
+        let script = format!("display-message -p \"V{marker}#{{version}}V{marker}\"");
+        let mut batch = Self { marker, script, commands: 0 };
+        for command in commands {
+            batch.push(&command.words(&batch.separator()));
+        }
+        batch
+    }
+
+    fn separator(&self) -> String {
+        format!("F{}", self.marker)
+    }
+
+    fn push(&mut self, words: &[String]) {
+        let _ = write!(self.script, " ; display-message -p S{} ;", self.marker);
+        for word in words {
+            self.script.push(' ');
+            quote(word, &mut self.script);
+        }
+        self.commands += 1;
+    }
+
+    /// An error drops the rest of its line, so the last marker, which ends the reply, has a line to itself.
+    pub fn script(&self) -> String {
+        format!("{0} ; display-message -p S{1}\ndisplay-message -p {2}", self.script, self.marker, self.end())
+    }
+
+    pub fn end(&self) -> String {
+        format!("E{}\n", self.marker)
+    }
+
+    /// `None` if `output` does not come from a tmux that ran this batch.
+    pub fn reply(&self, output: Vec<u8>) -> Option<Reply> {
+        let text = String::from_utf8(output).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        let version = text.split(&format!("V{}", self.marker)).nth(1)?.to_owned();
+        let boundary = format!("S{}\n", self.marker);
+        let starts: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), &boundary).collect();
+        let sections: Vec<_> = starts.windows(2).map(|pair| pair[0] + boundary.len()..pair[1]).collect();
+        let complete = sections.len() == self.commands;
+        Some(Reply {
+            version: Version::new(version),
+            complete,
+            complaint: String::new(),
+            separator: self.separator(),
+            text,
+            sections,
+        })
+    }
+}
+
+/// Octal escapes leave nothing for tmux's parser to act on: no `;`, `$`, `~`, quote or newline.
+fn quote(word: &str, script: &mut String) {
+    script.push('"');
+    for byte in word.bytes() {
+        if byte.is_ascii_alphanumeric() || b" -_".contains(&byte) {
+            script.push(byte.into());
+        } else {
+            let _ = write!(script, "\\{byte:03o}");
+        }
+    }
+    script.push('"');
+}
+
+pub struct Reply {
+    pub version: Version,
+    /// Every command succeeded.
+    pub complete: bool,
+    /// What tmux said if one did not.
+    pub complaint: String,
+    separator: String,
+    text: String,
+    sections: Vec<Range<usize>>,
+}
+
+impl Reply {
+    /// What the command at `index` printed. Empty if it did not run.
+    pub fn output(&self, index: usize) -> &str {
+        self.sections.get(index).map_or("", |section| &self.text[section.clone()])
+    }
+
+    /// The records that a command printed, or `None` if one of them does not have `N` fields.
+    pub fn records<const N: usize>(&self, index: usize) -> Option<Vec<[String; N]>> {
+        // What lies between records is a newline, and anything that the person's hooks print.
+        let pieces: Vec<&str> = self.output(index).split(&self.separator).skip(1).collect();
+        let records = pieces.chunks_exact(N + 1);
+        let whole = records.remainder().is_empty();
+        whole.then(|| records.map(|record| std::array::from_fn(|at| self.version.unescape(record[at]))).collect())
+    }
+
+    pub fn first_field(&self) -> Option<&str> {
+        self.output(0).split(&self.separator).nth(1)
+    }
+
+    /// The value that `Command::Show` printed.
+    pub fn option(&self, index: usize) -> Option<String> {
+        self.output(index).strip_suffix('\n').map(|value| self.version.unescape(value))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Version {
+    pub name: String,
+    number: (u32, u32),
+}
+
+impl Version {
+    fn new(name: String) -> Self {
+        let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        // A build with no number is from the development branch.
+        Self { number: numbers.next().zip(numbers.next()).unwrap_or((u32::MAX, 0)), name }
+    }
+
+    pub fn at_least(&self, major: u32, minor: u32) -> bool {
+        self.number >= (major, minor)
+    }
+
+    /// 3.4 alone puts a backslash before what looks like a shell variable.
+    fn unescape(&self, value: &str) -> String {
+        if self.number != (3, 4) {
+            return value.into();
+        }
+        let mut pieces = value.split(r"\$");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |text, piece| {
+            let is_variable = piece.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == '{');
+            text + if is_variable { "$" } else { r"\$" } + piece
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn a_quoted_word_holds_nothing_that_tmux_parses_and_decodes_to_itself(word in any::<String>()) {
+            let mut script = String::new();
+            quote(&word, &mut script);
+            let inside = &script[1..script.len() - 1];
+            prop_assert!(inside.bytes().all(|byte| byte.is_ascii_alphanumeric() || br" -_\".contains(&byte)));
+            let mut pieces = inside.split('\\');
+            let mut decoded = pieces.next().unwrap().as_bytes().to_vec();
+            for piece in pieces {
+                decoded.push(u8::from_str_radix(&piece[..3], 8).unwrap());
+                decoded.extend(piece[3..].bytes());
+            }
+            prop_assert_eq!(decoded, word.into_bytes());
+        }
+
+        #[test]
+        fn fields_come_back_whole_whatever_they_hold(fields in any::<[String; 2]>(), noise in any::<String>()) {
+            let batch = Batch::new([Command::ListPanes(&["a", "b"])]);
+            let (m, [a, b]) = (&batch.marker, &fields);
+            let output = format!("{noise}V{m}3.3aV{m}\nS{m}\n{noise}F{m}{a}F{m}{b}F{m}\n{noise}S{m}\nE{m}\n");
+            let reply = batch.reply(output.into_bytes()).unwrap();
+            prop_assert!(reply.complete && reply.records::<3>(0).is_none());
+            prop_assert_eq!(reply.records(0), Some(vec![fields]));
+        }
+    }
+}

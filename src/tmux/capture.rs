@@ -1,0 +1,135 @@
+//! Reading rows, together with the geometry that numbers them.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::batch::Reply;
+use super::command::{Command, PaneNumber};
+use super::{Tmux, rows};
+use crate::error::{Error, Result};
+use crate::locked;
+use crate::model::{Exposure, Point, is_set};
+use crate::text::{Capture, Frame, Numbering, Purpose, Reading, Row, Span};
+
+const ATTEMPTS: u32 = 7;
+
+const GEOMETRY: &str = "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on}";
+const FIELDS: [&str; 5] = [
+    "#{pane_id}",
+    GEOMETRY,
+    // `display-message` turns `%s` into the time on the server's clock.
+    "#{history_limit} #{window_activity} %s",
+    "#{pid} #{start_time} #{pane_pid}",
+    "#{@mcp_hidden}",
+];
+
+/// What the last read of a pane taught us about the next.
+#[derive(Clone, Copy, Default)]
+pub struct Hint {
+    /// Rows are asked for relative to the screen, so this is needed before tmux has been asked.
+    history: u64,
+    /// Character widths did not give the right number of rows.
+    needs_both_captures: bool,
+}
+
+impl Tmux {
+    pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
+        let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
+        let mut hint = locked(&self.hints).get(&pane).copied().unwrap_or_default();
+        for attempt in 0..ATTEMPTS {
+            // Output keeps arriving, so each further attempt allows for more of it.
+            let slack = 16 << (2 * attempt);
+            let (start, end) = match reading.span {
+                // The frozen copy's history size is unknown, so its rows can only be counted from the top.
+                _ if frozen => (None, None),
+                Span::Tail(above) => (Some(-(above as i64)), None),
+                Span::Rows { from, count } => {
+                    let first = from as i64 - hint.history as i64;
+                    let end = first + count as i64;
+                    ((from > 0).then_some(first.min(0) - slack), (end < -slack).then_some(end))
+                }
+            };
+            let careful = frozen || hint.needs_both_captures;
+            let capture = |joined| Command::Capture { pane, start, end, joined, frozen };
+            let mut commands = vec![
+                Command::Print(pane, &FIELDS),
+                capture(true),
+                Command::Print(pane, &[GEOMETRY]),
+                Command::ListClients(&["#{client_control_mode}"]),
+            ];
+            commands.extend(careful.then(|| capture(false)));
+            commands.extend(careful.then_some(Command::Print(pane, &[GEOMETRY])));
+            let reply = self.run_on(pane, commands).await?;
+            let [_, geometry, times, process, hidden] = self.record(&reply, 0)?;
+            // A hook that blocks lets output in between two commands.
+            if self.record(&reply, if careful { 5 } else { 2 })? != [geometry.as_str()] {
+                continue;
+            }
+            let mut frame = frame(&geometry, &times, &process).ok_or_else(|| self.malformed())?;
+            hint.history = frame.screen_top;
+            let clamp = |row: i64| (frame.screen_top as i64 + row).clamp(0, frame.end as i64 - 1) as u64;
+            let (first_row, last_row) = (start.map_or(0, clamp), end.map_or(frame.end - 1, clamp));
+            let expected = (!frozen).then_some((last_row - first_row + 1) as usize);
+            let rows = parse(&reply, frame.width as usize, expected, careful);
+            hint.needs_both_captures = rows.as_ref().is_none_or(|(_, by_width)| !by_width);
+            self.remember(pane, hint);
+            let covered = match reading.span {
+                Span::Rows { from, count } => first_row <= from && last_row + 1 >= (from + count).min(frame.end),
+                Span::Tail(_) => true,
+            };
+            if let Some((rows, _)) = rows.filter(|_| covered || frozen) {
+                frame.end = if frozen { frame.screen_top.max(rows.len() as u64) } else { frame.end };
+                let mirrored = reply.records(3).is_none_or(|clients| clients.iter().any(|[control]| control == "1"));
+                let exposure = Exposure { hidden: is_set(&hidden), mirrored };
+                return Ok(Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure });
+            }
+        }
+        let why =
+            "its text and size never agree. Check for a tmux hook or command-alias on capture-pane or display-message";
+        Err(Error::unavailable(format!("Pane {}", self.id(pane)), why))
+    }
+
+    fn remember(&self, pane: PaneNumber, hint: Hint) {
+        let mut hints = locked(&self.hints);
+        if hints.len() > 1000 {
+            hints.clear();
+        }
+        hints.insert(pane, hint);
+    }
+}
+
+pub(super) fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
+    text.split(' ').map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
+}
+
+fn frame(geometry: &str, times: &str, process: &str) -> Option<Frame> {
+    let [history, width, height, col, row, alternate] = numbers(geometry)?;
+    let [history_limit, activity, now] = numbers(times)?.map(u64::from);
+    let screen_top = u64::from(history);
+    (row < height).then(|| Frame {
+        width,
+        screen_top,
+        end: screen_top + u64::from(height),
+        cursor: Point { row: screen_top + u64::from(row), col },
+        alternate_screen: alternate == 1,
+        numbering: Numbering::Trimmed { history_limit },
+        epoch: xxh3_64(process.as_bytes()),
+        // Within the same second, more output would leave the time as it is.
+        quiet_since: (activity < now).then_some(activity),
+    })
+}
+
+/// The rows, and whether character widths alone gave them.
+fn parse(reply: &Reply, width: usize, expected: Option<usize>, has_plain: bool) -> Option<(Vec<Row>, bool)> {
+    let lines = |index: usize| reply.output(index).split_terminator('\n').collect::<Vec<&str>>();
+    let joined = lines(1);
+    // The person's hooks may print: one on display-message before each section, one on capture-pane after it.
+    let before = (lines(2).len().saturating_sub(1)) / 2;
+    let rows = rows::split(&joined, width, None);
+    if before == 0 && Some(rows.len()) == expected {
+        return Some((rows, true));
+    }
+    let plain = has_plain.then(|| lines(4))?;
+    let after = plain.len().checked_sub(before + expected.unwrap_or(plain.len().checked_sub(before)?))?;
+    let (joined, plain) = (joined.get(before..joined.len().checked_sub(after)?)?, &plain[before..plain.len() - after]);
+    Some((rows::split(joined, width, Some(&rows::count_rows(joined, plain)?)), false))
+}

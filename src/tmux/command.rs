@@ -1,0 +1,149 @@
+//! The closed set of commands that the observer can send to tmux.
+//!
+//! Formats are `&'static str`, so caller text cannot be in one. It appears only as an option's value,
+//! which tmux stores unexpanded, and reaches a title or a message by a reference to that option.
+
+use std::fmt;
+
+use crate::model::UserVariable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PaneNumber(pub u32);
+
+impl PaneNumber {
+    pub fn parse(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?;
+        digits.parse().ok().map(Self)
+    }
+}
+
+impl fmt::Display for PaneNumber {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "%{}", self.0)
+    }
+}
+
+/// The options that may be written.
+#[derive(Clone, Copy, Debug)]
+pub enum TmuxOption<'a> {
+    User(PaneNumber, &'a UserVariable),
+    /// Holds a title for the moment that it takes to apply it.
+    Title(PaneNumber),
+    TabStyle(PaneNumber),
+    CurrentTabStyle(PaneNumber),
+    /// The last tab style that any copy of this server set, to tell it from the person's own.
+    OurTabStyle(PaneNumber),
+    /// Holds a message for the moment that it takes to show it.
+    Message,
+}
+
+pub const USER_PREFIX: &str = "@mcp_user_";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Command<'a> {
+    /// Prints one record. With an unknown pane it succeeds, and the fields are empty.
+    Print(PaneNumber, &'a [&'static str]),
+    /// Prints the pane that a command with no target would act on.
+    Current,
+    ListPanes(&'a [&'static str]),
+    ListClients(&'a [&'static str]),
+    /// Rows count from the top of the screen; `None` is the oldest row, or the last.
+    Capture {
+        pane: PaneNumber,
+        start: Option<i64>,
+        end: Option<i64>,
+        joined: bool,
+        frozen: bool,
+    },
+    /// Prints the option's own value, and nothing if it only inherits one.
+    Show(TmuxOption<'a>),
+    ShowPaneOptions(PaneNumber),
+    Set(TmuxOption<'a>, &'a str),
+    Unset(TmuxOption<'a>),
+    /// Does not select the pane.
+    ApplyTitle(PaneNumber),
+    ShowMessage {
+        client: &'a str,
+    },
+}
+
+impl Command<'_> {
+    /// `separator` goes around each field of a record.
+    pub fn words(&self, separator: &str) -> Vec<String> {
+        let record = |fields: &[&str]| format!("{separator}{}{separator}", fields.join(separator));
+        let bound = |row: Option<i64>| row.map_or("-".into(), |row| row.clamp(i32::MIN.into(), 32_767).to_string());
+        let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
+        let on =
+            |pane: PaneNumber, head: &[&str], tail: &[&str]| words(&[head, &["-t", &pane.to_string()], tail].concat());
+        let option = |head: &[&str], option: TmuxOption, value: &[&str]| {
+            let (scope, pane, name) = match option {
+                TmuxOption::User(pane, name) => ("-p", pane, format!("{USER_PREFIX}{}", name.as_str())),
+                TmuxOption::Title(pane) => ("-p", pane, "@mcp_title".into()),
+                TmuxOption::TabStyle(pane) => ("-w", pane, "window-status-style".into()),
+                TmuxOption::CurrentTabStyle(pane) => ("-w", pane, "window-status-current-style".into()),
+                TmuxOption::OurTabStyle(pane) => ("-w", pane, "@mcp_tab_style".into()),
+                TmuxOption::Message => return words(&[head, &["-g", "--", "@mcp_message"], value].concat()),
+            };
+            on(pane, &[head, &[scope]].concat(), &[&["--", &name], value].concat())
+        };
+        match *self {
+            Self::Print(pane, fields) => on(pane, &["display-message", "-p"], &[&record(fields)]),
+            Self::Current => words(&["display-message", "-p", &record(&["#{pane_id}"])]),
+            Self::ListPanes(fields) => words(&["list-panes", "-a", "-F", &record(fields)]),
+            Self::ListClients(fields) => words(&["list-clients", "-F", &record(fields)]),
+            Self::Capture { pane, start, end, joined, frozen } => {
+                let flags = format!("-pe{}{}", if joined { "J" } else { "" }, if frozen { "M" } else { "" });
+                on(pane, &["capture-pane", &flags], &["-S", &bound(start), "-E", &bound(end)])
+            }
+            Self::Show(name) => option(&["show-options", "-qv"], name, &[]),
+            Self::ShowPaneOptions(pane) => on(pane, &["show-options", "-p"], &[]),
+            Self::Set(name, value) => option(&["set-option"], name, &[value]),
+            Self::Unset(name) => option(&["set-option", "-u"], name, &[]),
+            Self::ApplyTitle(pane) => on(pane, &["select-pane"], &["-T", "#{@mcp_title}"]),
+            Self::ShowMessage { client } => words(&["display-message", "-d", "5000", "-c", client, "#{@mcp_message}"]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_these_commands_can_be_sent() {
+        let (pane, variable) = (PaneNumber(1), UserVariable::badge());
+        let after = |command: &Command| match command {
+            // A new variant fails to compile here until it is added to the chain, and so to the list.
+            Command::Print(..) => Some(Command::Current),
+            Command::Current => Some(Command::ListPanes(&["F"])),
+            Command::ListPanes(_) => Some(Command::ListClients(&["F"])),
+            Command::ListClients(_) => {
+                Some(Command::Capture { pane, start: Some(-5), end: None, joined: true, frozen: false })
+            }
+            Command::Capture { .. } => Some(Command::Show(TmuxOption::TabStyle(pane))),
+            Command::Show(_) => Some(Command::ShowPaneOptions(pane)),
+            Command::ShowPaneOptions(_) => Some(Command::Set(TmuxOption::User(pane, &variable), "TEXT")),
+            Command::Set(..) => Some(Command::Unset(TmuxOption::Message)),
+            Command::Unset(_) => Some(Command::ApplyTitle(pane)),
+            Command::ApplyTitle(_) => Some(Command::ShowMessage { client: "TTY" }),
+            Command::ShowMessage { .. } => None,
+        };
+        let all = std::iter::successors(Some(Command::Print(pane, &["F"])), after);
+        assert_eq!(
+            all.map(|command| command.words("|").join(" ")).collect::<Vec<_>>(),
+            [
+                "display-message -p -t %1 |F|",
+                "display-message -p |#{pane_id}|",
+                "list-panes -a -F |F|",
+                "list-clients -F |F|",
+                "capture-pane -peJ -t %1 -S -5 -E -",
+                "show-options -qv -w -t %1 -- window-status-style",
+                "show-options -p -t %1",
+                "set-option -p -t %1 -- @mcp_user_badge TEXT",
+                "set-option -u -g -- @mcp_message",
+                "select-pane -t %1 -T #{@mcp_title}",
+                "display-message -d 5000 -c TTY #{@mcp_message}",
+            ]
+        );
+    }
+}

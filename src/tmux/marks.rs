@@ -1,0 +1,133 @@
+//! Commands, from the log that the `shell-init` hook keeps in the pane option `@mcp_commands`.
+//!
+//! Hooks stay loaded in running shells across upgrades, so this format may gain fields but not change:
+//! `|KIND;shell pid;pane pid;history size;cursor row;cursor column;width;DETAIL;.`, where KIND `C` is a
+//! command with the detail `directory;command;doubtful;nonce`, and `P` a prompt with the detail `status`.
+//! In a detail, `%XX` stands for a byte. The hook drops the oldest text, so the first entry may be cut.
+
+use super::Tmux;
+use super::command::{Command as TmuxCommand, PaneNumber};
+use crate::error::Result;
+use crate::model::{Command, CommandState, Marks, Point};
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Shell {
+    pub fn hook(self) -> &'static str {
+        match self {
+            Self::Bash => include_str!("shell/init.bash"),
+            Self::Zsh => include_str!("shell/init.zsh"),
+            Self::Fish => include_str!("shell/init.fish"),
+        }
+    }
+}
+
+impl Tmux {
+    pub(super) async fn read_marks(&self, pane: PaneNumber, count: usize) -> Result<Option<Marks>> {
+        let fields = ["#{pane_id}", "#{pane_pid}", "#{@mcp_commands}"];
+        let reply = self.run_on(pane, [TmuxCommand::Print(pane, &fields)]).await?;
+        let [_, pane_pid, log] = self.record(&reply, 0)?;
+        let mut marks = parse(&log, &pane_pid);
+        marks.iter_mut().for_each(|marks| marks.commands.truncate(count));
+        Ok(marks)
+    }
+}
+
+fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
+    let mut commands: Vec<(&str, Command)> = Vec::new();
+    let mut prompt = None;
+    for entry in log.split('|').skip(1) {
+        let fields: Vec<&str> = entry.split(';').collect();
+        let [kind, shell, pid, history, row, col, width, detail @ .., "."] = &fields[..] else { continue };
+        let [Ok(history), Ok(row), Ok(col), Ok(width)] = [history, row, col, width].map(|n| n.parse::<u32>()) else {
+            continue;
+        };
+        // A respawned pane keeps its options.
+        if *pid != pane_pid {
+            continue;
+        }
+        let point = Some(Point { row: u64::from(history) + u64::from(row), col });
+        // Any later entry shows that a command is over, or has started the shell that made the entry.
+        if let Some((_, last)) = commands.last_mut().filter(|(_, last)| last.state == CommandState::Running) {
+            last.state = CommandState::Unknown;
+        }
+        match (*kind, detail) {
+            ("C", [directory, text, doubtful, nonce, ..]) => {
+                let command = Command {
+                    id: format!("{shell} {history} {row} {nonce}"),
+                    text: decode(text),
+                    text_is_doubtful: *doubtful == "1",
+                    working_directory: decode(directory),
+                    state: CommandState::Running,
+                    output: point,
+                    noted_at_width: Some(width),
+                    ..Command::default()
+                };
+                commands.push((shell, command));
+                prompt = None;
+            }
+            ("P", [status, ..]) => {
+                let last = commands.iter_mut().rfind(|(its_shell, _)| its_shell == shell);
+                if let Some((_, command)) = last.filter(|(_, command)| command.state == CommandState::Unknown) {
+                    command.state = CommandState::Finished(status.parse().ok());
+                    command.end = point.filter(|_| command.noted_at_width == Some(width));
+                }
+                prompt = point;
+            }
+            _ => {}
+        }
+    }
+    let commands: Vec<Command> = commands.into_iter().rev().map(|(_, command)| command).collect();
+    (prompt.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt })
+}
+
+fn decode(text: &str) -> Option<String> {
+    let mut pieces = text.split('%');
+    let first = pieces.next()?.to_owned();
+    let decoded = pieces.fold(first, |mut decoded, piece| {
+        match piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
+            Some((byte, rest)) => decoded.extend([char::from(byte)].into_iter().chain(rest.chars())),
+            None => decoded.extend(['%'].into_iter().chain(piece.chars())),
+        }
+        decoded
+    });
+    Some(decoded.trim().to_owned()).filter(|decoded| !decoded.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn summary(log: &str) -> Vec<(String, CommandState)> {
+        parse(log, "7").unwrap().commands.into_iter().map(|command| (command.text.unwrap(), command.state)).collect()
+    }
+
+    #[test]
+    fn a_prompt_ends_only_its_own_shells_command_and_only_once() {
+        let log = "ut off;.|C;1;7;0;1;0;80;/;bash;0;5;.|P;2;7;0;1;0;80;;.|C;2;7;0;2;0;80;/;a %7C b;0;5;.|P;2;7;0;3;0;80;3;.\
+                   |P;2;7;0;4;0;80;0;.|C;2;7;0;5;0;80;/;sleep 9;0;5;.";
+        let expected = [
+            ("sleep 9", CommandState::Running),
+            ("a | b", CommandState::Finished(Some(3))),
+            ("bash", CommandState::Unknown),
+        ];
+        assert_eq!(summary(log), expected.map(|(text, state)| (text.to_owned(), state)));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn whatever_precedes_a_command_it_is_the_newest(noise in r"(\|[CP](;[0-9é%]{0,2}){0,10};\.|.){0,12}") {
+            let marks = parse(&format!("{noise}|C;1;7;0;1;0;80;/;make;0;5;."), "7").unwrap();
+            prop_assert_eq!(marks.commands[0].text.as_deref(), Some("make"));
+        }
+    }
+}

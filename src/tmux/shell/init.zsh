@@ -1,0 +1,34 @@
+# Notes each command and its exit status in the tmux pane option @mcp_commands, for mcp-server-iterm2.
+# In ~/.zshrc:
+#   eval "$(mcp-server-iterm2 shell-init zsh)"
+if [[ -o interactive && -n ${TMUX_PANE-} ]]; then
+    __mcp_note() {
+        emulate -L zsh
+        local kind=$1 detail='' field
+        shift
+        for field in "$@"; do
+            field=${field[1,1000]}
+            field=${field//\%/%25} field=${field//\#/%23} field=${field//;/%3B} field=${field//\|/%7C}
+            field=${field//\\/%5C} field=${field//$'\n'/%0A} field=${field//$'\t'/%09}
+            detail+="$field;"
+        done
+        command tmux set-option -pF -t "$TMUX_PANE" @mcp_commands \
+            "#{=-16000:@mcp_commands}|$kind;$$;#{pane_pid};#{history_size};#{cursor_y};#{cursor_x};#{pane_width};$detail." \
+            </dev/null >/dev/null 2>&1 || :
+    }
+
+    __mcp_command() {
+        __mcp_ran=1
+        __mcp_note C "$PWD" "$1" 0 "$RANDOM"
+    }
+
+    # zsh gives every hook the command's own status, and restores it afterwards.
+    __mcp_prompt() {
+        local exit_status=$?
+        __mcp_note P "${__mcp_ran+$exit_status}"
+    }
+
+    autoload -Uz add-zsh-hook
+    add-zsh-hook preexec __mcp_command
+    add-zsh-hook precmd __mcp_prompt
+fi
