@@ -1,1 +1,61 @@
-//! An MCP server that reads and labels terminals.
+//! An MCP server that lets a coding agent read and label iTerm2 and tmux panes.
+//!
+//! A call travels down this list, and each module knows only those below it:
+//!
+//! - `cli`, `launch`, `doctor`: flags, start-up and exit.
+//! - `mcp`: the protocol. `tools`: what each tool does. `toolbox`: arguments, schemas, deadlines, the audit log.
+//! - `gate`: which pane is meant, whether it is in scope, and redaction.
+//! - `iterm2` and `tmux`: the two implementations of `backend`. Neither imports the other.
+//! - `cursor`, `text`, `secrets`, `triage`, `model`, `error`: pure code, with no I/O.
+//!
+//! CONTRIBUTING.md lists the invariants, and the tests that hold each.
+
+mod audit;
+mod backend;
+mod cli;
+mod cursor;
+mod doctor;
+mod error;
+mod gate;
+mod iterm2;
+mod launch;
+mod mcp;
+mod model;
+mod notify;
+mod osascript;
+mod secrets;
+mod text;
+mod tmux;
+mod toolbox;
+mod tools;
+mod triage;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Runs `mcp-server-iterm2` with this process's arguments.
+pub fn run_observer() -> std::process::ExitCode {
+    cli::main()
+}
+
+/// An environment variable, unless it is empty.
+fn env(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// A call that panicked has been answered, and must not take later calls with it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The same cases on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn a property into a fuzzer.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    let from_environment = Config::default();
+    Config {
+        cases: if env("PROPTEST_CASES").is_some() { from_environment.cases } else { cases },
+        rng_seed: if env("PROPTEST_RNG_SEED").is_some() { from_environment.rng_seed } else { RngSeed::Fixed(1) },
+        failure_persistence: None,
+        ..from_environment
+    }
+}

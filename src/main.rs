@@ -1,3 +1,5 @@
 //! The observer's entry point.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    mcp_server_iterm2::run_observer()
+}

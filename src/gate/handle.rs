@@ -1,0 +1,197 @@
+//! One pane for the length of one call. Nothing comes out of it until the pane is found to be in scope.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::Gate;
+use crate::backend::{Backend, Watch};
+use crate::cursor::Source;
+use crate::error::{Error, Result};
+use crate::model::{Depth, Exposure, Kind, Label, Marks, Pane};
+use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
+
+/// Rows read beyond those asked for, to find where the outermost lines begin and end.
+const FIRST_MARGIN: u64 = 4;
+
+pub struct Handle<'a> {
+    pub(super) gate: &'a Gate,
+    pub(super) backend: usize,
+    id: String,
+    /// The error for a pane that does not exist or is out of scope.
+    missing: Error,
+    /// This call has found the pane in scope. Its own flag is still checked with every read.
+    admitted: AtomicBool,
+    withheld: AtomicBool,
+}
+
+impl<'a> Handle<'a> {
+    pub(super) fn new(gate: &'a Gate, backend: usize, id: String, missing: Error) -> Self {
+        Self { gate, backend, id, missing, admitted: false.into(), withheld: false.into() }
+    }
+
+    pub(super) fn surveyed(self) -> Self {
+        Self { admitted: true.into(), ..self }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.terminal().kind()
+    }
+
+    pub fn terminal_name(&self) -> String {
+        self.terminal().name()
+    }
+
+    pub(super) fn terminal(&self) -> &'a dyn Backend {
+        &*self.gate.backends[self.backend]
+    }
+
+    pub(super) fn or_missing<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| match error {
+            Error::NotFound(_) => {
+                self.gate.forget_me(self.backend, &self.id);
+                self.missing.clone()
+            }
+            other => other,
+        })
+    }
+
+    async fn admit(&self, exposure: Exposure) -> Result<()> {
+        let mut in_scope = !exposure.hidden;
+        if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
+            let survey = self.gate.survey(Depth::Names).await?;
+            if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
+                return Err(failure.clone());
+            }
+            in_scope = survey.position(self.backend, &self.id).is_some_and(|index| survey.entries[index].in_scope);
+        }
+        self.admitted.store(in_scope, Relaxed);
+        self.withheld.store(!in_scope, Relaxed);
+        if in_scope { Ok(()) } else { Err(self.missing.clone()) }
+    }
+
+    pub(super) async fn ensure_admitted(&self) -> Result<()> {
+        if self.admitted.load(Relaxed) { Ok(()) } else { self.info().await.map(drop) }
+    }
+
+    /// Checks the scope afresh, as a call that has waited must before it answers.
+    pub async fn recheck(&self) -> Result<()> {
+        self.admitted.store(false, Relaxed);
+        self.ensure_admitted().await
+    }
+
+    /// Whether the pane has gone out of scope, so that even text read earlier in this call must not be returned.
+    pub fn is_withheld(&self) -> bool {
+        self.withheld.load(Relaxed)
+    }
+
+    pub async fn info(&self) -> Result<Pane> {
+        let mut pane = self.or_missing(self.terminal().pane(&self.id).await)?;
+        self.admit(pane.exposure).await?;
+        self.gate.redaction.clean_pane(&mut pane);
+        Ok(pane)
+    }
+
+    pub async fn me_determined_by(&self) -> Option<&'static str> {
+        self.gate.me_determined_by(self.backend, &self.id).await
+    }
+
+    /// Whole, redacted lines that cover `span`.
+    pub async fn snapshot(&self, span: Span, purpose: Purpose) -> Result<Snapshot> {
+        let mut margin = FIRST_MARGIN;
+        loop {
+            let wider = match span {
+                Span::Tail(above) => Span::Tail(above + margin),
+                Span::Rows { from, count } => {
+                    Span::Rows { from: from.saturating_sub(margin), count: count + 2 * margin }
+                }
+            };
+            let capture = match self.terminal().capture(&self.id, Reading { span: wider, purpose }).await {
+                Ok(capture) => capture,
+                // Why a hidden pane cannot be read would show that it exists.
+                Err(error @ Error::Unavailable { .. }) => return self.ensure_admitted().await.and(Err(error)),
+                Err(error) => return self.or_missing(Err(error)),
+            };
+            self.admit(capture.exposure).await?;
+            let mut snapshot = Snapshot::new(capture);
+            if margin >= MAX_ROWS {
+                // A line this long is taken in pieces.
+                self.gate.redaction.mask(&mut snapshot);
+                return Ok(snapshot);
+            }
+            self.gate.redaction.whole_lines(&mut snapshot);
+            if covers(&snapshot, span) {
+                return Ok(snapshot);
+            }
+            margin = (margin * 8).min(MAX_ROWS);
+        }
+    }
+
+    /// The selected text, and a note if it may be wrong.
+    pub async fn selection(&self) -> Result<(String, Option<&'static str>)> {
+        self.ensure_admitted().await?;
+        let selection = self.or_missing(self.terminal().selection(&self.id).await)?;
+        let Some((first, last)) = selection.ranges.first().zip(selection.ranges.last()) else {
+            return Ok((String::new(), None));
+        };
+        let count = last.end.row.saturating_sub(first.start.row) + 1;
+        if count > MAX_ROWS {
+            return Err(Error::Refused(format!("The selection exceeds limit of {MAX_ROWS} rows. Select less.")));
+        }
+        let snapshot = self.snapshot(Span::Rows { from: first.start.row, count }, Purpose::Selection).await?;
+        let mut text = String::new();
+        for range in &selection.ranges {
+            text.push_str(snapshot.slice(snapshot.offset_at(range.start)..snapshot.offset_at(range.end)));
+            if !range.connected && (range.start.row == range.end.row || !text.ends_with('\n')) {
+                text.push('\n');
+            }
+        }
+        let lines: Vec<&str> = text.trim_end().lines().map(str::trim_end).collect();
+        Ok((lines.join("\n"), selection.note))
+    }
+
+    pub async fn marks(&self, count: usize) -> Result<Option<Marks>> {
+        self.ensure_admitted().await?;
+        let mut marks = self.or_missing(self.terminal().marks(&self.id, count).await)?;
+        for command in marks.iter_mut().flat_map(|marks| &mut marks.commands) {
+            command
+                .text
+                .iter_mut()
+                .chain(&mut command.working_directory)
+                .for_each(|text| self.gate.redaction.clean(text));
+        }
+        Ok(marks)
+    }
+
+    pub async fn label(&self, label: Label<'_>) -> Result<Option<String>> {
+        if matches!(label, Label::Variable(name, _) if name.as_str().eq_ignore_ascii_case("mcp_hidden")) {
+            return Err(Error::argument("name", "user.mcp_hidden is the person's to set, and no tool may change it."));
+        }
+        self.ensure_admitted().await?;
+        self.or_missing(self.terminal().label(&self.id, label).await)
+    }
+
+    pub async fn watch(&self) -> Result<Box<dyn Watch>> {
+        self.ensure_admitted().await?;
+        self.or_missing(self.terminal().watch(Some(&self.id)).await)
+    }
+}
+
+impl Source for Handle<'_> {
+    fn read(&self, span: Span) -> impl Future<Output = Result<Snapshot>> + Send {
+        self.snapshot(span, Purpose::Tracking)
+    }
+}
+
+fn covers(snapshot: &Snapshot, span: Span) -> bool {
+    let (first, last) = (snapshot.row_of(0), snapshot.row_of(snapshot.len()));
+    let (from, to) = match span {
+        Span::Tail(above) => (snapshot.frame.screen_top.saturating_sub(above), snapshot.frame.end),
+        Span::Rows { from, count } if snapshot.reaches_top => (from, from.max(first) + count),
+        Span::Rows { from, count } => (from, from + count),
+    };
+    let from = from.min(snapshot.frame.screen_top);
+    snapshot.len() > 0 && (snapshot.reaches_top || first <= from) && last >= to.min(snapshot.frame.end)
+}

@@ -1,0 +1,172 @@
+//! The one way to the terminals, and so the one place where privacy is enforced.
+//!
+//! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
+//! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
+
+mod handle;
+mod me;
+mod redaction;
+mod scope;
+mod selector;
+mod survey;
+mod variables;
+
+use std::sync::Mutex;
+
+use futures_util::future::join_all;
+use serde_json::Value;
+
+pub use self::handle::Handle;
+use self::me::Me;
+use self::redaction::Redaction;
+pub use self::scope::Scope;
+pub use self::selector::Selector;
+use self::survey::Survey;
+use crate::backend::{Backend, Watch};
+use crate::error::{Error, Result};
+use crate::model::{Depth, Kind, Pane, Profile};
+
+pub struct Gate {
+    backends: Vec<Box<dyn Backend>>,
+    scope: Scope,
+    redaction: Redaction,
+    me: Mutex<Option<Me>>,
+    own_tty: tokio::sync::OnceCell<Option<String>>,
+}
+
+/// The panes in scope, each once.
+pub struct Listing<'a> {
+    pub panes: Vec<Listed<'a>>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Listed<'a> {
+    pub handle: Handle<'a>,
+    pub pane: Pane,
+    /// Known only in a listing with facts.
+    pub is_me: bool,
+    pub is_focused: bool,
+    /// The id under which tmux knows a pane of iTerm2's `tmux -CC` integration.
+    pub tmux_alias: Option<String>,
+}
+
+impl Gate {
+    pub fn new(backends: Vec<Box<dyn Backend>>, scope: Scope, redact: bool) -> Self {
+        Self {
+            backends,
+            scope,
+            redaction: Redaction { enabled: redact },
+            me: Mutex::default(),
+            own_tty: Default::default(),
+        }
+    }
+
+    /// The pane that a `session_id` argument means.
+    pub async fn resolve(&self, session_id: Option<&str>) -> Result<Handle<'_>> {
+        let given = session_id.unwrap_or("me");
+        let selector: Selector = given.parse()?;
+        let missing = Error::NotFound(given.into());
+        if selector == Selector::Me {
+            let me = self.find_me(None).await?;
+            return Ok(Handle::new(self, me.backend, me.id.clone(), me.missing()));
+        }
+        if let Selector::Id(id) = &selector {
+            let mut claims = self.backends.iter().enumerate().filter_map(|(index, b)| Some((index, b.claim(id)?)));
+            if let Some((backend, id)) = claims.next() {
+                return Ok(Handle::new(self, backend, id, missing));
+            }
+        }
+        let mut survey = self.survey(selector.depth()).await?;
+        if selector == Selector::Sibling {
+            survey.me = self.find_me(Some(&survey)).await.map(|me| survey.position(me.backend, &me.id))?;
+        }
+        let found: Vec<_> = survey.shown().filter(|&index| selector.matches(self, &survey, index)).collect();
+        match found[..] {
+            [index] => Ok(self.handle(&survey, index)),
+            [] => Err(survey.failures.into_iter().next().filter(|_| matches!(selector, Selector::Id(_))).map_or(
+                missing,
+                |(_, failure)| {
+                    Error::Refused(format!(
+                        "session_id {given} not found among the panes that could be listed. {failure}"
+                    ))
+                },
+            )),
+            _ => {
+                let describe =
+                    |&index: &usize| format!("{} ({})", survey.entries[index].pane.id, survey.entries[index].pane.name);
+                Err(Error::Ambiguous {
+                    selector: given.into(),
+                    matches: Vec::from_iter(found.iter().map(describe)).join(", "),
+                })
+            }
+        }
+    }
+
+    pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
+        let mut survey = self.survey(depth).await?;
+        if depth == Depth::Facts {
+            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
+        }
+        let listed = |index: usize| Listed {
+            handle: self.handle(&survey, index),
+            pane: survey.entries[index].pane.clone(),
+            is_me: survey.is(index, survey.me),
+            is_focused: survey.is(index, survey.focused),
+            tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
+        };
+        let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
+        Ok(Listing { panes: survey.shown().map(listed).collect(), warnings })
+    }
+
+    fn handle(&self, survey: &Survey, index: usize) -> Handle<'_> {
+        let entry = &survey.entries[index];
+        Handle::new(self, entry.backend, entry.pane.id.clone(), Error::NotFound(entry.pane.id.clone())).surveyed()
+    }
+
+    pub async fn profiles(&self) -> Result<Vec<Profile>> {
+        let (first, others) = self.backends.split_first().ok_or(Error::Internal("NoBackend"))?;
+        match first.profiles().await {
+            Err(error @ (Error::Absent(_) | Error::NotRunning(_))) if !others.is_empty() => {
+                Err(Error::Refused(format!("Profiles are unavailable: tmux has no profiles, and {error}")))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Shows a message in the local terminals, and says whether anyone could see it.
+    pub async fn announce(&self, message: &str) -> bool {
+        let local = self.backends.iter().filter(|backend| backend.is_local());
+        join_all(local.map(|backend| backend.announce(message)))
+            .await
+            .into_iter()
+            .any(|shown| matches!(shown, Ok(true)))
+    }
+
+    /// A watch on the layout of each back end that can be reached.
+    pub async fn watch_layouts(&self) -> Vec<Box<dyn Watch>> {
+        join_all(self.backends.iter().map(|backend| backend.watch(None))).await.into_iter().flatten().collect()
+    }
+
+    /// Each back end's name, and its version or what is wrong with it.
+    pub async fn check(&self) -> Vec<(String, Result<String>)> {
+        join_all(self.backends.iter().map(|backend| async { (backend.name(), backend.version().await) })).await
+    }
+
+    pub fn is_authorising(&self) -> bool {
+        self.backends.iter().any(|backend| backend.is_authorising())
+    }
+
+    /// Makes a result fit to leave the process, and gives the number of secrets masked in it.
+    pub fn release(&self, result: &mut Value) -> usize {
+        self.redaction.clean_json(result)
+    }
+
+    pub fn release_text(&self, mut text: String) -> String {
+        self.redaction.clean(&mut text);
+        text
+    }
+
+    fn kind(&self, backend: usize) -> Kind {
+        self.backends[backend].kind()
+    }
+}
