@@ -2,6 +2,7 @@
 //!
 //! Everything is synchronous, lives in its own temporary directory and ends its own processes when dropped.
 
+pub mod calls;
 pub mod client;
 pub mod follower;
 pub mod iterm2;

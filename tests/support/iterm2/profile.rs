@@ -67,6 +67,9 @@ impl App {
             if !self.is_legal(pair.key(), &value) {
                 return Err(MALFORMED);
             }
+            // Cocoa has one type for 0 and false.
+            let is_switch = pair.key().starts_with("Use ") && value.is_u64();
+            let value = if is_switch { json!(value != 0) } else { value };
             assignments.push((pair.key().to_owned(), value));
         }
         let profile = &mut self.session_mut(request.session()).ok_or(NOT_FOUND)?.profile;

@@ -1,0 +1,112 @@
+//! Commands that the person ran, and waiting for them.
+
+use serde_json::json;
+
+use crate::start;
+use crate::support::{Follower, assert_has, assert_keys, eventually, numbered, string};
+
+#[test]
+fn the_failure_in_a_real_bash_is_one_call_away() {
+    let (_iterm2, me, client) = start();
+    let shell = me.split().bash();
+    ["echo first", "sh -c 'echo broken; exit 3'", "", "echo last"].iter().for_each(|command| shell.execute(command));
+    let output = |back, failed| {
+        client.try_call("get_command_output", json!({"session_id": "sibling", "back": back, "failed": failed}))
+    };
+    let expected = json!({
+        "command": "sh -c 'echo broken; exit 3'", "state": "finished", "exit_status": 3, "text": "broken",
+        "omitted_lines": 0, "working_directory": shell.home.root(),
+    });
+    assert_keys(&output(0, true).unwrap(), expected);
+    assert_keys(&output(0, false).unwrap(), json!({"text": "last", "exit_status": 0}));
+    assert_keys(&output(2, false).unwrap(), json!({"text": "first"}));
+    assert!(output(1, true).is_err());
+
+    shell.enter("sh -c 'read reply; echo ready; exit 4'");
+    assert_keys(&output(0, false).unwrap(), json!({"state": "running", "exit_status": null}));
+    let wait = client.begin("wait_for", json!({"session_id": "sibling", "command_end": true}));
+    shell.press("\n");
+    assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "command_end", "exit_status": 4}));
+}
+
+#[test]
+fn long_output_keeps_its_head_and_tail_after_a_trim_and_a_resize() {
+    let (_iterm2, me, client) = start();
+    me.print(&format!("{}\n", "w".repeat(100)).repeat(600));
+    me.prompt();
+    me.command("make", &numbered(0..500), 1);
+    me.resize(40, 24);
+    let output = client.call("get_command_output", json!({"max_bytes": 600}));
+    let text = string(&output, "text");
+    assert!(text.starts_with("line 0\n") && text.ends_with("\nline 499") && text.len() <= 600, "{output}");
+    assert_eq!(output["omitted_lines"], 500 - text.lines().filter(|line| line.starts_with("line ")).count());
+}
+
+#[test]
+fn without_marks_no_status_is_guessed() {
+    let (_iterm2, me, client) = start();
+    me.print("$ make\nexit 2\n");
+    let output = client.call("get_command_output", json!({}));
+    assert_keys(&output, json!({"state": "unknown", "exit_status": null, "text": "$ make\nexit 2"}));
+    assert_has(string(&output, "note").to_lowercase(), "shell");
+    assert_has(client.error("wait_for", json!({"command_end": true})), "marks");
+}
+
+#[test]
+fn a_wait_skips_the_command_line_and_sees_a_line_that_scrolled_past() {
+    let (_iterm2, me, client) = start();
+    me.prompt();
+    me.start_command("serve --until ready");
+    let waits = [
+        json!({"pattern": "ready"}),
+        json!({"pattern": "never", "fail_pattern": "^panic"}),
+        json!({"pattern": "Sure"}),
+    ];
+    let [ready, failed, pending] = waits.map(|arguments| client.begin_with_progress("wait_for", arguments));
+    me.print(&format!("ready on 3000\npanic!\n{}Sure? ", numbered(0..500)));
+    assert_keys(
+        &client.finish(ready).unwrap(),
+        json!({"outcome": "matched", "line": "ready on 3000", "already_present": false}),
+    );
+    assert_keys(&client.finish(failed).unwrap(), json!({"outcome": "failed", "line": "panic!"}));
+    assert_keys(&client.finish(pending).unwrap(), json!({"outcome": "matched", "line": "Sure?"}));
+}
+
+#[test]
+fn a_wait_starts_at_the_last_command_or_at_its_cursor() {
+    let (_iterm2, me, client) = start();
+    me.prompt();
+    me.command("make", "ok 1\n", 0);
+    me.command("make", "ok 2\n", 2);
+    let wait = |arguments| client.call("wait_for", arguments);
+    assert_keys(&wait(json!({"pattern": "ok"})), json!({"line": "ok 2", "already_present": true}));
+    assert_keys(&wait(json!({"command_end": true})), json!({"outcome": "command_end", "exit_status": 2}));
+    assert_keys(&wait(json!({"quiet_ms": 50})), json!({"outcome": "quiet"}));
+    let cursor = Follower::caught_up(&client, &me.id).cursor().to_owned();
+    assert_keys(&wait(json!({"pattern": "ok", "cursor": cursor, "timeout_s": 1})), json!({"outcome": "timeout"}));
+    me.command("make", &numbered(0..2000), 0);
+    assert_keys(
+        &wait(json!({"pattern": "1999", "cursor": cursor})),
+        json!({"outcome": "matched", "cursor_expired": true}),
+    );
+}
+
+#[test]
+fn an_idle_wait_makes_few_requests() {
+    let (iterm2, _, client) = start();
+    assert_eq!(client.call("wait_for", json!({"pattern": "never", "timeout_s": 3}))["outcome"], "timeout");
+    assert!(iterm2.take_log().iter().filter(|request| request.kind == "get_buffer").count() <= 10);
+}
+
+#[test]
+fn a_wait_ends_with_its_pane_and_a_cancelled_one_leaves_nothing() {
+    let (iterm2, me, client) = start();
+    let other = me.split();
+    let [cancelled, closed] = [&me, &other]
+        .map(|pane| client.begin("wait_for", json!({"session_id": pane.id, "pattern": "x", "timeout_s": 55})));
+    eventually("both waits subscribe", || iterm2.subscriptions(&me) > 0 && iterm2.subscriptions(&other) > 0);
+    client.cancel(cancelled.id);
+    eventually("the subscriptions are dropped", || iterm2.subscriptions(&me) == 0);
+    other.close();
+    assert_eq!(client.finish(closed).unwrap()["outcome"], "closed");
+}

@@ -1,0 +1,31 @@
+//! The built server, driven over stdio against the iTerm2 double.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod commands;
+mod connection;
+mod cursors;
+mod double;
+mod interface;
+mod panes;
+mod privacy;
+mod reading;
+mod writing;
+
+use support::iterm2::Pane;
+use support::{Client, Iterm2};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_mcp-server-iterm2");
+
+/// An iTerm2 with one pane, and a server that runs in it.
+fn start() -> (Iterm2, Pane, Client) {
+    start_with(&[])
+}
+
+fn start_with(flags: &[&str]) -> (Iterm2, Pane, Client) {
+    let iterm2 = Iterm2::default();
+    let me = iterm2.window();
+    let client = iterm2.server(BINARY, &me).args(flags).start();
+    (iterm2, me, client)
+}

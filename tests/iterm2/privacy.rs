@@ -1,0 +1,117 @@
+//! Redaction, hiding, and the audit log.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::calls::{self, token};
+use crate::support::{Sandbox, assert_has, assert_lacks, eventually, listed_ids, numbered};
+use crate::{start, start_with};
+
+#[test]
+fn a_wrapped_secret_leaves_through_no_tool_and_matches_no_pattern() {
+    let (_iterm2, me, client) = start();
+    me.rename(&token());
+    me.set_variable("user.note", token());
+    me.prompt();
+    me.command(&format!("login {}", token()), &format!("{} {}\n", "-".repeat(60), token()), 1);
+    me.select((1, 70), (2, 10));
+    for (tool, arguments) in [calls::readers(&me.id), vec![("list_sessions", json!({"detail": true}))]].concat() {
+        let result = client.call(tool, arguments);
+        assert_lacks(result.to_string(), "Lm2Xv");
+        assert!(result["redacted"].as_u64() > Some(0), "{tool}: {result}");
+    }
+    for uri in ["terminal://sessions".to_owned(), format!("terminal://sessions/{}/screen", me.id)] {
+        assert_lacks(client.request("resources/read", json!({"uri": uri})).unwrap().to_string(), "Lm2Xv");
+    }
+    assert_eq!(client.call("search_sessions", json!({"session_id": "me", "pattern": "ghp_Z"}))["matches"], json!([]));
+    assert_eq!(client.call("wait_for", json!({"pattern": "ghp_Z", "quiet_ms": 50}))["outcome"], "quiet");
+    client.error("get_session_info", json!({"session_id": "title:ghp_Z"}));
+    assert_lacks(client.close().1, "Lm2Xv");
+}
+
+#[test]
+fn a_private_key_is_redacted_line_for_line_when_its_header_is_out_of_range() {
+    let (_iterm2, me, client) = start();
+    let body = format!("{}\n", "MIIEvQIBADANBgkq".repeat(4)).repeat(40);
+    me.print(&format!("-----BEGIN {} KEY-----\n{body}", "PRIVATE"));
+    assert_lacks(client.text("get_screen_contents", json!({})), "MIIE");
+    assert_eq!(client.text("get_scrollback", json!({"n_lines": 3})).matches("[REDACTED:").count(), 3);
+}
+
+#[test]
+fn redaction_can_be_turned_off() {
+    let (_iterm2, me, client) = start_with(&["--no-redact"]);
+    me.print(&token());
+    assert_eq!(client.text("get_screen_contents", json!({})), token());
+}
+
+#[test]
+fn a_hidden_pane_does_not_exist_and_has_no_side_door() {
+    let (_iterm2, hidden, client) = start();
+    let open = hidden.split();
+    hidden.rename("payroll");
+    hidden.print("payroll\n");
+    client.call("get_screen_contents", json!({}));
+    hidden.print("\x1b]1337;SetUserVar=mcp_hidden=MQ==\x07");
+    for (tool, arguments) in calls::all(&hidden.id) {
+        assert_has(client.error(tool, arguments), "not found");
+    }
+    assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&open.id]);
+    assert_eq!(client.call("search_sessions", json!({"pattern": "payroll"}))["matches"], json!([]));
+    assert_lacks(client.error("get_session_info", json!({"session_id": "focused"})), &hidden.id);
+    assert!(
+        client.request("resources/read", json!({"uri": format!("terminal://sessions/{}/screen", hidden.id)})).is_err()
+    );
+
+    let variable = |name| client.try_call("get_variable", json!({"session_id": open.id, "name": name}));
+    for name in
+        ["parentSession.name", "tab.currentSession.name", "window.currentTab.title", "iterm2.currentWindow.title"]
+    {
+        assert!(variable(name).is_err(), "{name}");
+    }
+    for name in ["*", "tab.title", "window.title", "session.tab.title", "tab.window.title", "session.*", "tab.*"] {
+        assert_lacks(format!("{:?}", variable(name)), "payroll");
+    }
+    client.error("set_user_variable", json!({"session_id": open.id, "name": "user.mcp_hidden", "value": "1"}));
+    assert_eq!(open.variable("user.mcp_hidden"), Value::Null);
+}
+
+#[test]
+fn a_pane_hidden_during_a_wait_gives_nothing_away() {
+    let (iterm2, me, client) = start();
+    let wait = client.begin("wait_for", json!({"pattern": "pay"}));
+    eventually("the wait subscribes", || iterm2.subscriptions(&me) > 0);
+    me.set_variable("user.mcp_hidden", 1);
+    me.print("payroll\n");
+    assert_lacks(format!("{:?}", client.finish(wait)), "payroll");
+}
+
+#[test]
+fn only_and_hide_set_the_scope_and_hiding_sticks() {
+    let (_iterm2, me, client) = start_with(&["--only", "me", "--only", "cwd:/work", "--hide", "job:vault"]);
+    let (inside, vault, _outside) = (me.new_tab(), me.new_tab(), me.new_tab());
+    inside.set_variable("path", "/work");
+    vault.set_variable("path", "/work");
+    for job in ["vault", "bash"] {
+        vault.set_variable("jobName", job);
+        assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&me.id, &inside.id]);
+    }
+}
+
+#[test]
+fn the_audit_log_is_private_and_holds_no_terminal_text() {
+    let directory = Sandbox::default();
+    let (_iterm2, me, client) = start_with(&["--audit-log", &directory.path("audit")]);
+    me.print(&numbered(0..3));
+    client.call("get_scrollback", json!({}));
+    client.error("set_title", json!({}));
+    client.close();
+    let log = directory.read("audit");
+    let entries: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(entries.iter().map(|entry| &entry["tool"]).collect::<Vec<_>>(), ["get_scrollback", "set_title"]);
+    assert_ne!(entries[0]["outcome"], entries[1]["outcome"]);
+    assert_has(&log, &me.id);
+    assert_lacks(&log, "line 1");
+    assert_eq!(std::fs::metadata(directory.path("audit")).unwrap().permissions().mode() & 0o777, 0o600);
+}

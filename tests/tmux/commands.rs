@@ -1,0 +1,118 @@
+//! `shell-init` in real shells, and waiting.
+
+use serde_json::{Value, json};
+
+use crate::support::sandbox::find_program;
+use crate::support::tmux::SILENT;
+use crate::support::{Client, Tmux, assert_has, assert_keys, eventually, listed, numbered};
+use crate::{BINARY, start};
+
+/// Starts a shell whose own prompt shows the last status, and whose own hook logs it, before ours is added.
+fn hooked(tmux: &Tmux, shell: &str) -> String {
+    let init = format!("'{BINARY}' shell-init {shell}");
+    let (file, flags, settings) = match shell {
+        "bash" => (".bashrc", "", format!("PS1='[$?]$ '\nPROMPT_COMMAND='echo $? >> ~/hook'\neval \"$({init})\"")),
+        "zsh" => (".zshrc", "-d", format!("PS1='[%?]$ '\nprecmd() {{ echo $? >> ~/hook }}\neval \"$({init})\"")),
+        _ => (
+            ".config/fish/config.fish",
+            "",
+            format!(
+                "set fish_greeting\nset fish_autosuggestion_enabled 0\nfunction fish_prompt; printf '[%s]$ ' $status; end\n\
+                 function own --on-event fish_postexec; echo $status >> ~/hook; end\n{init} | source"
+            ),
+        ),
+    };
+    // Without this directory fish starts a job that reads every manual page.
+    tmux.sandbox.directory(".local/share/fish/generated_completions");
+    tmux.sandbox.write(file, &format!("{settings}\n"));
+    tmux.shell(&format!("exec '{}' {flags}", find_program(shell)))
+}
+
+fn output(client: &Client, pane: &str, back: usize, failed: bool) -> Value {
+    client.call("get_command_output", json!({"session_id": pane, "back": back, "failed": failed}))
+}
+
+fn check_shell(shell: &str) {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, shell);
+    let failing = "sh -c 'echo \"#{pid};\"; exit 3'";
+    tmux.execute(&pane, "echo first");
+    tmux.execute(&pane, failing);
+    assert!(tmux.screen(&pane).ends_with("\n[3]$"), "{}", tmux.screen(&pane));
+    assert!(tmux.sandbox.read("hook").ends_with("0\n3\n"));
+    let listing = client.call("list_sessions", json!({"detail": true}));
+    assert_keys(listed(&listing)[1], json!({"state": "failed", "last_exit_status": 3}));
+
+    tmux.execute(&pane, if shell == "fish" { "echo was $status" } else { "echo was $?" });
+    assert_keys(&output(&client, &pane, 0, false), json!({"text": "was 3", "exit_status": 0}));
+    assert_keys(&output(&client, &pane, 2, false), json!({"command": "echo first", "text": "first"}));
+    let expected = json!({
+        "command": failing, "text": "#{pid};", "state": "finished", "exit_status": 3,
+        "working_directory": tmux.sandbox.root(),
+    });
+    assert_keys(&output(&client, &pane, 0, true), expected);
+
+    tmux.enter(&pane, "sh -c 'read reply; echo ready now; exit 4'");
+    eventually("the command runs", || output(&client, &pane, 0, false)["state"] == "running");
+    let waits = [json!({"session_id": pane, "pattern": "ready"}), json!({"session_id": pane, "command_end": true})];
+    let [matched, ended] = waits.map(|arguments| client.begin_with_progress("wait_for", arguments));
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    assert_keys(&client.finish(matched).unwrap(), json!({"outcome": "matched", "line": "ready now"}));
+    assert_keys(&client.finish(ended).unwrap(), json!({"outcome": "command_end", "exit_status": 4}));
+}
+
+#[test]
+fn the_bash_hook_reports_commands_and_disturbs_nothing() {
+    check_shell("bash");
+}
+
+#[test]
+fn the_zsh_hook_reports_commands_and_disturbs_nothing() {
+    check_shell("zsh");
+}
+
+#[test]
+fn the_fish_hook_reports_commands_and_disturbs_nothing() {
+    check_shell("fish");
+}
+
+#[test]
+fn output_is_found_after_the_history_is_trimmed_and_reflowed() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    for command in ["seq -f %090g 950", "seq -f 'line %g' 0 299; false", "seq 700"] {
+        tmux.execute(&pane, command);
+    }
+    let expected = json!({"text": numbered(0..300).trim_end(), "exit_status": 1});
+    assert_keys(&output(&client, &pane, 0, true), expected.clone());
+    tmux.resize(&pane, 120, 30);
+    assert_keys(&output(&client, &pane, 0, true), expected);
+}
+
+#[test]
+fn without_the_hook_no_status_is_guessed() {
+    let (tmux, client) = start();
+    let pane = tmux.bash();
+    tmux.execute(&pane, "false");
+    let result = output(&client, &pane, 0, false);
+    assert_keys(&result, json!({"state": "unknown", "exit_status": null}));
+    assert_has(result["note"].to_string(), "shell-init");
+    assert_has(client.error("wait_for", json!({"session_id": pane, "command_end": true})), "shell-init");
+}
+
+#[test]
+fn a_wait_sees_lines_that_scrolled_past_a_question_and_the_end_of_its_pane() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    let waits = ["^line 3$", "y/N", "never"].map(|pattern| json!({"session_id": pane, "pattern": pattern}));
+    let [scrolled, asked, closed] = waits.map(|arguments| client.begin_with_progress("wait_for", arguments));
+    tmux.print(&pane, &format!("{}Overwrite? [y/N] ", numbered(0..1500)));
+    assert_keys(
+        &client.finish(scrolled).unwrap(),
+        json!({"outcome": "matched", "line": "line 3", "cursor_expired": false}),
+    );
+    assert_keys(&client.finish(asked).unwrap(), json!({"outcome": "matched", "line": "Overwrite? [y/N]"}));
+    assert_eq!(listed(&client.call("list_sessions", json!({"detail": true})))[1]["state"], "needs_input");
+    tmux.run(&["kill-pane", "-t", &pane]);
+    assert_eq!(client.finish(closed).unwrap()["outcome"], "closed");
+}

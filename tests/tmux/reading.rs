@@ -1,0 +1,119 @@
+//! Text, selections, variables and search, none of which may leave a trace.
+
+use serde_json::{Value, json};
+
+use crate::start;
+use crate::support::tmux::SILENT;
+use crate::support::{assert_has, assert_keys, calls, numbered, string};
+
+#[test]
+fn text_is_what_the_person_sees_even_with_no_locale() {
+    let (tmux, client) = start();
+    let (wrapped, wide) = (format!("{} b", "a".repeat(79)), format!("x{}e\u{301}", "界".repeat(45)));
+    let protocol = "%end 1 2 1\n#{pane_id} \\033 $HOME";
+    tmux.print("%0", &format!("{wrapped}\n{wide}\n\na\x1b[3Cb   \n\x1b[31mred \x1b[8munseen\x1b[0m\n{protocol}\n"));
+    for tool in ["get_screen_contents", "get_scrollback", "get_recent_output"] {
+        assert_eq!(client.text(tool, json!({})), format!("{wrapped}\n{wide}\n\na   b\nred\n{protocol}"), "{tool}");
+    }
+}
+
+#[test]
+fn the_screen_has_a_relative_cursor_and_keeps_a_suggestion_out_of_its_text() {
+    let (tmux, client) = start();
+    tmux.print("%0", &format!("{}{}\n$ git \x1b[2mpush\x1b[0m\x1b[4D", numbered(0..100), "w".repeat(90)));
+    let text = format!("{}{}\n$ git", numbered(79..100), "w".repeat(90));
+    let expected =
+        json!({"text": text, "cursor": {"row": 22, "col": 6}, "suggestion": "push", "alternate_screen": false});
+    assert_keys(&client.call("get_screen_contents", json!({})), expected);
+    tmux.print("%0", "\x1b[?1049h\x1b[Heditor");
+    assert_keys(&client.call("get_screen_contents", json!({})), json!({"text": "editor", "alternate_screen": true}));
+}
+
+#[test]
+fn scrollback_pages_up_to_the_top_while_output_goes_on() {
+    let (tmux, client) = start();
+    tmux.print("%0", &numbered(0..300));
+    let mut page = client.call("get_scrollback", json!({"max_bytes": 500}));
+    assert!(page["truncated"] == true && string(&page, "text").len() <= 500, "{page}");
+    let mut text = format!("{}\n", string(&page, "text"));
+    while !page["earlier"].is_null() {
+        tmux.print("%0", "later\n");
+        page = client.call("get_scrollback", json!({"n_lines": 70, "before": page["earlier"]}));
+        text = format!("{}\n{text}", string(&page, "text"));
+    }
+    assert_eq!(text, numbered(0..300));
+}
+
+#[test]
+fn the_selection_is_read_without_copying_it() {
+    let (tmux, client) = start();
+    tmux.run(&["set-option", "-gw", "mode-keys", "emacs"]);
+    tmux.print("%0", &format!("{}one two\nthree\n", numbered(0..50)));
+    assert_eq!(client.text("get_selection", json!({})), "");
+    tmux.run(&["copy-mode", "-t", "%0"]);
+    let keys =
+        [(2, "cursor-up"), (1, "start-of-line"), (4, "cursor-right"), (1, "begin-selection"), (1, "cursor-down")];
+    for (count, key) in keys {
+        tmux.run(&["send-keys", "-t", "%0", "-X", "-N", &count.to_string(), key]);
+    }
+    let selected = client.text("get_selection", json!({}));
+    assert_eq!(tmux.run(&["list-buffers"]), "");
+    tmux.run(&["send-keys", "-t", "%0", "-X", "copy-selection"]);
+    assert_has(&selected, "two\nthr");
+    assert_eq!(selected, tmux.run(&["show-buffer"]));
+}
+
+#[test]
+fn session_info_and_variables_use_the_usual_names() {
+    let (tmux, client) = start();
+    tmux.run(&["select-pane", "-t", "%0", "-T", "büild"]);
+    let (tty, path) = (tmux.format("%0", "#{pane_tty}"), json!(tmux.sandbox.root()));
+    let expected = json!({
+        "session_id": "%0", "name": "büild", "working_directory": path, "profile_name": null, "tty": tty,
+        "dimensions": {"cols": 80, "rows": 24}, "backend": "tmux", "job": "cat", "me_determined_by": "TMUX_PANE",
+    });
+    assert_keys(&client.call("get_session_info", json!({})), expected);
+    let value =
+        |name: &str| client.try_call("get_variable", json!({"name": name})).map(|mut result| result["value"].take());
+    assert_eq!(["session.path", "session.tty", "session.jobName"].map(value), [path, json!(tty), json!("cat")].map(Ok));
+    assert_eq!(value("user.unset"), Ok(Value::Null));
+    assert!(!value("tab.title").unwrap().is_null() && !value("window.id").unwrap().is_null());
+    assert_has(value("*").unwrap().to_string(), &tty);
+    for format in ["#{pid}", "socket_path", "user.x}#{pid"] {
+        assert_eq!(value(format).unwrap_or_default(), Value::Null, "{format}");
+    }
+    assert_has(format!("{:?}", client.try_call("list_profiles", json!({}))), "tmux");
+}
+
+#[test]
+fn search_covers_every_pane_but_me_newest_first() {
+    let (tmux, client) = start();
+    let other = tmux.window(SILENT);
+    tmux.print("%0", "error: mine\n");
+    tmux.print(&other, &format!("a\nerror: old\nb\n{}error: new\n", numbered(0..500)));
+    let found = client.call("search_sessions", json!({"pattern": "^error", "context": 1}));
+    assert_eq!(found["matches"].as_array().unwrap().len(), 2);
+    assert_keys(
+        &found["matches"][1],
+        json!({"session_id": other, "line": "error: old", "before": ["a"], "after": ["b"]}),
+    );
+}
+
+#[test]
+fn reading_leaves_no_trace() {
+    let (tmux, client) = start();
+    let other = tmux.split(&tmux.window(SILENT), SILENT);
+    tmux.print(&other, "text\n");
+    tmux.run(&["set-hook", "-g", "client-attached", "set -g @attached 1"]);
+    let layout = "#{pane_id} #{pane_active} #{window_active} #{window_layout} #{session_last_attached} #{pane_in_mode}";
+    let state = || {
+        let options = ["-g", "-s", "-w", "-p"].map(|scope| tmux.run(&["show-options", scope, "-t", &other]));
+        (options, tmux.run(&["list-panes", "-a", "-F", layout, ";", "list-buffers", ";", "list-clients"]))
+    };
+    let before = state();
+    for (tool, arguments) in calls::readers(&other) {
+        client.call(tool, arguments);
+    }
+    client.call("list_sessions", json!({"detail": true}));
+    assert_eq!(state(), before);
+}

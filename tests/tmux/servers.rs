@@ -1,0 +1,69 @@
+//! Several servers, here and over ssh.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::BINARY;
+use crate::support::{Follower, Sandbox, Server, Sshd, Tmux, assert_has, assert_lacks, calls, listed_ids, numbered};
+
+#[test]
+fn the_default_server_is_found_and_none_is_ever_started() {
+    let tmux = Tmux::default();
+    let server = Server::new(BINARY).env("TMUX_TMPDIR", tmux.sandbox.path(""));
+    assert_eq!(listed_ids(&server.start().call("list_sessions", json!({}))), ["%0"]);
+    assert_eq!(server.run(&["doctor"]).code, Some(0));
+
+    let directory = Sandbox::default();
+    let socket = directory.path("absent");
+    let client = Server::new(BINARY).args(&["--backend", "tmux", "--tmux-socket", &socket]).start();
+    assert_has(client.error("list_sessions", json!({})), "not running");
+    assert!(!Path::new(&socket).exists());
+}
+
+#[test]
+fn ids_keep_their_meaning_when_the_first_server_is_down() {
+    let (first, second) = (Tmux::named("first"), Tmux::named("second"));
+    first.print("%0", "one");
+    second.print("%0", "two");
+    let client = Server::new(BINARY).args(&["--tmux-socket", &first.socket, "--tmux-socket", &second.socket]).start();
+    assert_eq!(
+        ["%0", "second:%0"].map(|id| client.text("get_screen_contents", json!({"session_id": id}))),
+        ["one", "two"]
+    );
+    first.stop();
+    let listing = client.call("list_sessions", json!({}));
+    assert_eq!(listed_ids(&listing), ["second:%0"]);
+    assert_has(listing["warnings"].to_string(), "first");
+    client.error("get_screen_contents", json!({"session_id": "%0"}));
+}
+
+#[test]
+fn every_tool_works_over_one_ssh_connection_and_no_text_meets_the_remote_shell() {
+    let (sshd, local) = (Sshd::default(), Tmux::default());
+    let flags = ["--tmux-socket", &local.socket, "--tmux-ssh", "remote"];
+    let client = sshd.expose_to(Server::new(BINARY)).args(&flags).start();
+    assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), ["%0", "remote:%0"]);
+    let mut follower = Follower::caught_up(&client, "remote:%0");
+    sshd.tmux.print("%0", &numbered(0..500));
+    follower.expect(&numbered(0..500));
+    for (tool, arguments) in calls::all("remote:%0") {
+        client.call(tool, arguments);
+    }
+    let title = "'; $(echo caller) `id` 界";
+    client.call("set_title", json!({"session_id": "remote:%0", "title": title}));
+    assert_eq!(sshd.tmux.format("%0", "#{pane_title}"), title);
+    assert_eq!(sshd.logins(), 1);
+    assert_has(sshd.invocations(), "BatchMode");
+    assert_lacks(sshd.invocations(), "caller");
+}
+
+#[test]
+fn a_dead_or_silent_host_costs_a_warning() {
+    let (sshd, local) = (Sshd::default(), Tmux::default());
+    let flags = ["--tmux-ssh", "dead", "--tmux-socket", &local.socket, "--tmux-ssh", "silent"];
+    let listing = sshd.expose_to(Server::new(BINARY)).args(&flags).start().call("list_sessions", json!({}));
+    assert_eq!(listed_ids(&listing), ["default:%0"]);
+    assert_has(listing["warnings"].to_string(), "dead");
+    assert_has(listing["warnings"].to_string(), "silent");
+}
