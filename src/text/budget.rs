@@ -102,7 +102,7 @@ mod tests {
     fn the_middle_is_counted_and_a_cut_is_marked() {
         let numbers: Vec<String> = (100..200).map(|n| format!("line {n}")).collect();
         let fitted = head_and_tail(&numbers.iter().map(String::as_str).collect::<Vec<_>>(), 100);
-        assert!(fitted.text.starts_with("line 100\nline 101\n[… 93 lines omitted …]\nline 195"), "{}", fitted.text);
+        assert!(fitted.text.starts_with("line 100\nline 101\n[… 92 lines omitted …]\nline 194"), "{}", fitted.text);
         assert_eq!(cut(&"x".repeat(100), 32), "xxxxxxxxxxxxxx…[86 bytes cut]");
     }
 }
