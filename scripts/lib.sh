@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the root of the checkout. It must keep working in macOS's bash 3.2.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Outside the checkout, so that a fresh clone or `cargo clean` does not download everything again.
+TOOLS=${MCP_ITERM2_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/mcp-server-iterm2}
+
+step() { printf '\n== %s\n' "$*"; }
+
+die() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+    if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+debian_package() {
+    case $1 in
+        sshd) echo openssh-server ;;
+        ssh | ssh-keygen) echo openssh-client ;;
+        ps) echo procps ;;
+        cc) echo build-essential ;;
+        *) echo "$1" ;;
+    esac
+}
+
+homebrew_package() {
+    case $1 in
+        sshd | ssh | ssh-keygen) echo openssh ;;
+        *) echo "$1" ;;
+    esac
+}
+
+# system_install PROGRAM...
+system_install() {
+    local program packages=()
+    if has apt-get; then
+        for program; do packages+=("$(debian_package "$program")"); done
+        step "Installing ${packages[*]} with apt"
+        as_root apt-get update -qq &&
+            as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${packages[@]}"
+    elif has brew; then
+        for program; do packages+=("$(homebrew_package "$program")"); done
+        step "Installing ${packages[*]} with Homebrew"
+        brew install "${packages[@]}"
+    else
+        echo "Neither apt nor Homebrew is here to install: $*" >&2
+        return 1
+    fi
+}
+
+# system_programs PROGRAM...: installs those that are missing.
+system_programs() {
+    local program missing=()
+    for program; do
+        has "$program" || [[ -x /usr/sbin/$program ]] || missing+=("$program")
+    done
+    [[ ${#missing[@]} == 0 ]] || system_install "${missing[@]}"
+}
+
+need_rust() {
+    has cargo || die "Rust is needed. Install it with rustup."
+    system_programs cc
+}
+
+# The bash hook needs PS0, which came with 4.4. macOS has 3.2.
+bash_has_ps0() { bash -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))'; }
+
+# The marker is written last, so that an interrupted or outdated installation is made again.
+is_installed() { [[ $(cat "$1/.installed" 2>/dev/null) == "$2" ]]; }
+
+# conda_tools NAME PACKAGE...: installs from conda-forge, and puts the programs first on PATH.
+conda_tools() {
+    local prefix=$TOOLS/$1
+    shift
+    if ! is_installed "$prefix" "$*"; then
+        has micromamba || return 1
+        step "Installing $* from conda-forge"
+        rm -rf "$prefix"
+        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" || return 1
+        echo "$*" >"$prefix/.installed"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+# python_tools NAME REQUIREMENT...: installs into a virtual environment, and puts it first on PATH.
+python_tools() {
+    local prefix=$TOOLS/$1
+    shift
+    if ! is_installed "$prefix" "$*"; then
+        step "Installing $* with pip"
+        python3 -c 'import ensurepip' 2>/dev/null || system_install python3-venv
+        python3 -m venv --clear "$prefix"
+        "$prefix/bin/pip" install --quiet "$@"
+        echo "$*" >"$prefix/.installed"
+    fi
+    PATH=$prefix/bin:$PATH
+}
+
+has_target() { [[ -d $(rustc --print sysroot)/lib/rustlib/$1 ]]; }
+
+# Puts a Rust that can compile for both kinds of Mac on PATH, or fails.
+apple_toolchain() {
+    if has_target aarch64-apple-darwin && has_target x86_64-apple-darwin; then return; fi
+    # The crate's rust-version, so that using this toolchain also proves that claim.
+    local version=1.94.0
+    conda_tools apple-rust "rust=$version" \
+        "rust-std-aarch64-apple-darwin=$version" "rust-std-x86_64-apple-darwin=$version" ||
+        { has rustup && rustup target add aarch64-apple-darwin x86_64-apple-darwin; }
+}

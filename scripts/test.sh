@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs what the tests need, and runs them all. Arguments go to the test harness, as in `scripts/test.sh cursor`.
+
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+need_rust
+system_programs tmux sshd ssh ssh-keygen zsh fish less ps
+bash_has_ps0 || system_install bash
+
+step "Tests"
+cargo test --locked --no-fail-fast -- "$@"
+
+if grep -q '^workbench = ' Cargo.toml; then
+    # The observer's suites are slow, and have just run.
+    step "Tests with the workbench feature"
+    cargo test --locked --no-fail-fast --features workbench --lib --test 'workbench*' -- "$@"
+fi
