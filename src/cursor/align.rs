@@ -36,7 +36,13 @@ pub struct Aligner<'a> {
 
 impl<'a> Aligner<'a> {
     pub fn new(position: &'a Position, snapshot: &'a Snapshot) -> Self {
-        let dropped_rows = snapshot.row_of(0) > 0 || snapshot.frame.possible_trim(0).is_some();
+        let dropped_rows = match snapshot.frame.numbering {
+            Numbering::Absolute => snapshot.row_of(0) > 0,
+            // A history that was trimmed while narrow no longer looks full once it is wide again.
+            Numbering::Trimmed { .. } => {
+                snapshot.frame.possible_trim(0).is_some() || position.settled.len() > CONVINCING_LINES
+            }
+        };
         let prints = Prints {
             prints: snapshot.lines(0..snapshot.len()).map(print_of).collect(),
             first_may_be_cut: snapshot.reaches_top && dropped_rows && snapshot.frame.screen_top > snapshot.row_of(0),

@@ -41,8 +41,8 @@ struct Located {
 pub async fn follow(source: &impl Source, from: Option<&Position>, max_bytes: usize) -> Result<Page> {
     let Some(from) = from else {
         let snapshot = source.read(Span::Tail(FIRST_CONTEXT_ROWS)).await?;
-        let start = Position::before(&snapshot, snapshot.screen_line());
-        let line = snapshot.screen_line();
+        let line = snapshot.main_screen_line();
+        let start = Position::before(&snapshot, line);
         let fit = Some(Fit { base: line as isize, delivered: line, resume: line });
         return Ok(paginate(&start, Located { snapshot, fit, doubtful: false }, max_bytes));
     };

@@ -60,6 +60,13 @@ impl RowBuilder {
         }
     }
 
+    /// Empties the last cell if it holds a space.
+    pub fn erase_last_space(&mut self) {
+        if self.0.text.ends_with(' ') {
+            self.0.text.pop();
+        }
+    }
+
     pub fn cell_count(&self) -> usize {
         self.0.cells.len()
     }

@@ -19,6 +19,7 @@ pub struct Snapshot {
     first_row: u64,
     rows: Vec<PlacedRow>,
     masks: Vec<Mask>,
+    history_ends_mid_line: bool,
 }
 
 /// Lines as they are returned to a caller, without blank padding at the bottom of the pane.
@@ -59,12 +60,15 @@ impl Snapshot {
         let count = captured.len();
         let mut text = String::with_capacity(captured.iter().map(|row| row.text.len() + 1).sum());
         let (mut lines, mut rows) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut line_start, mut line_row) = (0, 0);
+        let (mut line_start, mut line_row, mut history_ends_mid_line) = (0, 0, false);
         for (index, row) in captured.into_iter().enumerate() {
             let start = text.len();
             text.push_str(&row.text);
             rows.push(PlacedRow { bytes: start..text.len(), cells: row.cells, dim: row.dim });
-            if row.wrapped && index + 1 < count {
+            // Below the history lies the main screen, so a line that wraps there does not go on in the alternate one.
+            let meets_alternate = frame.alternate_screen && first_row + index as u64 + 1 == frame.screen_top;
+            history_ends_mid_line |= meets_alternate && row.wrapped;
+            if row.wrapped && index + 1 < count && !meets_alternate {
                 continue;
             }
             let end = line_start + text[line_start..].trim_end_matches([' ', '\t']).len();
@@ -77,7 +81,7 @@ impl Snapshot {
             lines.push(Line { bytes: line_start..end, rows: numbers });
             (line_start, line_row) = (text.len(), index + 1);
         }
-        Self { frame, reaches_top, text, lines, first_row, rows, masks: Vec::new() }
+        Self { frame, reaches_top, text, lines, first_row, rows, masks: Vec::new(), history_ends_mid_line }
     }
 
     pub fn len(&self) -> usize {
@@ -141,6 +145,11 @@ impl Snapshot {
     /// The first line with a row on the screen.
     pub fn screen_line(&self) -> usize {
         self.line_at(self.frame.screen_top)
+    }
+
+    /// The first line with a row on the main screen, even while the alternate one covers it.
+    pub fn main_screen_line(&self) -> usize {
+        self.screen_line().saturating_sub(self.history_ends_mid_line.into())
     }
 
     /// The number of lines without the blank ones at the bottom.

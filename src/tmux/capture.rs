@@ -124,12 +124,13 @@ fn parse(reply: &Reply, width: usize, expected: Option<usize>, has_plain: bool) 
     let joined = lines(1);
     // The person's hooks may print: one on display-message before each section, one on capture-pane after it.
     let before = (lines(2).len().saturating_sub(1)) / 2;
-    let rows = rows::split(&joined, width, None);
+    let padded = !reply.version.at_least(3, 3);
+    let rows = rows::split(&joined, width, padded, None);
     if before == 0 && Some(rows.len()) == expected {
         return Some((rows, true));
     }
     let plain = has_plain.then(|| lines(4))?;
     let after = plain.len().checked_sub(before + expected.unwrap_or(plain.len().checked_sub(before)?))?;
     let (joined, plain) = (joined.get(before..joined.len().checked_sub(after)?)?, &plain[before..plain.len() - after]);
-    Some((rows::split(joined, width, Some(&rows::count_rows(joined, plain)?)), false))
+    Some((rows::split(joined, width, padded, Some(&rows::count_rows(joined, plain)?)), false))
 }

@@ -62,8 +62,9 @@ pub enum Command<'a> {
     Unset(TmuxOption<'a>),
     /// Does not select the pane.
     ApplyTitle(PaneNumber),
+    /// With no client, on the one used last.
     ShowMessage {
-        client: &'a str,
+        client: Option<&'a str>,
     },
 }
 
@@ -100,7 +101,10 @@ impl Command<'_> {
             Self::Set(name, value) => option(&["set-option"], name, &[value]),
             Self::Unset(name) => option(&["set-option", "-u"], name, &[]),
             Self::ApplyTitle(pane) => on(pane, &["select-pane"], &["-T", "#{@mcp_title}"]),
-            Self::ShowMessage { client } => words(&["display-message", "-d", "5000", "-c", client, "#{@mcp_message}"]),
+            Self::ShowMessage { client } => {
+                let target = client.map_or(Vec::new(), |client| vec!["-c", client]);
+                words(&[&["display-message", "-d", "5000"], &target[..], &["#{@mcp_message}"]].concat())
+            }
         }
     }
 }
@@ -125,7 +129,7 @@ mod tests {
             Command::ShowPaneOptions(_) => Some(Command::Set(TmuxOption::User(pane, &variable), "TEXT")),
             Command::Set(..) => Some(Command::Unset(TmuxOption::Message)),
             Command::Unset(_) => Some(Command::ApplyTitle(pane)),
-            Command::ApplyTitle(_) => Some(Command::ShowMessage { client: "TTY" }),
+            Command::ApplyTitle(_) => Some(Command::ShowMessage { client: Some("TTY") }),
             Command::ShowMessage { .. } => None,
         };
         let all = std::iter::successors(Some(Command::Print(pane, &["F"])), after);

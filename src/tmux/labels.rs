@@ -133,7 +133,11 @@ impl Tmux {
         }
         // Drawing the message reads `#[…]` as a style, and `##` as one `#`.
         let text = message.replace(char::is_control, " ").replace('#', "##");
-        let shows = clients.iter().map(|[client, _]| Command::ShowMessage { client });
+        let mut shows = Vec::from_iter(clients.iter().map(|[client, _]| Command::ShowMessage { client: Some(client) }));
+        // In 3.2 the flag that names a client takes no argument.
+        if !reply.version.at_least(3, 3) {
+            shows = vec![Command::ShowMessage { client: None }];
+        }
         self.run([Command::Set(Message, &text)].into_iter().chain(shows).chain([Command::Unset(Message)])).await?;
         Ok(true)
     }

@@ -11,7 +11,8 @@ use crate::text::{CellStyle, Row, RowBuilder};
 const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 
 /// The rows of a joined capture. `row_counts`, if known, gives the number of rows in each line.
-pub fn split(joined: &[&str], width: usize, row_counts: Option<&[usize]>) -> Vec<Row> {
+/// `padded` is for tmux 3.2, which writes a space for the cell that a wide character skips at a wrap.
+pub fn split(joined: &[&str], width: usize, padded: bool, row_counts: Option<&[usize]>) -> Vec<Row> {
     let (mut rows, mut pen, width) = (Vec::with_capacity(joined.len()), Pen::default(), width.max(1));
     for (index, line) in joined.iter().enumerate() {
         let count = row_counts.map(|counts| counts[index]);
@@ -39,6 +40,9 @@ pub fn split(joined: &[&str], width: usize, row_counts: Option<&[usize]>) -> Vec
                 return built.extend_cell(content, style);
             }
             if built.cell_count() > 0 && built.cell_count() + cells > width && rows.len() < last_row {
+                if padded && cells == 2 && built.cell_count() == width {
+                    built.erase_last_space();
+                }
                 rows.push(std::mem::take(&mut built).finish(true));
             }
             built.cell(content, style);
@@ -136,7 +140,7 @@ mod tests {
     use super::*;
 
     fn texts(joined: &[&str], width: usize) -> Vec<String> {
-        split(joined, width, None).iter().map(|row| row.text().to_owned()).collect()
+        split(joined, width, false, None).iter().map(|row| row.text().to_owned()).collect()
     }
 
     #[test]
@@ -165,7 +169,7 @@ mod tests {
             width in 0..12usize,
         ) {
             let (joined, counts): (Vec<&str>, Vec<usize>) = lines.iter().map(|(line, n)| (line.as_str(), *n)).unzip();
-            prop_assert_eq!(split(&joined, width, Some(&counts)).len(), counts.iter().sum::<usize>());
+            prop_assert_eq!(split(&joined, width, false, Some(&counts)).len(), counts.iter().sum::<usize>());
         }
 
         #[test]
@@ -174,9 +178,9 @@ mod tests {
             width in 2..12usize,
         ) {
             let joined: Vec<&str> = lines.iter().map(String::as_str).collect();
-            let rows = split(&joined, width, None);
+            let rows = split(&joined, width, false, None);
             let counts = count_rows(&joined, &rows.iter().map(Row::text).collect::<Vec<_>>()).unwrap();
-            let walked = split(&joined, width, Some(&counts));
+            let walked = split(&joined, width, false, Some(&counts));
             prop_assert!(walked.iter().map(Row::text).eq(rows.iter().map(Row::text)));
         }
     }

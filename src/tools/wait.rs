@@ -164,11 +164,11 @@ impl<'a> Wait<'a> {
                 let (snapshot, placed) =
                     locate_oldest(pane, &Marks { commands: vec![command.clone()], prompt: None }).await?;
                 let alternate = snapshot.frame.alternate_screen;
-                Position::before(&snapshot, if alternate { snapshot.screen_line() } else { placed.echo.end })
+                Position::before(&snapshot, if alternate { snapshot.main_screen_line() } else { placed.echo.end })
             }
             (None, None) => {
                 let snapshot = pane.snapshot(Span::Tail(FIRST_CONTEXT_ROWS), Purpose::Tracking).await?;
-                Position::before(&snapshot, snapshot.screen_line())
+                Position::before(&snapshot, snapshot.main_screen_line())
             }
         };
         Ok(Self {
