@@ -8,6 +8,8 @@
 //! - `iterm2` and `tmux`: the two implementations of `backend`. Neither imports the other.
 //! - `cursor`, `text`, `secrets`, `triage`, `model`, `error`: pure code, with no I/O.
 //!
+//! `workbench`, a second program behind the feature of that name, builds on these. None of them imports it.
+//!
 //! CONTRIBUTING.md lists the invariants, and the tests that hold each.
 
 mod audit;
@@ -29,12 +31,20 @@ mod tmux;
 mod toolbox;
 mod tools;
 mod triage;
+#[cfg(feature = "workbench")]
+mod workbench;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Runs `mcp-server-iterm2` with this process's arguments.
 pub fn run_observer() -> std::process::ExitCode {
     cli::main()
+}
+
+/// Runs `mcp-server-workbench` with this process's arguments.
+#[cfg(feature = "workbench")]
+pub fn run_workbench() -> std::process::ExitCode {
+    workbench::main()
 }
 
 /// An environment variable, unless it is empty.

@@ -27,16 +27,31 @@ impl Me {
     pub fn missing(&self) -> Error {
         Error::NoCurrentSession(match self.determined_by {
             "tty" => "this server's pane was not found".into(),
+            "open_terminal" => "the default terminal has closed".into(),
             variable => format!("session_id {} not found, which ${variable} names", self.id),
         })
     }
 }
 
 impl Gate {
+    /// A gate on which `me` is only ever a pane given to `adopt`.
+    #[cfg(feature = "workbench")]
+    pub fn adopting(self) -> Self {
+        Self { me_is_adopted: true, ..self }
+    }
+
+    #[cfg(feature = "workbench")]
+    pub fn adopt(&self, pane: &super::Handle) {
+        *locked(&self.me) = Some(Me { backend: pane.backend, id: pane.id().into(), determined_by: "open_terminal" });
+    }
+
     /// `survey` saves asking again if it has the ttys.
     pub(super) async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
         if let Some(me) = locked(&self.me).clone() {
             return Ok(me);
+        }
+        if self.me_is_adopted {
+            return Err(Error::NoCurrentSession("open_terminal has not made a terminal the default".into()));
         }
         let inherited = |kind: Kind, determined_by: &'static str| {
             let mut backends = self.backends.iter().enumerate().filter(|(_, backend)| backend.kind() == kind);

@@ -31,6 +31,8 @@ pub struct Gate {
     scope: Scope,
     redaction: Redaction,
     me: Mutex<Option<Me>>,
+    /// `me` is the terminal that was last opened, not the one that this process runs in.
+    me_is_adopted: bool,
     own_tty: tokio::sync::OnceCell<Option<String>>,
 }
 
@@ -57,6 +59,7 @@ impl Gate {
             scope,
             redaction: Redaction { enabled: redact },
             me: Mutex::default(),
+            me_is_adopted: false,
             own_tty: Default::default(),
         }
     }
@@ -104,7 +107,7 @@ impl Gate {
 
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
         let mut survey = self.survey(depth).await?;
-        if depth == Depth::Facts {
+        if depth == Depth::Facts && !self.me_is_adopted {
             survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
         }
         let listed = |index: usize| Listed {

@@ -30,6 +30,15 @@ pub struct Identity {
     pub name: &'static str,
     pub instructions: &'static str,
     pub prompts: &'static [Prompt],
+    pub views: &'static [View],
+}
+
+/// A further resource, which is the result of a tool that takes no arguments.
+pub struct View {
+    pub uri: &'static str,
+    pub name: &'static str,
+    pub description: &'static str,
+    pub tool: &'static str,
 }
 
 pub struct Prompt {
@@ -68,15 +77,22 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
 
 fn describe(tool: &Tool) -> model::Tool {
     let annotations = model::ToolAnnotations::new().read_only(tool.access == Access::Read).open_world(false);
-    let annotations = if tool.access == Access::Label { annotations.destructive(false) } else { annotations };
+    let annotations = match tool.access {
+        Access::Read => annotations,
+        Access::Label => annotations.destructive(false),
+        #[cfg(feature = "workbench")]
+        Access::Arrange => annotations.destructive(false),
+        #[cfg(feature = "workbench")]
+        Access::Destructive => annotations.destructive(true).open_world(true),
+    };
     model::Tool::new(tool.name, tool.description.clone(), tool.input_schema())
         .with_raw_output_schema(Arc::new(tool.output_schema()))
         .with_annotations(annotations)
 }
 
-fn address(uri: &str) -> Result<Address, ErrorData> {
+fn address(uri: &str, identity: &Identity) -> Result<Address, ErrorData> {
     let unknown = "Resource not found. Use terminal://sessions or terminal://sessions/{id}/screen.";
-    Address::parse(uri).ok_or_else(|| ErrorData::resource_not_found(unknown, None))
+    Address::parse(uri, identity.views).ok_or_else(|| ErrorData::resource_not_found(unknown, None))
 }
 
 fn unreadable(message: String) -> ErrorData {
@@ -160,7 +176,7 @@ impl ServerHandler for Server {
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<model::ListResourcesResult, ErrorData> {
-        Ok(model::ListResourcesResult::with_all_items(resources::list()))
+        Ok(model::ListResourcesResult::with_all_items(resources::list(self.identity.views)))
     }
 
     async fn list_resource_templates(
@@ -176,7 +192,8 @@ impl ServerHandler for Server {
         request: model::ReadResourceRequestParams,
         _: Context,
     ) -> Result<model::ReadResourceResponse, ErrorData> {
-        let contents = address(&request.uri)?.read(&self.toolbox, &request.uri).await.map_err(unreadable)?;
+        let contents =
+            address(&request.uri, self.identity)?.read(&self.toolbox, &request.uri).await.map_err(unreadable)?;
         Ok(model::ReadResourceResult::new(vec![contents]).into())
     }
 
@@ -186,8 +203,9 @@ impl ServerHandler for Server {
                 format!("One more subscription exceeds limit of {MAX_SUBSCRIPTIONS}. Unsubscribe from another.");
             return Err(ErrorData::invalid_request(message, None));
         }
-        let mut subscription =
-            Subscription::open(self.toolbox.clone(), address(&request.uri)?).await.map_err(unreadable)?;
+        let mut subscription = Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?)
+            .await
+            .map_err(unreadable)?;
         let update = model::ResourceUpdatedNotificationParam::new(&request.uri);
         let task = tokio::spawn(async move {
             loop {
@@ -205,7 +223,11 @@ impl ServerHandler for Server {
     }
 
     fn accepted_subscription_filter(&self, requested: &model::SubscriptionFilter) -> Option<model::SubscriptionFilter> {
-        let known = requested.resource_subscriptions.iter().flatten().filter(|uri| Address::parse(uri).is_some());
+        let known = requested
+            .resource_subscriptions
+            .iter()
+            .flatten()
+            .filter(|uri| Address::parse(uri, self.identity.views).is_some());
         let mut accepted = model::SubscriptionFilter::new();
         accepted.resource_subscriptions = Some(known.take(MAX_SUBSCRIPTIONS).cloned().collect());
         Some(accepted)
@@ -213,7 +235,8 @@ impl ServerHandler for Server {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let follow = async |uri: &String| {
-            let mut subscription = Subscription::unread(self.toolbox.clone(), Address::parse(uri)?).await;
+            let mut subscription =
+                Subscription::unread(self.toolbox.clone(), Address::parse(uri, self.identity.views)?).await;
             // The client was told that it is subscribed before we could look, so it may have missed a change.
             loop {
                 subscription.changed().await;

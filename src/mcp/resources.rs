@@ -8,6 +8,7 @@ use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::Map;
 use tokio::time::{sleep, timeout};
 
+use super::View;
 use crate::backend::Watch;
 use crate::toolbox::Toolbox;
 use crate::toolbox::args::Args;
@@ -19,12 +20,10 @@ const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
 const LOOK_ANYWAY_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Listing them asks no terminal, since clients do it at start-up.
-pub fn list() -> Vec<Resource> {
-    vec![
-        Resource::new(SESSIONS, "sessions")
-            .with_description("Windows, tabs and panes")
-            .with_mime_type("application/json"),
-    ]
+pub fn list(views: &[View]) -> Vec<Resource> {
+    let views = views.iter().map(|view| (view.uri, view.name, view.description));
+    let json = |(uri, name, about)| Resource::new(uri, name).with_description(about).with_mime_type("application/json");
+    [(SESSIONS, "sessions", "Windows, tabs and panes")].into_iter().chain(views).map(json).collect()
 }
 
 pub fn templates() -> Vec<ResourceTemplate> {
@@ -36,10 +35,15 @@ pub fn templates() -> Vec<ResourceTemplate> {
 pub enum Address {
     Sessions,
     Screen(String),
+    /// By the name of its tool.
+    View(&'static str),
 }
 
 impl Address {
-    pub fn parse(uri: &str) -> Option<Self> {
+    pub fn parse(uri: &str, views: &[View]) -> Option<Self> {
+        if let Some(view) = views.iter().find(|view| view.uri == uri) {
+            return Some(Self::View(view.tool));
+        }
         match uri.strip_prefix(SESSIONS)? {
             "" | "/" => Some(Self::Sessions),
             rest => Some(Self::Screen(decode_id(rest.strip_prefix('/')?.strip_suffix("/screen")?))),
@@ -48,6 +52,7 @@ impl Address {
 
     fn call(&self) -> (&'static str, Args) {
         match self {
+            Self::View(tool) => (tool, Args::default()),
             Self::Sessions => ("list_sessions", Args::default()),
             Self::Screen(id) => {
                 ("get_screen_contents", Args(Map::from_iter([("session_id".into(), id.as_str().into())])))
@@ -130,6 +135,7 @@ impl Subscription {
     async fn watch(&mut self) {
         let gate = &self.toolbox.gate;
         self.watches = match &self.address {
+            Address::View(_) => Vec::new(),
             Address::Sessions => gate.watch_layouts().await,
             Address::Screen(id) => Vec::from_iter(async { gate.resolve(Some(id)).await?.watch().await }.await),
         };

@@ -23,7 +23,12 @@ impl Row {
         Self { text, wrapped, ..Self::default() }
     }
 
-    #[cfg(test)]
+    #[cfg(feature = "workbench")]
+    pub fn is_wrapped(&self) -> bool {
+        self.wrapped
+    }
+
+    #[cfg(any(test, feature = "workbench"))]
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -24,6 +24,14 @@ impl Batch {
         batch
     }
 
+    /// Any commands at all. `commands` is given the text that goes around each field of a record.
+    #[cfg(feature = "workbench")]
+    pub fn unrestricted(commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Self {
+        let mut batch = Self::new([]);
+        commands(&batch.separator()).iter().for_each(|words| batch.push(words));
+        batch
+    }
+
     fn separator(&self) -> String {
         format!("F{}", self.marker)
     }

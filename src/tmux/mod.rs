@@ -10,6 +10,8 @@ mod rows;
 mod selection;
 mod ssh;
 mod transport;
+#[cfg(feature = "workbench")]
+pub mod unrestricted;
 mod variables;
 
 use std::collections::HashMap;
@@ -37,6 +39,9 @@ pub enum Server {
     Implied,
     Socket(PathBuf),
     Host(String),
+    /// The workbench's own server on a host.
+    #[cfg(feature = "workbench")]
+    PrivateHost(String),
 }
 
 pub struct Tmux {
@@ -60,12 +65,15 @@ impl Tmux {
                 let file_name = socket.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 (file_name, format!("tmux at {}", socket.display()), Route::Local { socket })
             };
+            let remote = |host: &String, client| {
+                (host.clone(), format!("tmux on {host}"), Route::Remote(ssh::Ssh::new(host.clone(), client).into()))
+            };
             let (stem, name, route) = match server {
                 Server::Implied => local(inherited_socket().unwrap_or_else(default_socket)),
                 Server::Socket(socket) => local(socket.clone()),
-                Server::Host(host) => {
-                    (host.clone(), format!("tmux on {host}"), Route::Remote(ssh::Ssh::new(host.clone()).into()))
-                }
+                Server::Host(host) => remote(host, "tmux -N -u source-file -"),
+                #[cfg(feature = "workbench")]
+                Server::PrivateHost(host) => remote(host, unrestricted::PRIVATE_CLIENT),
             };
             let mut aliases = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
             let alias = aliases.find(|alias| backends.iter().all(|other| other.alias != *alias)).unwrap_or_default();

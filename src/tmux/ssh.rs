@@ -29,6 +29,8 @@ const READY: &str = "mcp-connected";
 
 pub struct Ssh {
     host: String,
+    /// The command that runs a batch there.
+    pub client: &'static str,
     state: Mutex<State>,
 }
 
@@ -46,8 +48,8 @@ struct Master {
 }
 
 impl Ssh {
-    pub fn new(host: String) -> Self {
-        Self { host, state: Mutex::default() }
+    pub fn new(host: String, client: &'static str) -> Self {
+        Self { host, client, state: Mutex::default() }
     }
 
     /// A process that runs `remote` on the host. It is constant, so caller text never meets the remote shell.

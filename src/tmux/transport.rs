@@ -115,7 +115,7 @@ impl Inner {
                 command.env_remove("TMUX").env_remove("TMUX_PANE");
                 command
             }
-            Route::Remote(ssh) => ssh.command("tmux -N -u source-file -").await?,
+            Route::Remote(ssh) => ssh.command(ssh.client).await?,
         };
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn();

@@ -29,6 +29,12 @@ pub enum Access {
     Read,
     /// Changes how a pane is labelled, and nothing in it.
     Label,
+    /// Changes the workbench's terminals, and loses nothing.
+    #[cfg(feature = "workbench")]
+    Arrange,
+    /// Runs, types, overwrites or ends something.
+    #[cfg(feature = "workbench")]
+    Destructive,
 }
 
 pub struct Tool {
@@ -99,6 +105,20 @@ impl Call {
         let pane = self.gate().resolve(self.args.word("session_id")?.as_deref()).await?;
         locked(&self.audit_facts).insert("pane".into(), pane.id().into());
         Ok(pane)
+    }
+
+    /// Adds a fact to this call's audit entry, redacted.
+    #[cfg(feature = "workbench")]
+    pub fn audit(&self, key: &str, fact: impl Into<Value>) {
+        let mut fact = fact.into();
+        self.gate().release(&mut fact);
+        locked(&self.audit_facts).insert(key.into(), fact);
+    }
+
+    /// For work that goes on after the call.
+    #[cfg(feature = "workbench")]
+    pub fn toolbox(&self) -> Arc<Toolbox> {
+        self.toolbox.clone()
     }
 
     /// A report is dropped if the client is not keeping up.

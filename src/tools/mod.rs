@@ -14,7 +14,8 @@ use crate::mcp::{Identity, Prompt};
 use crate::toolbox::Tool;
 use crate::toolbox::schema::{Field, Type, key, optional};
 
-pub const IDENTITY: Identity = Identity { name: "mcp-server-iterm2", instructions: INSTRUCTIONS, prompts: PROMPTS };
+pub const IDENTITY: Identity =
+    Identity { name: "mcp-server-iterm2", instructions: INSTRUCTIONS, prompts: PROMPTS, views: &[] };
 
 const INSTRUCTIONS: &str = "\
 Reads and labels the person's iTerm2 and tmux panes. It cannot type in them.

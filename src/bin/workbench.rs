@@ -1,0 +1,5 @@
+//! The workbench's entry point.
+
+fn main() -> std::process::ExitCode {
+    mcp_server_iterm2::run_workbench()
+}

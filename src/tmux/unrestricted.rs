@@ -1,0 +1,44 @@
+//! The way past the closed set of commands. Only the workbench's build has it.
+
+use std::path::PathBuf;
+
+use tokio::process::Command;
+
+use super::Tmux;
+use super::batch::Batch;
+pub use super::batch::Reply;
+use super::transport::Route;
+pub use super::transport::find_program;
+use crate::error::Result;
+
+pub const PRIVATE_SOCKET_NAME: &str = "mcp-workbench";
+pub(super) const PRIVATE_CLIENT: &str = "tmux -N -u -L mcp-workbench source-file -";
+
+/// Beside the user's default socket.
+pub fn private_socket() -> PathBuf {
+    super::default_socket().with_file_name(PRIVATE_SOCKET_NAME)
+}
+
+impl Tmux {
+    /// `commands` is given the text that goes around each field of a record.
+    pub async fn run_unrestricted(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
+        self.completed(self.attempt(Batch::unrestricted(commands)).await?)
+    }
+
+    /// A POSIX shell on the server's machine, which reads its script from stdin.
+    pub async fn shell(&self) -> Result<Command> {
+        match self.transport.route() {
+            Route::Local { .. } => Ok(Command::new("/bin/sh")),
+            Route::Remote(ssh) => ssh.command("sh").await,
+        }
+    }
+
+    /// How callers know a pane that tmux calls `own_id`.
+    pub fn public_id(&self, own_id: &str) -> String {
+        self.id(own_id)
+    }
+
+    pub fn alias(&self) -> &str {
+        &self.alias
+    }
+}
