@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::Snapshot;
 use crate::model::{Command, CommandState, Marks, Point};
 
@@ -32,17 +34,10 @@ pub fn place(marks: &Marks, snapshot: &Snapshot) -> Vec<Placed> {
             Some(newer) if newer.start_is_missing => snapshot.offset_of(0),
             Some(newer) => end_of(command, snapshot, newer.echo.start),
         };
-        placed.push(match start_of(command, snapshot, end) {
-            Some(line) => {
-                let typed = command.text.as_ref().map_or(1, |text| text.lines().count());
-                let first = match command.prompt {
-                    Some(prompt) if command.output.is_some_and(|at| at.row == snapshot.row_of(line)) => {
-                        snapshot.line_at(prompt.row)
-                    }
-                    _ => line.saturating_sub(typed),
-                };
-                let start = snapshot.offset_of(line);
-                Placed { echo: first..line, output: start..end.max(start), start_is_missing: false }
+        placed.push(match echo_of(command, snapshot, end) {
+            Some(echo) => {
+                let start = snapshot.offset_of(echo.end);
+                Placed { echo, output: start..end.max(start), start_is_missing: false }
             }
             None => Placed { echo: 0..0, output: snapshot.offset_of(0)..end, start_is_missing: true },
         });
@@ -52,8 +47,8 @@ pub fn place(marks: &Marks, snapshot: &Snapshot) -> Vec<Placed> {
 
 /// What was typed, if that is known.
 pub fn typed<'a>(command: &'a Command, placed: &Placed, snapshot: &Snapshot) -> Option<&'a str> {
-    let echo = placed.echo.clone().last().map(|line| snapshot.line(line));
-    let echoed = echo.zip(last_typed_line(command)).is_some_and(|(echo, typed)| echo.ends_with(typed));
+    let echoed =
+        last_typed_line(command).is_some_and(|typed| shown_above(snapshot, placed.echo.end, typed, true).is_some());
     command.text.as_deref().filter(|_| echoed || !command.text_is_doubtful)
 }
 
@@ -89,31 +84,64 @@ fn end_of(command: &Command, snapshot: &Snapshot, below: usize) -> usize {
     }
 }
 
-/// The line at which the output starts, given the offset at which it ends.
-fn start_of(command: &Command, snapshot: &Snapshot, end: usize) -> Option<usize> {
-    let typed = last_typed_line(command);
+/// The lines on which the command was typed, given the offset at which its output ends.
+fn echo_of(command: &Command, snapshot: &Snapshot, end: usize) -> Option<Range<usize>> {
     let in_reach = |line: &usize| *line > 0 && snapshot.offset_of(*line) <= end;
-    let mut hinted = candidates(command, command.output, snapshot)
-        .filter(|start| start.row < snapshot.frame.end)
-        .map(|start| snapshot.line_at(start.row))
-        .filter(in_reach)
-        .peekable();
-    let nearest = hinted.peek().copied();
-    let Some(typed) = typed.filter(|_| !command.text_is_doubtful || nearest.is_none()) else { return nearest };
-    let rewrapped = candidates(command, command.output, snapshot).next().is_none();
-    let may_be_above = candidates(command, command.output, snapshot).any(|start| start.row <= snapshot.row_of(0));
-    // A right prompt may follow the command, so at a recorded row it need not end the line.
-    hinted.find(|&line| snapshot.line(line - 1).contains(typed)).or_else(|| {
-        let echoes = |line: &usize| {
-            let prompt = snapshot.line(line - 1).split("   ").find_map(|part| part.strip_suffix(typed));
-            let prompt = prompt.or_else(|| snapshot.line(line - 1).strip_suffix(typed));
-            prompt.is_some_and(|prompt| prompt.ends_with(char::is_whitespace) && !prompt.trim().is_empty())
-        };
-        let searchable = rewrapped || snapshot.reaches_top || !may_be_above;
-        let by_text = (1..=snapshot.len()).rev().filter(in_reach).find(echoes).filter(|_| searchable);
-        // iTerm2 moves its marks with the text, so they hold even where the echo was redrawn.
-        by_text.or(nearest.filter(|_| command.noted_at_width.is_none()))
-    })
+    let recorded = || candidates(command, command.output, snapshot).filter(|start| start.row < snapshot.frame.end);
+    let hinted = || recorded().map(|start| snapshot.line_at(start.row)).filter(in_reach);
+    let confirmed = last_typed_line(command).and_then(|typed| {
+        let at = |line: usize, exactly: bool| Some(shown_above(snapshot, line, typed, exactly)?..line);
+        hinted().find_map(|line| at(line, false)).or_else(|| {
+            // Output can quote a command, so its text alone counts only once every recorded row has failed.
+            let may_be_above = !snapshot.reaches_top && recorded().any(|start| start.row <= snapshot.row_of(0));
+            let lines = (1..=snapshot.len()).rev().filter(in_reach);
+            (!may_be_above && !command.text_is_doubtful).then(|| lines.into_iter().find_map(|line| at(line, true)))?
+        })
+    });
+    // iTerm2 moves its marks with the text, so they hold even where the echo was redrawn.
+    let trust_the_row = command.noted_at_width.is_none() || command.text.is_none() || command.text_is_doubtful;
+    let echo = confirmed.or_else(|| hinted().next().filter(|_| trust_the_row).map(|line| line - 1..line))?;
+    let first = match command.prompt.zip(command.output) {
+        Some((prompt, output)) if output.row == snapshot.row_of(echo.end) => snapshot.line_at(prompt.row),
+        _ => (echo.start + 1).saturating_sub(command.text.as_ref().map_or(1, |text| text.lines().count())),
+    };
+    Some(first.min(echo.start)..echo.end)
+}
+
+/// The line on which `typed` starts, if it is shown so that it ends on the line above `below`.
+/// `exactly` asks for a prompt before it, and for nothing after it but a prompt on the right.
+fn shown_above(snapshot: &Snapshot, below: usize, typed: &str, exactly: bool) -> Option<usize> {
+    let last = snapshot.line(below.checked_sub(1)?);
+    let after_a_prompt = |text: &str| {
+        text.strip_suffix(typed)
+            .is_some_and(|prompt| prompt.ends_with(char::is_whitespace) && !prompt.trim().is_empty())
+    };
+    if last.contains(typed) {
+        return (!exactly || after_a_prompt(last) || last.split("   ").any(after_a_prompt)).then_some(below - 1);
+    }
+    // zsh and fish wrap a long command themselves, so its rows are separate lines.
+    let mut wanted = typed.chars().rev().filter(|character| !character.is_whitespace()).peekable();
+    for line in (0..below).rev() {
+        let shown = snapshot.line(line).chars().rev().filter(|character| !character.is_whitespace());
+        for character in shown {
+            if wanted.next_if_eq(&character).is_none() {
+                return (wanted.peek().is_none() && line + 1 < below).then_some(line);
+            }
+        }
+        if snapshot.line(line).is_empty() && line + 1 < below {
+            break;
+        }
+    }
+    None
+}
+
+/// The lines of the command that is being typed at a prompt.
+pub fn being_typed(snapshot: &Snapshot) -> Range<usize> {
+    let fills_its_row = |line: &usize| snapshot.line(*line).width() + 1 >= snapshot.frame.width as usize;
+    let was_wrapped_by_the_shell =
+        |line: &usize| fills_its_row(line) && snapshot.row_of(*line) + 1 == snapshot.row_of(line + 1);
+    let cursor_line = snapshot.cursor_line();
+    (0..cursor_line).rev().take_while(was_wrapped_by_the_shell).last().unwrap_or(cursor_line)..snapshot.len()
 }
 
 fn last_typed_line(command: &Command) -> Option<&str> {

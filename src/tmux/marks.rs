@@ -10,6 +10,9 @@ use super::command::{Command as TmuxCommand, PaneNumber};
 use crate::error::Result;
 use crate::model::{Command, CommandState, Marks, Point};
 
+/// The hook cuts a field at this many characters.
+const LONGEST_FIELD: usize = 1000;
+
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Shell {
     Bash,
@@ -61,7 +64,7 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
                 let command = Command {
                     id: format!("{shell} {history} {row} {nonce}"),
                     text: decode(text),
-                    text_is_doubtful: *doubtful == "1",
+                    text_is_doubtful: *doubtful == "1" || text.chars().count() >= LONGEST_FIELD,
                     working_directory: decode(directory),
                     state: CommandState::Running,
                     output: point,

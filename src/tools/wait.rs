@@ -263,7 +263,8 @@ impl<'a> Wait<'a> {
                     continue;
                 }
                 let placed = marks.iter().flat_map(|marks| commands::place(marks, &page.snapshot));
-                let typing = Some(page.pending.clone()).filter(|_| at_prompt && !page.snapshot.frame.alternate_screen);
+                let is_typing = at_prompt && page.snapshot.reaches_end() && !page.snapshot.frame.alternate_screen;
+                let typing = is_typing.then(|| commands::being_typed(&page.snapshot));
                 hit = self.first_hit(&page, &Vec::from_iter(placed.map(|placed| placed.echo).chain(typing)));
             }
             let has_more = page.has_more;
