@@ -69,6 +69,10 @@ need_rust() {
     system_programs cc
 }
 
+target_directory() {
+    cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/'
+}
+
 # The bash hook needs PS0, which came with 4.4. macOS has 3.2.
 bash_has_ps0() { bash -c '((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404))'; }
 

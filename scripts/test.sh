@@ -11,8 +11,8 @@ bash_has_ps0 || system_install bash
 step "Tests"
 cargo test --locked --no-fail-fast -- "$@"
 
-if grep -q '^workbench = ' Cargo.toml; then
-    # The observer's suites are slow, and have just run.
-    step "Tests with the workbench feature"
-    cargo test --locked --no-fail-fast --features workbench --lib --test 'workbench*' -- "$@"
-fi
+step "Tests with the workbench feature"
+# The observer's suites are slow, and have just run.
+suites=(--lib)
+if compgen -G 'tests/workbench*' >/dev/null; then suites+=(--test 'workbench*'); fi
+cargo test --locked --no-fail-fast --features workbench "${suites[@]}" -- "$@"

@@ -1,0 +1,61 @@
+//! One line for each tool.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
+use std::process::ExitCode;
+
+use crate::support::{Client, string};
+
+pub struct Report {
+    untried: Vec<String>,
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+}
+
+impl Report {
+    pub fn new(client: &Client) -> Self {
+        let untried = client.tools().iter().map(|tool| string(tool, "name").to_owned()).collect();
+        Self { untried, passed: 0, failed: 0, skipped: 0 }
+    }
+
+    /// `check` says what it saw, or panics. The run goes on either way, so that the pane is always put back.
+    pub fn check<Seen: AsRef<str>>(&mut self, tool: &str, check: impl FnOnce() -> Seen) {
+        let hook = take_hook();
+        set_hook(Box::new(|_| {}));
+        let outcome = catch_unwind(AssertUnwindSafe(check));
+        set_hook(hook);
+        match outcome {
+            Ok(seen) => {
+                self.passed += 1;
+                self.print("pass", tool, seen.as_ref());
+            }
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                self.fail(tool, message.unwrap_or_default());
+            }
+        }
+    }
+
+    pub fn skip(&mut self, tool: &str, reason: &str) {
+        self.skipped += 1;
+        self.print("SKIP", tool, reason);
+    }
+
+    pub fn finish(mut self) -> ExitCode {
+        for tool in self.untried.clone() {
+            self.fail(&tool, "the smoke test has no check for it");
+        }
+        println!("smoke: {} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped);
+        if self.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+
+    fn fail(&mut self, tool: &str, reason: &str) {
+        self.failed += 1;
+        self.print("FAIL", tool, reason);
+    }
+
+    fn print(&mut self, verdict: &str, tool: &str, detail: &str) {
+        self.untried.retain(|name| name != tool);
+        println!("{verdict} {tool:<20}{detail}");
+    }
+}
