@@ -110,3 +110,12 @@ fn a_wait_ends_with_its_pane_and_a_cancelled_one_leaves_nothing() {
     other.close();
     assert_eq!(client.finish(closed).unwrap()["outcome"], "closed");
 }
+
+#[test]
+fn a_wait_is_clamped_to_what_clients_allow() {
+    let (_iterm2, me, client) = start();
+    let wait = client.begin_with_progress("wait_for", json!({"pattern": "done", "timeout_s": 600}));
+    me.print("done\n");
+    assert_eq!(client.finish(wait).unwrap()["outcome"], "matched");
+    assert_eq!(client.notifications("notifications/progress")[0]["total"], 55.0);
+}

@@ -222,3 +222,16 @@ fn rows_that_scroll_off_the_alternate_screen_cost_no_line_of_the_main_one() {
     assert!(news.lines.ends_with(&["unread".to_owned(), "back".to_owned()]), "{news:?}");
     assert!(news.expired || news.redrawn || !news.lines.contains(&"line 49".to_owned()), "{news:?}");
 }
+
+#[test]
+fn a_line_that_wraps_out_of_history_does_not_run_into_the_alternate_screen() {
+    let (_iterm2, me, client) = start();
+    me.print(&format!("{}\n{}", "x".repeat(100), "y\n".repeat(22)));
+    me.feed(b"\x1b[?1049h\x1b[HEDITOR");
+    let first = client.call("get_recent_output", json!({}));
+    assert_eq!(first["pending"], "EDITOR");
+    me.feed(b"\x1b[?1049l");
+    let next = client.call("get_recent_output", json!({"cursor": first["cursor"]}));
+    assert_eq!(next["cursor_expired"], false);
+    assert!(next["text"].as_str().unwrap().starts_with(&format!("{}\ny", "x".repeat(100))), "{next}");
+}

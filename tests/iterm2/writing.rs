@@ -81,3 +81,19 @@ fn without_memory_the_stored_profile_is_restored_and_never_our_own_template() {
     second.call("clear_annotations", json!({}));
     assert_eq!(me.profile("Badge Text"), "stored");
 }
+
+#[test]
+fn a_status_can_notify_too() {
+    let (iterm2, me, client) = start();
+    client.call("set_status", json!({"state": "waiting", "text": "Needs a review", "notify": "true"}));
+    assert_eq!([me.variable("user.agent_status"), me.variable("badge")], ["waiting", "Needs a review"]);
+    assert_has(format!("{:?}", iterm2.osascript().calls().last()), "Needs a review");
+}
+
+#[test]
+fn a_title_that_iterm2_might_pass_to_tmux_is_refused() {
+    let (_iterm2, me, client) = start();
+    me.set_variable("tmuxRole", "client");
+    assert_has(client.error("set_title", json!({"title": "#(id)"})), "tmux integration");
+    assert_has(string(&client.call("set_title", json!({"title": "plain"})), "note"), "tmux pane title");
+}

@@ -116,3 +116,27 @@ fn a_wait_sees_lines_that_scrolled_past_a_question_and_the_end_of_its_pane() {
     tmux.run(&["kill-pane", "-t", &pane]);
     assert_eq!(client.finish(closed).unwrap()["outcome"], "closed");
 }
+
+#[test]
+fn a_command_that_the_shell_wraps_is_found_and_its_echo_is_skipped() {
+    for shell in ["zsh", "fish"] {
+        let (tmux, client) = start();
+        let pane = hooked(&tmux, shell);
+        let command = format!("echo ready; true {}", "padding ".repeat(25).trim_end());
+        let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "pattern": "ready"}));
+        tmux.execute(&pane, &command);
+        assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "matched", "line": "ready"}));
+        assert_keys(&output(&client, &pane, 0, false), json!({"command": command, "text": "ready"}));
+    }
+}
+
+#[test]
+fn a_line_that_bash_history_leaves_out_is_named_only_if_its_echo_agrees() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    for command in ["HISTCONTROL=ignoreboth", "echo again", "echo again", " echo private"] {
+        tmux.execute(&pane, command);
+    }
+    assert_keys(&output(&client, &pane, 0, false), json!({"command": null, "text": "private"}));
+    assert_keys(&output(&client, &pane, 1, false), json!({"command": "echo again", "text": "again"}));
+}

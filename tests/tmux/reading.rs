@@ -117,3 +117,22 @@ fn reading_leaves_no_trace() {
     client.call("list_sessions", json!({"detail": true}));
     assert_eq!(state(), before);
 }
+
+#[test]
+fn tmux_is_found_when_the_path_leaves_it_out() {
+    let (tmux, _) = start();
+    let finished = tmux.server(crate::BINARY).env("PATH", "/nowhere").run(&["doctor"]);
+    // Where the tests run another tmux than the installed one, the two may refuse each other.
+    assert!(!finished.stdout.contains("cannot run its client"), "{finished:?}");
+}
+
+#[test]
+fn a_screen_is_a_resource_that_announces_its_changes() {
+    let (tmux, client) = start();
+    let pane = tmux.window(crate::support::tmux::SILENT);
+    let resource = json!({"uri": format!("terminal://sessions/{}/screen", pane.replace('%', "%25"))});
+    client.request("resources/subscribe", resource.clone()).unwrap();
+    tmux.print(&pane, "changed");
+    crate::support::eventually("an update", || !client.notifications("notifications/resources/updated").is_empty());
+    assert_eq!(client.request("resources/read", resource).unwrap()["contents"][0]["text"], "changed");
+}
