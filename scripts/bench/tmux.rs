@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::client::{Answer, TimedClient};
+use crate::support::sandbox::LOCALE;
 use crate::support::tmux::SILENT;
 use crate::support::{Server, Tmux, listed};
 use crate::table::{Samples, heading, milliseconds, row};
@@ -91,7 +92,9 @@ fn listing() -> Contest {
 
 /// Each server rests for `pause` between its own calls, and the other's call falls in the middle of that.
 fn hold(contest: &Contest, tmux: &Tmux, binary: &str, peer: Option<&str>, turns: usize, pause: Duration) {
-    let peer = peer.map(|peer| (Server::new(peer).args(&["--socket", &tmux.socket]), &contest.peers));
+    // Without a UTF-8 locale tmux mangles the tabs in the peer's listing, and it finds no panes.
+    let peer =
+        peer.map(|peer| (Server::new(peer).env("LANG", LOCALE).args(&["--socket", &tmux.socket]), &contest.peers));
     let servers = [(tmux.server(binary), &contest.ours)].into_iter().chain(peer);
     let mut entrants: Vec<_> =
         servers.map(|(server, call)| (TimedClient::start(&server), call, Samples::default())).collect();
