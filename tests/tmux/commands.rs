@@ -125,7 +125,9 @@ fn a_command_that_the_shell_wraps_is_found_and_its_echo_is_skipped() {
         let command = format!("echo ready; true {}", "padding ".repeat(25).trim_end());
         let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "pattern": "ready"}));
         tmux.run(&["send-keys", "-t", &pane, &command]);
-        eventually("the command is typed", || tmux.screen(&pane).lines().count() > 2);
+        eventually("the command is typed", || {
+            tmux.screen(&pane).replace(char::is_whitespace, "").matches("padding").count() == 25
+        });
         tmux.run(&["send-keys", "-t", &pane, "Enter"]);
         assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "matched", "line": "ready"}));
         eventually("the command ends", || output(&client, &pane, 0, false)["state"] == "finished");
