@@ -1,11 +1,8 @@
 //! The two terminals behind one interface, and the text that fills them.
 
-use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::time::Instant;
-
-use rustix::fs::{Mode, OFlags};
 
 use crate::support::iterm2::Pane;
 use crate::support::tmux::SILENT;
@@ -104,10 +101,9 @@ impl Terminal for Tmux {
     }
 
     fn print_timed(&self, pane: &str, text: &str) -> Instant {
-        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let tty = rustix::fs::open(self.format(pane, "#{pane_tty}"), flags, Mode::empty()).expect("the pane's tty");
+        let mut tty = self.tty(pane);
         let now = Instant::now();
-        File::from(tty).write_all(text.as_bytes()).unwrap();
+        tty.write_all(text.as_bytes()).unwrap();
         now
     }
 

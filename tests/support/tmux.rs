@@ -131,16 +131,17 @@ impl Tmux {
         self.shell("exec env PS1='$ ' HISTFILE=/dev/null BASH_SILENCE_DEPRECATION_WARNING=1 bash --noprofile --norc")
     }
 
+    /// Whatever is written to this shows as if the pane's program had printed it.
+    pub fn tty(&self, pane: &str) -> File {
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        rustix::fs::open(self.format(pane, "#{pane_tty}"), flags, Mode::empty()).expect("the pane's tty").into()
+    }
+
     /// Shows `text` as if the pane's program had printed it, and waits until tmux has taken it in.
     pub fn print(&self, pane: &str, text: &str) {
-        let tty = rustix::fs::open(
-            self.format(pane, "#{pane_tty}"),
-            OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC,
-            Mode::empty(),
-        );
         // OSC 7 changes nothing on the screen, and tmux handles it in order with the text.
         let receipt = format!("printed-{}", self.prints.fetch_add(1, Ordering::Relaxed));
-        File::from(tty.expect("the pane's tty")).write_all(format!("{text}\x1b]7;{receipt}\x07").as_bytes()).unwrap();
+        self.tty(pane).write_all(format!("{text}\x1b]7;{receipt}\x07").as_bytes()).unwrap();
         eventually("tmux has read the text", || self.format(pane, "#{pane_path}") == receipt);
     }
 
