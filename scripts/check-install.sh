@@ -77,12 +77,14 @@ check_crate() {
     tar -xzf "$CARGO_TARGET_DIR"/package/*.crate --strip-components 1 -m -C crate
     check_cargo_install --path crate
     # The unit tests read files from outside src/, which the crate must therefore hold.
-    cargo check --quiet --locked --all-targets --all-features --manifest-path crate/Cargo.toml --target-dir "$target"
+    cargo check --quiet --locked --all-targets --all-features --manifest-path crate/Cargo.toml
     echo "pass the crate's unit tests and workbench compile"
 }
 
 for check; do
     step "$check"
+    # cargo goes by file times, and would take the last check's build for this one's.
+    cargo clean --quiet --release --package mcp-server-iterm2 --manifest-path repository/Cargo.toml
     case $check in
         clients) check_clients ;;
         wheel) check_wheel ;;
