@@ -1,6 +1,36 @@
 //! `mcp-server-workbench`: terminals that an agent may type in, on a tmux server of its own.
+//!
+//! - `cli`: flags and start-up. `tools`: what each tool does.
+//! - `runs`: commands typed at a shell, from `script` to exit status. `creation`: new terminals.
+//! - `process`: one program with no terminal, and `output`, what is kept of what it prints.
+//! - `backend`: our terminals as the observer's reading tools see them, less the bookkeeping in `markers`.
+//! - `terminal`: one pane. `host`: one tmux server and its machine.
+//! - `policy`: what may be started. `layout_file`: saved layouts.
 
-pub fn main() -> std::process::ExitCode {
-    eprintln!("mcp-server-workbench offers no tools yet.");
-    std::process::ExitCode::FAILURE
+/// One tmux command.
+macro_rules! words {
+    ($($word:expr),* $(,)?) => { vec![$($word.to_string()),*] };
+}
+
+mod backend;
+mod cli;
+mod creation;
+mod host;
+mod layout_file;
+mod markers;
+mod output;
+mod policy;
+mod process;
+mod runs;
+mod script;
+mod terminal;
+mod tools;
+
+pub use self::cli::main;
+
+/// What leads to the person's own terminals. No program that we start inherits it.
+const WITHHELD_VARIABLES: [&str; 5] = ["TMUX", "TMUX_PANE", "ITERM_SESSION_ID", "ITERM2_COOKIE", "ITERM2_KEY"];
+
+fn random_id() -> String {
+    format!("{:08x}", fastrand::u32(..))
 }

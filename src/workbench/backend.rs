@@ -1,0 +1,122 @@
+//! Our terminals as a back end of the gate: tmux's own, less our bookkeeping and plus what we know of commands.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+use super::host::{Host, or_empty};
+use super::markers;
+use super::terminal::{Facts, Terminal};
+use crate::backend::{Backend, Watch};
+use crate::error::{Error, Result};
+use crate::model::{Command, CommandState, Depth, Kind, Label, Layout, Marks, Pane, Point, Profile, Selection};
+use crate::text::{Capture, Reading};
+
+pub struct OwnTerminals(pub Arc<Host>);
+
+/// Our server runs only while it has terminals.
+fn existing<T>(id: &str, outcome: Result<T>) -> Result<T> {
+    or_empty(outcome.map(Some))?.ok_or_else(|| Error::NotFound(id.into()))
+}
+
+/// Some shells put the line that was typed in the title.
+fn hide_trigger(pane: &mut Pane) {
+    if pane.name.contains(markers::PREFIX) {
+        pane.name = pane.job.clone().unwrap_or_default();
+    }
+}
+
+/// The command that `run_in_terminal` began, or else the program that the terminal was opened with.
+fn own_command(facts: &Facts) -> Option<Command> {
+    let state = match facts.status {
+        Some(status) => CommandState::Finished(Some(status)),
+        None if facts.dead => CommandState::Finished(facts.dead_status),
+        None => CommandState::Running,
+    };
+    let Some((id, mark)) = facts.run.as_ref().zip(facts.mark.as_ref()) else {
+        let is_program = facts.run.is_none() && (facts.command.is_some() || facts.launcher.is_some());
+        // Once it has been typed at, its older output answers nothing, so a wait starts at the screen.
+        let output = facts.mark.is_none().then_some(Point { row: facts.history_size, col: 0 });
+        return is_program.then(|| Command { id: facts.process.clone(), state, output, ..Command::default() });
+    };
+    let [history, row, width, label] = Vec::from_iter(mark.splitn(4, ',')).try_into().ok()?;
+    Some(Command {
+        id: id.clone(),
+        text: Some(label.into()),
+        state,
+        output: Some(Point { row: history.parse::<u64>().ok()? + row.parse::<u64>().ok()?, col: 0 }),
+        noted_at_width: width.parse().ok(),
+        ..Command::default()
+    })
+}
+
+#[async_trait]
+impl Backend for OwnTerminals {
+    fn kind(&self) -> Kind {
+        Kind::Tmux
+    }
+
+    fn name(&self) -> String {
+        self.0.tmux.name()
+    }
+
+    fn is_local(&self) -> bool {
+        self.0.is_local()
+    }
+
+    fn claim(&self, text: &str) -> Option<String> {
+        self.0.tmux.claim(text)
+    }
+
+    fn inherited_pane(&self) -> Option<String> {
+        None
+    }
+
+    async fn version(&self) -> Result<String> {
+        self.0.tmux.version().await
+    }
+
+    async fn layout(&self, depth: Depth) -> Result<Layout> {
+        let mut layout = or_empty(self.0.tmux.layout(depth).await)?;
+        layout.panes.iter_mut().for_each(hide_trigger);
+        Ok(layout)
+    }
+
+    async fn pane(&self, id: &str) -> Result<Pane> {
+        let mut pane = existing(id, self.0.tmux.pane(id).await)?;
+        hide_trigger(&mut pane);
+        Ok(pane)
+    }
+
+    async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
+        let mut capture = existing(id, self.0.tmux.capture(id, reading).await)?;
+        markers::hide(&mut capture.rows);
+        Ok(capture)
+    }
+
+    async fn selection(&self, id: &str) -> Result<Selection> {
+        self.0.tmux.selection(id).await
+    }
+
+    async fn variable(&self, id: &str, name: &str) -> Result<Value> {
+        self.0.tmux.variable(id, name).await
+    }
+
+    async fn marks(&self, id: &str, _count: usize) -> Result<Option<Marks>> {
+        let facts = Terminal::on(&self.0, id).facts().await?;
+        Ok(own_command(&facts).map(|command| Marks { commands: vec![command], prompt: None }))
+    }
+
+    async fn profiles(&self) -> Result<Vec<Profile>> {
+        self.0.tmux.profiles().await
+    }
+
+    async fn label(&self, id: &str, label: Label<'_>) -> Result<Option<String>> {
+        self.0.tmux.label(id, label).await
+    }
+
+    async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>> {
+        self.0.tmux.watch(id).await
+    }
+}

@@ -1,0 +1,83 @@
+//! The workbench's command line.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+
+use super::backend::OwnTerminals;
+use super::host::Hosts;
+use super::policy::{Launcher, Policy};
+use super::process::Limits;
+use super::tools::{self, Bench};
+use crate::backend::Backend;
+use crate::gate::{Gate, Scope};
+use crate::launch::{self, CommonFlags};
+use crate::mcp;
+use crate::toolbox::Toolbox;
+
+/// Gives a coding agent terminals of its own, on a private tmux server. With no command, serves MCP on stdio.
+#[derive(Parser)]
+#[command(name = "mcp-server-workbench", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    /// The programs that may be started; none by default. This is not a sandbox
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', global = true)]
+    allowed_commands: Vec<String>,
+
+    /// The longest that execute lets a program run
+    #[arg(long, value_name = "MS", default_value_t = 30_000, global = true)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    timeout_ms: u32,
+
+    /// The most output that execute returns
+    #[arg(long, value_name = "BYTES", default_value_t = 1 << 20, global = true)]
+    #[arg(value_parser = value_parser!(u32).range(1..=1 << 28))]
+    max_output_size: u32,
+
+    /// Offer the tools that type. A shell runs anything, so this voids --allowed-commands
+    #[arg(long, global = true)]
+    allow_typing: bool,
+
+    /// A named command for open_terminal; repeatable
+    #[arg(long, value_name = "NAME=COMMAND", global = true)]
+    launcher: Vec<Launcher>,
+
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one tool and print its JSON result
+    Call {
+        /// Such as list_sessions
+        tool: String,
+        /// The arguments, as a JSON object
+        json: Option<String>,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    launch::run(run(cli, &matches))
+}
+
+async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
+    let hosts = Hosts::new(cli.common.tmux_servers(matches));
+    let backends = hosts.iter().map(|host| Box::new(OwnTerminals(host.clone())) as Box<dyn Backend>).collect();
+    let gate = Gate::new(backends, Scope::default(), true).adopting();
+    let policy = Policy::new(cli.allowed_commands, cli.launcher, cli.allow_typing);
+    let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
+    let bench = Arc::new(Bench::new(hosts, policy, limits));
+    let toolbox = Toolbox::new(gate, tools::all(&bench), cli.common.audit_log()?);
+    match cli.command {
+        None => mcp::serve(&tools::IDENTITY, toolbox).await,
+        Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
+    }
+    Ok(ExitCode::SUCCESS)
+}

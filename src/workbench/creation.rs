@@ -1,0 +1,175 @@
+//! Making terminals.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use shell_words::quote;
+use tokio::time::{Instant, sleep};
+
+use super::host::Host;
+use super::policy::Policy;
+use super::process::not_installed;
+use super::terminal::{COMMAND, LAUNCHER, MARK, Terminal};
+use crate::error::{Error, Result};
+
+/// Nobody is attached to give a new session its size.
+const COLUMNS: u32 = 200;
+const ROWS: u32 = 50;
+const PROMPT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What a terminal is to hold. With neither a command nor a launcher, that is a shell.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Recipe {
+    pub name: Option<String>,
+    pub cwd: Option<String>,
+    pub command: Option<String>,
+    pub launcher: Option<String>,
+}
+
+/// A recipe that the policy allows and the host can follow.
+pub struct Approved<'a> {
+    recipe: &'a Recipe,
+    directory: String,
+    program: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Session,
+    /// In the session with this id.
+    Window(&'a str),
+    Right(&'a Terminal),
+    Below(&'a Terminal),
+}
+
+impl Recipe {
+    /// The program and its arguments, or `None` for a shell.
+    pub fn program(&self, policy: &Policy) -> Result<Option<Vec<String>>> {
+        match (&self.command, &self.launcher) {
+            (Some(_), Some(_)) => Err(Error::argument("command", "and launcher cannot both be given. Choose one.")),
+            (Some(command), None) => policy.command(command).map(Some),
+            (None, Some(launcher)) => policy.launcher(launcher).map(Some),
+            (None, None) if policy.typing => Ok(None),
+            (None, None) => Err(Error::Refused(
+                "A bare shell is not allowed without --allow-typing. Pass an allowed command, or a launcher.".into(),
+            )),
+        }
+    }
+
+    /// `base` is what `cwd` is relative to, by default the account's home.
+    pub async fn approve(&self, policy: &Policy, host: &Host, base: Option<&Path>) -> Result<Approved<'_>> {
+        let mut program = self.program(policy)?;
+        let directory = find_directory(host, base, self.cwd.as_deref().unwrap_or(".")).await?;
+        if let Some(words) = &mut program {
+            words[0] = find_program(host, &directory, &words[0]).await?;
+            // tmux hands a command of one word to a shell.
+            if words.len() == 1 {
+                words.splice(0..0, words!["/usr/bin/env", "--"]);
+            }
+        }
+        Ok(Approved { recipe: self, directory, program })
+    }
+}
+
+/// tmux would silently start in the home directory instead of a missing one.
+async fn find_directory(host: &Host, base: Option<&Path>, cwd: &str) -> Result<String> {
+    let base = base.map_or(String::new(), |base| quote(&base.to_string_lossy()).into_owned());
+    let path = match cwd.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+        Some(rest) => format!("\"$HOME\"{}", quote(rest)),
+        None if cwd.starts_with('/') => quote(cwd).into(),
+        None => format!("./{}", quote(cwd)),
+    };
+    let found = host.script(&format!("cd {base} 2>/dev/null; cd {path} && pwd")).await?;
+    found.map(|path| path.strip_suffix('\n').unwrap_or(&path).into()).map_err(|_| no_directory(cwd))
+}
+
+pub fn no_directory(cwd: &str) -> Error {
+    Error::argument("cwd", format!("{cwd:?} is not a directory that can be entered. Give one that exists."))
+}
+
+/// A relative entry of `PATH` is passed over: with it, the caller's `cwd` would choose the program.
+async fn find_program(host: &Host, directory: &str, program: &str) -> Result<String> {
+    let candidates = match program {
+        _ if program.starts_with('/') => "/".into(),
+        _ if program.contains('/') => quote(directory),
+        _ => "$PATH".into(),
+    };
+    let script = format!(
+        r#"set -f; IFS=:; for entry in {candidates}; do
+            file=${{entry%/}}/{}
+            case $entry in /*) [ -f "$file" ] && [ -x "$file" ] && printf %s "$file" && exit ;; esac
+        done; exit 1"#,
+        quote(program.trim_start_matches('/'))
+    );
+    host.script(&script).await?.map_err(|_| not_installed(program))
+}
+
+impl Approved<'_> {
+    pub async fn create(&self, host: &Arc<Host>, place: Place<'_>) -> Result<Terminal> {
+        let terminal = match self.spawn(host, place).await {
+            Err(Error::NotRunning(_)) if matches!(place, Place::Session) => {
+                host.start().await?;
+                let spawned = self.spawn(host, place).await;
+                host.let_exit().await;
+                spawned?
+            }
+            other => other?,
+        };
+        let Recipe { name, command, launcher, .. } = self.recipe;
+        let mut commands = Vec::from_iter(name.iter().flat_map(|name| terminal.rename("pane", name)));
+        commands.extend(command.iter().map(|command| terminal.set(COMMAND, command)));
+        commands.extend(launcher.iter().map(|launcher| terminal.set(LAUNCHER, launcher)));
+        if let Some(program) = &self.program {
+            // What a program printed before it failed must stay to be read.
+            commands.push(terminal.set("remain-on-exit", "on"));
+            // tmux's notice would push the first line off the screen. 3.2 does not have the option.
+            commands.push(terminal.command("set-option", &["-pq", "remain-on-exit-format", ""]));
+            commands.push(terminal.set(MARK, "start"));
+            commands.push([terminal.command("respawn-pane", &["-k", "--"]), program.clone()].concat());
+        }
+        host.run(commands).await?;
+        Ok(terminal)
+    }
+
+    async fn spawn(&self, host: &Arc<Host>, place: Place<'_>) -> Result<Terminal> {
+        let command = match place {
+            Place::Session => words!["new-session", "-x", COLUMNS, "-y", ROWS],
+            Place::Window(session) => words!["new-window", "-t", format!("{session}:")],
+            Place::Right(beside) => beside.command("split-window", &["-h"]),
+            Place::Below(above) => above.command("split-window", &["-v"]),
+        };
+        // A program could end before its pane has been told to remain, so `cat` stands in until then.
+        let stand_in = if self.program.is_some() { words!["cat", "-u"] } else { Vec::new() };
+        let commands = |edge: &str| {
+            // tmux expands a directory, but not an option that it refers to.
+            let flags = words!["-d", "-c", "#{@workbench_cwd}", "-P", "-F", format!("{edge}#{{pane_id}}{edge}")];
+            vec![
+                words!["set-option", "-g", "--", "@workbench_cwd", self.directory],
+                [command, flags, stand_in].concat(),
+                words!["set-option", "-gu", "@workbench_cwd"],
+            ]
+        };
+        let reply = host.tmux.run_unrestricted(commands).await.map_err(|error| match error {
+            Error::Unavailable { why, .. } if why.contains("no space") => {
+                Error::Refused("There is no space for another pane. Open a window, or resize this one.".into())
+            }
+            other => other,
+        })?;
+        let [pane] = reply.records(1).and_then(|mut panes| panes.pop()).ok_or(Error::Internal("NoPane"))?;
+        Ok(Terminal { host: host.clone(), pane })
+    }
+
+    /// Keys that reach a shell before its prompt are echoed twice, or lost.
+    pub async fn await_prompt(&self, terminal: &Terminal) {
+        let deadline = Instant::now() + PROMPT_PATIENCE;
+        while self.program.is_none() && Instant::now() < deadline {
+            let column = terminal.host.query(terminal.command("display-message", &["-p"]), ["#{cursor_x}"]).await;
+            if !column.is_ok_and(|column| column == [["0"]]) {
+                return;
+            }
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+}

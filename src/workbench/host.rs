@@ -1,0 +1,188 @@
+//! The tmux servers that the operator has given us, and the machines they run on.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use shell_words::{join, quote};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::timeout;
+
+use super::{WITHHELD_VARIABLES, random_id};
+use crate::backend::{Backend, REQUEST_DEADLINE};
+use crate::error::{Error, Result};
+use crate::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
+use crate::tmux::{Server, Tmux};
+
+const HISTORY_ROWS: u32 = 20_000;
+const MAX_SCRIPT_OUTPUT: u64 = 16 << 20;
+
+pub struct Hosts(Vec<Arc<Host>>);
+
+pub struct Host {
+    pub tmux: Tmux,
+    server: Server,
+    program: OnceCell<String>,
+    /// Held while terminals are made, so that two calls with one name make one.
+    pub creating: Mutex<()>,
+    /// Held between the parts of one piece of typing.
+    pub typing: Mutex<()>,
+}
+
+impl Hosts {
+    /// There is always a local server: our own, unless the operator named one.
+    pub fn new(named: Vec<Server>) -> Self {
+        let has_socket = named.iter().any(|server| matches!(server, Server::Socket(_)));
+        let mut servers = Vec::from_iter((!has_socket).then(|| Server::Socket(private_socket())));
+        for server in named {
+            let server = if let Server::Host(host) = server { Server::PrivateHost(host) } else { server };
+            if !servers.contains(&server) {
+                servers.push(server);
+            }
+        }
+        let host = |(tmux, server)| {
+            Arc::new(Host { tmux, server, program: OnceCell::new(), creating: Mutex::new(()), typing: Mutex::new(()) })
+        };
+        Self(Tmux::for_servers(&servers).into_iter().zip(servers).map(host).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Host>> {
+        self.0.iter()
+    }
+
+    /// The server that a `host` argument means.
+    pub fn named(&self, name: Option<&str>) -> Result<&Arc<Host>> {
+        let local = || self.iter().find(|host| host.is_local()).filter(|_| matches!(name, None | Some("local")));
+        self.iter().find(|host| Some(host.tmux.alias()) == name).or_else(local).ok_or_else(|| {
+            let problem =
+                format!("is not allowed. Hosts: {}. Only the person can add one, with --tmux-ssh.", self.names());
+            Error::argument("host", problem)
+        })
+    }
+
+    pub fn names(&self) -> String {
+        let first_local = self.iter().position(|host| host.is_local());
+        let others = self.iter().enumerate().filter(|(index, _)| Some(*index) != first_local);
+        Vec::from_iter(["local"].into_iter().chain(others.map(|(_, host)| host.tmux.alias()))).join(", ")
+    }
+}
+
+impl Host {
+    pub fn is_local(&self) -> bool {
+        self.tmux.is_local()
+    }
+
+    pub async fn run(&self, commands: Vec<Vec<String>>) -> Result<Reply> {
+        self.tmux.run_unrestricted(|_| commands).await
+    }
+
+    /// The records that `command` prints, given a format of these fields as its last word.
+    pub async fn query<const N: usize>(&self, command: Vec<String>, fields: [&str; N]) -> Result<Vec<[String; N]>> {
+        let with_format = |edge: &str| vec![[command, words![format!("{edge}{}{edge}", fields.join(edge))]].concat()];
+        let records = self.tmux.run_unrestricted(with_format).await?.records(0);
+        records.ok_or_else(|| Error::unavailable(self.tmux.name(), "its reply is malformed. Call again"))
+    }
+
+    /// As `query`, for a listing, which is empty while there are no terminals.
+    pub async fn list<const N: usize>(&self, command: Vec<String>, fields: [&str; N]) -> Result<Vec<[String; N]>> {
+        or_empty(self.query(command, fields).await)
+    }
+
+    /// What a script of ours prints on the server's machine, or `Err` inside with its complaint if it fails.
+    pub async fn script(&self, script: &str) -> Result<std::result::Result<String, String>> {
+        // A remote account's start-up files may print first.
+        let start = format!("{}\n", random_id());
+        let script = format!("unset CDPATH {}; echo {start}{{ {script}\n}} </dev/null\n", WITHHELD_VARIABLES.join(" "));
+        let exchange = async {
+            let mut shell = self.tmux.shell().await?;
+            shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+            let failed = |error| Error::unavailable(self.tmux.name(), format!("cannot run sh there ({error})"));
+            let mut child = shell.spawn().map_err(failed)?;
+            let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(Error::Internal("Pipe"))?;
+            let _ = stdin.write_all(script.as_bytes()).await;
+            drop(stdin);
+            let mut printed = Vec::new();
+            if stdout.take(MAX_SCRIPT_OUTPUT).read_to_end(&mut printed).await.map_err(failed)? as u64
+                == MAX_SCRIPT_OUTPUT
+            {
+                return Err(Error::Refused("The text exceeds limit of 16 MiB. Read it in a terminal.".into()));
+            }
+            let ended = child.wait_with_output().await.map_err(failed)?;
+            Ok(match String::from_utf8_lossy(&printed).split_once(&start) {
+                Some((_, printed)) if ended.status.success() => Ok(printed.to_owned()),
+                _ => Err(String::from_utf8_lossy(&ended.stderr).trim().lines().next_back().unwrap_or("").to_owned()),
+            })
+        };
+        timeout(REQUEST_DEADLINE, exchange).await.unwrap_or_else(|_| Err(Error::timed_out(&self.tmux.name())))
+    }
+
+    /// The path of tmux. A pane's `PATH` may lack it, or lead to a version that cannot talk to this server.
+    pub async fn program(&self) -> Result<&str> {
+        let find = async || match self.is_local() {
+            true => Ok(find_program("tmux").to_string_lossy().into_owned()),
+            false => self.script("command -v tmux").await?.map(|path| path.trim_end().to_owned()).map_err(|_| {
+                Error::unavailable(self.tmux.name(), "tmux was not found there. Install it, or add it to PATH")
+            }),
+        };
+        self.program.get_or_try_init(find).await.map(String::as_str)
+    }
+
+    /// The start of a shell command that reaches this server.
+    pub async fn client(&self) -> Result<String> {
+        Ok(format!("{} {}", quote(self.program().await?), self.socket_flag()))
+    }
+
+    fn socket_flag(&self) -> String {
+        match &self.server {
+            Server::Socket(socket) => join(["-S", &socket.to_string_lossy()]),
+            _ => join(["-L", PRIVATE_SOCKET_NAME]),
+        }
+    }
+
+    /// Starts the server with no sessions and none of the person's configuration. It stays until `let_exit`.
+    pub async fn start(&self) -> Result<()> {
+        let failed = |why: String| Error::unavailable(self.tmux.name(), format!("it could not be started ({why})"));
+        if let Server::Socket(socket) = &self.server
+            && let Some(directory) = socket.parent().filter(|_| *socket == private_socket())
+        {
+            make_private(directory).map_err(|error| failed(format!("{}: {error}", directory.display())))?;
+        }
+        let options = format!(r"\; set-option -s exit-empty off \; set-option -g history-limit {HISTORY_ROWS}");
+        let script = format!("{} -u -f /dev/null start-server {options} >/dev/null", self.client().await?);
+        self.script(&script).await?.map(drop).map_err(|why| failed(format!("{why}; it needs tmux 3.2 or later")))
+    }
+
+    /// From now on the server ends with its last terminal.
+    pub async fn let_exit(&self) {
+        let _ = self.run(vec![words!["set-option", "-s", "exit-empty", "on"]]).await;
+    }
+
+    /// What a person types to join a pane.
+    pub fn attach_command(&self, pane: &str, control_mode: bool) -> String {
+        let tmux = format!("tmux {}{} attach -t {pane}", if control_mode { "-CC " } else { "" }, self.socket_flag());
+        match &self.server {
+            Server::PrivateHost(host) => format!("ssh -t {} {tmux}", quote(host)),
+            _ => tmux,
+        }
+    }
+}
+
+/// A server that is not running, or is about to exit with no sessions, has no terminals, which is no fault.
+pub fn or_empty<T: Default>(outcome: Result<T>) -> Result<T> {
+    match outcome {
+        Err(Error::NotRunning(_)) => Ok(T::default()),
+        Err(Error::Unavailable { why, .. }) if why.contains("no current target") => Ok(T::default()),
+        other => other,
+    }
+}
+
+/// Whoever can write to the socket's directory could put a server of their own there.
+fn make_private(directory: &Path) -> std::io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    let metadata = directory.symlink_metadata()?;
+    let is_private = metadata.uid() == rustix::process::getuid().as_raw() && metadata.mode() & 0o007 == 0;
+    is_private.then_some(()).ok_or_else(|| std::io::Error::other("it must be yours, and closed to others"))
+}

@@ -1,0 +1,165 @@
+//! What is kept of a program's output: both ends, redacted, in bounded memory.
+
+use crate::secrets;
+
+/// More than any secret's length, a whole private key included.
+const SECRET_BYTES: usize = 32 << 10;
+const KEY_LINES: usize = 256;
+
+/// One stream. Only whole lines are redacted, and only redacted text is cut.
+pub struct Output<Redact> {
+    redact: Redact,
+    limit: usize,
+    unfinished_line: Vec<u8>,
+    /// The rest of a line too long to hold is being dropped.
+    skipping: bool,
+    /// Lines that the next ones may show to be part of a private key.
+    held: String,
+    head: String,
+    tail: String,
+    redacted_bytes: usize,
+    skipped_bytes: usize,
+}
+
+impl<Redact: Fn(String) -> String> Output<Redact> {
+    pub fn new(limit: usize, redact: Redact) -> Self {
+        let (held, head, tail) = Default::default();
+        let unfinished_line = Vec::new();
+        Self { redact, limit, unfinished_line, skipping: false, held, head, tail, redacted_bytes: 0, skipped_bytes: 0 }
+    }
+
+    /// Gives the text that these bytes have made fit to show.
+    pub fn push(&mut self, mut bytes: &[u8]) -> String {
+        if self.skipping {
+            let end = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
+            self.skipped_bytes += end;
+            bytes = &bytes[end..];
+            self.skipping = bytes.is_empty();
+        }
+        let (lines, rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1));
+        let mut shown = String::new();
+        if !lines.is_empty() {
+            self.unfinished_line.extend_from_slice(lines);
+            self.finish_line();
+            let undecided = self.held.split_off(possible_key_start(&self.held));
+            shown = (self.redact)(std::mem::replace(&mut self.held, undecided));
+        }
+        self.unfinished_line.extend_from_slice(rest);
+        if self.unfinished_line.len() > self.limit + 2 * SECRET_BYTES {
+            let mut start = self.flush();
+            // The end of what we hold may be the start of a secret that cannot be recognised without the rest.
+            let kept = start.floor_char_boundary(start.len().saturating_sub(SECRET_BYTES));
+            self.skipped_bytes += start.len() - kept;
+            start.truncate(kept);
+            shown.push_str(&start);
+            shown.push_str("…[line cut]");
+            self.skipping = true;
+        }
+        self.keep(&shown);
+        shown
+    }
+
+    /// Gives the text that was still held back.
+    pub fn close(&mut self) -> String {
+        let shown = self.flush();
+        self.keep(&shown);
+        shown
+    }
+
+    pub fn len(&self) -> usize {
+        self.redacted_bytes
+    }
+
+    /// At most `max_bytes`, which must be within the limit, and whether anything is missing.
+    pub fn text(self, max_bytes: usize) -> (String, bool) {
+        if self.redacted_bytes <= max_bytes {
+            return (self.head, self.skipped_bytes > 0);
+        }
+        let total = self.redacted_bytes + self.skipped_bytes;
+        let marker = |omitted: usize| format!("\n[… {omitted} bytes omitted …]\n");
+        let start = |bytes: usize| &self.head[..self.head.floor_char_boundary(bytes)];
+        let Some(room) = max_bytes.checked_sub(marker(total).len()) else { return (start(max_bytes).into(), true) };
+        // Failures show last, so the tail gets more.
+        let head = start(room / 3);
+        let tail = &self.tail[self.tail.ceil_char_boundary(self.tail.len().saturating_sub(room - head.len()))..];
+        (format!("{head}{}{tail}", marker(total - head.len() - tail.len())), true)
+    }
+
+    fn finish_line(&mut self) {
+        self.held.push_str(&String::from_utf8_lossy(&std::mem::take(&mut self.unfinished_line)));
+    }
+
+    fn flush(&mut self) -> String {
+        self.finish_line();
+        (self.redact)(std::mem::take(&mut self.held))
+    }
+
+    fn keep(&mut self, text: &str) {
+        self.head.push_str(&text[..text.floor_char_boundary(self.limit.saturating_sub(self.redacted_bytes))]);
+        self.redacted_bytes += text.len();
+        self.tail.push_str(text);
+        if self.tail.len() > 2 * self.limit {
+            self.tail.drain(..self.tail.floor_char_boundary(self.tail.len() - self.limit));
+        }
+    }
+}
+
+/// Where a private key that has not ended may start in these whole lines, or else their end.
+fn possible_key_start(text: &str) -> usize {
+    let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+    let armour = memchr::memmem::rfind(text.as_bytes(), b"PRIVATE KEY").filter(|at| text.len() - at < SECRET_BYTES);
+    if let Some(at) =
+        armour.filter(|&at| at - line_start(at) < SECRET_BYTES && text[line_start(at)..at].contains("BEGIN "))
+    {
+        return line_start(at);
+    }
+    let lines = text.split_inclusive('\n').rev().take(KEY_LINES);
+    let body =
+        lines.take_while(|line| line.len() < SECRET_BYTES / KEY_LINES && secrets::may_be_key_body(line.trim_end()));
+    text.len() - body.map(str::len).sum::<usize>()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn output(limit: usize) -> Output<fn(String) -> String> {
+        Output::new(limit, |text| secrets::redact(&text).into_owned())
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn how_the_bytes_arrive_changes_nothing(chunk in 1..200usize) {
+            let (body, armour) = ("Zq7Lm2Xv9Rt4".repeat(5), "PRIVATE KEY-----");
+            let text = format!("é\n-----BEGIN {armour}\n{body}\n{body}\nZq7L\n-----END {armour}\nAPI_TOKEN=hunter22");
+            let mut output = output(1000);
+            let shown: String = text.as_bytes().chunks(chunk).map(|bytes| output.push(bytes)).collect();
+            prop_assert_eq!(shown + &output.close(), secrets::redact(&text));
+        }
+
+        #[test]
+        fn no_bytes_exceed_the_limit(bytes in prop::collection::vec(any::<u8>(), 0..600), limit in 1..300usize) {
+            let mut output = output(limit);
+            bytes.chunks(50).for_each(|bytes| drop(output.push(bytes)));
+            output.close();
+            prop_assert!(output.text(limit).0.len() <= limit);
+        }
+    }
+
+    #[test]
+    fn an_endless_line_takes_bounded_memory_and_the_next_line_is_kept() {
+        let mut output = output(100);
+        for _ in 0..1000 {
+            output.push(&[b'x'; 4096]);
+            assert!(output.unfinished_line.len() + output.held.len() + output.tail.len() < 4 * SECRET_BYTES);
+        }
+        output.push(b"\nlast line\n");
+        output.close();
+        let (text, truncated) = output.text(100);
+        assert!(truncated && text.starts_with("xxx") && text.ends_with("[line cut]\nlast line\n"), "{text}");
+    }
+}

@@ -1,0 +1,145 @@
+//! Running one program with no shell, stdin or terminal, so that nothing of it outlasts the call.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+use tokio::time::{Instant, interval, sleep_until};
+
+use super::WITHHELD_VARIABLES;
+use super::output::Output;
+use crate::error::{Error, Result};
+use crate::text::budget;
+use crate::toolbox::{Call, Progress};
+
+/// A process that has left the group can hold the pipes open for ever.
+const DRAIN_TIME: Duration = Duration::from_millis(500);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const PROGRESS_BYTES: usize = 8 << 10;
+const READ_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// For stdout and stderr together.
+    pub bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Finished {
+    pub status: Option<ExitStatus>,
+    pub stdout: String,
+    pub stderr: String,
+    pub timed_out: bool,
+    pub truncated: bool,
+}
+
+/// Ends a process group when dropped, as it is when the call is cancelled or the server exits.
+struct Group(Pid);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.0, Signal::KILL);
+    }
+}
+
+pub async fn run(call: &Call, words: &[String], directory: &Path, limits: Limits) -> Result<Finished> {
+    let mut command = Command::new(locate(&words[0], directory)?);
+    command.arg0(&words[0]).args(&words[1..]).current_dir(directory).env("PWD", directory);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    WITHHELD_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    // In a session of its own, it cannot reach the person's terminal through /dev/tty.
+    let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn().map_err(|error| {
+        Error::Refused(format!("Cannot start {}: {error}. Check that it is an executable program.", words[0]))
+    })?;
+    let mut group = child.id().and_then(|id| Pid::from_raw(id as i32)).map(Group);
+    let (mut stdout, mut stderr) = child.stdout().take().zip(child.stderr().take()).ok_or(Error::Internal("Pipe"))?;
+
+    let redact = |text| call.gate().release_text(text);
+    let mut outputs = [Output::new(limits.bytes, redact), Output::new(limits.bytes, redact)];
+    let (mut out_buffer, mut err_buffer, mut open) = (vec![0; READ_BYTES], vec![0; READ_BYTES], [true; 2]);
+    let (mut reporter, mut ticks) = (Reporter { call, unsent: String::new(), bytes: 0 }, interval(PROGRESS_INTERVAL));
+    let (mut finished, mut deadline) = (Finished::default(), Instant::now() + limits.time);
+    while finished.status.is_none() || open.contains(&true) {
+        let (stream, bytes) = tokio::select! {
+            read = stdout.read(&mut out_buffer), if open[0] => (0, &out_buffer[..read.unwrap_or(0)]),
+            read = stderr.read(&mut err_buffer), if open[1] => (1, &err_buffer[..read.unwrap_or(0)]),
+            // The wrapper's own `wait` would wait for the whole group.
+            status = child.inner_mut().wait(), if finished.status.is_none() => {
+                finished.status = Some(status.map_err(|_| Error::Internal("Wait"))?);
+                (group, deadline) = (None, Instant::now() + DRAIN_TIME);
+                continue;
+            }
+            () = sleep_until(deadline) => {
+                if group.take().is_none() {
+                    break;
+                }
+                (finished.timed_out, deadline) = (true, Instant::now() + DRAIN_TIME);
+                continue;
+            }
+            _ = ticks.tick() => {
+                reporter.send();
+                continue;
+            }
+        };
+        open[stream] = !bytes.is_empty();
+        reporter.add(&outputs[stream].push(bytes));
+        // A program that never stops printing must not starve other calls, or the timers.
+        tokio::task::yield_now().await;
+    }
+    outputs.iter_mut().for_each(|output| reporter.add(&output.close()));
+    reporter.send();
+
+    let [stdout, stderr] = outputs;
+    let stderr_share = (limits.bytes / 2).max(limits.bytes.saturating_sub(stdout.len()));
+    let (stderr, stderr_is_cut) = stderr.text(stderr_share);
+    let (stdout, stdout_is_cut) = stdout.text(limits.bytes - stderr.len());
+    Ok(Finished { stdout, stderr, truncated: stdout_is_cut || stderr_is_cut, ..finished })
+}
+
+/// A relative entry of `PATH` is passed over: with it, the caller's `cwd` would choose the program.
+fn locate(program: &str, directory: &Path) -> Result<PathBuf> {
+    if program.contains('/') {
+        return Ok(directory.join(program));
+    }
+    let path = crate::env("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    let is_executable =
+        |file: &PathBuf| file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
+    let found = std::env::split_paths(&path)
+        .filter(|entry| entry.is_absolute())
+        .map(|entry| entry.join(program))
+        .find(is_executable);
+    found.ok_or_else(|| not_installed(program))
+}
+
+pub fn not_installed(program: &str) -> Error {
+    Error::Refused(format!("{program} was not found on PATH. Install it, or add its directory to PATH."))
+}
+
+/// Sends output as progress, at a rate that a client can follow.
+struct Reporter<'a> {
+    call: &'a Call,
+    unsent: String,
+    bytes: usize,
+}
+
+impl Reporter<'_> {
+    fn add(&mut self, redacted: &str) {
+        self.bytes += redacted.len();
+        if self.unsent.len() <= PROGRESS_BYTES {
+            self.unsent.push_str(redacted);
+        }
+    }
+
+    fn send(&mut self) {
+        if !self.unsent.is_empty() {
+            let message = budget::cut(&std::mem::take(&mut self.unsent), PROGRESS_BYTES).into_owned();
+            self.call.report(Progress { done: self.bytes as f64, total: None, message });
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What a shell is given in order to run a command and report how it ended. No I/O.
+//!
+//! Only a short trigger is typed. It fetches the rest from a tmux buffer, so the command's length, newlines and
+//! syntax never meet the terminal's line discipline or the shell's line editor.
+
+use super::markers;
+use super::terminal::{MARK, RUN, STATUS};
+
+#[derive(Clone, Copy)]
+pub enum Dialect {
+    Posix,
+    Fish,
+}
+
+impl Dialect {
+    /// `None` if the program is not a shell that we can drive.
+    pub fn of(job: &str) -> Option<Self> {
+        match job.trim_start_matches('-') {
+            "sh" | "dash" | "ash" | "bash" | "zsh" | "ksh" | "mksh" => Some(Self::Posix),
+            "fish" => Some(Self::Fish),
+            _ => None,
+        }
+    }
+
+    fn quote(self, word: &str) -> String {
+        match self {
+            Self::Posix => format!("'{}'", word.replace('\'', r"'\''")),
+            Self::Fish => format!("'{}'", word.replace('\\', r"\\").replace('\'', r"\'")),
+        }
+    }
+}
+
+pub struct Script<'a> {
+    pub dialect: Dialect,
+    pub id: &'a str,
+    pub command: &'a str,
+    /// Shown in place of the trigger.
+    pub label: &'a str,
+    pub tmux: &'a str,
+    pub socket: &'a str,
+    pub pane: &'a str,
+}
+
+impl Script<'_> {
+    fn client(&self) -> String {
+        format!("{} -S {}", self.dialect.quote(self.tmux), self.dialect.quote(self.socket))
+    }
+
+    /// The leading space keeps it out of most shells' history.
+    pub fn trigger(&self) -> String {
+        let (id, fetch) = (self.id, format!("{} 2>/dev/null showb -b {}", self.client(), markers::buffer(self.id)));
+        match self.dialect {
+            Dialect::Posix => format!(" __mcp={id}; eval \"$({fetch})\""),
+            Dialect::Fish => format!(" __mcp={id} eval ({fetch}|string collect)"),
+        }
+    }
+
+    /// Deleting the buffer succeeds once, so a command either begins or is withdrawn, never both.
+    /// Ctrl-C and some errors abandon the rest of a script, so the end is also reported from the next prompt.
+    pub fn text(&self) -> String {
+        let quote = |word: &str| self.dialect.quote(word);
+        let tmux = |arguments: String| format!("{} {arguments} </dev/null >/dev/null 2>&1", self.client());
+        let show = |text: &str, marker: String| {
+            format!(r"printf '%s\033[0;2m\017%s\033[0m\n' {} {} >/dev/tty", quote(text), quote(&marker))
+        };
+        let (id, pane, command) = (self.id, quote(self.pane), quote(self.command));
+        let claim = tmux(format!("delete-buffer -b {}", markers::buffer(id)));
+        let (show_start, show_end) = (show(self.label, markers::start(id)), show("", markers::end(id)));
+        let place = "'#{history_size},#{cursor_y},#{pane_width},#{@workbench_label}'";
+        let begin = tmux(format!(
+            "set -pu -t {pane} {STATUS} ';' set -p -t {pane} {RUN} {id} ';' set -pF -t {pane} {MARK} {place}"
+        ));
+        // With -o, only the first report counts.
+        let report = tmux(format!("set -po -t {pane} {STATUS} $__mcp_status"));
+        match self.dialect {
+            Dialect::Posix => format!(
+                r#"if {claim}; then
+__mcp_end() {{
+    __mcp_status=$?
+    if [ -n "${{__mcp_open-}}" ] && {report}; then {show_end}; fi
+    __mcp_open=
+    return $__mcp_status
+}}
+{POSIX_PROMPT_HOOK}
+{show_start}
+{begin}
+__mcp_open=1
+eval "${{__mcp_trace-}}"{command}
+{{ __mcp_end && :; case $- in *x*) __mcp_trace='set -x; '; set +x ;; *) __mcp_trace= ;; esac; }} 2>/dev/null
+fi"#
+            ),
+            Dialect::Fish => format!(
+                "if {claim}
+function __mcp_end --on-event fish_postexec
+    set -l __mcp_status $status
+    functions --erase __mcp_end
+    {report}; and {show_end}
+end
+{show_start}
+{begin}
+eval {command}
+end"
+            ),
+        }
+    }
+}
+
+const POSIX_PROMPT_HOOK: &str = r#"if [ -n "${ZSH_VERSION-}" ]; then
+    eval '[[ " ${precmd_functions-} " == *" __mcp_end "* ]] || precmd_functions+=(__mcp_end)'
+elif [ -n "${BASH_VERSION-}" ]; then
+    case ${PROMPT_COMMAND-} in *__mcp_end*) ;; *) PROMPT_COMMAND="__mcp_end 2>/dev/null
+${PROMPT_COMMAND-}" ;; esac
+else
+    case ${PS1-} in *__mcp_end*) ;; *) PS1='$(__mcp_end 2>/dev/null)'${PS1-} ;; esac
+fi"#;

@@ -1,0 +1,48 @@
+//! Moving, sizing and naming.
+
+use serde_json::json;
+
+use crate::bench::Bench;
+use crate::support::{Tmux, assert_has, eventually};
+
+#[test]
+fn each_action_does_what_it_says() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    for (name, place) in [("a", "session"), ("b", "right"), ("c", "session")] {
+        bench.open(json!({"command": "cat", "name": name, "place": place}));
+    }
+    for (mut arguments, format, expected) in [
+        (json!({"action": "select"}), "#{pane_active}", "1"),
+        (json!({"action": "rename", "name": "#{pid}"}), "#{pane_title}", "#{pid}"),
+        (json!({"action": "rename", "name": "#(w)", "scope": "window"}), "#{window_name}", "#(w)"),
+        (json!({"action": "rename", "name": "#{s}", "scope": "session"}), "#{session_name}", "#{s}"),
+        (json!({"action": "resize", "width": 30}), "#{pane_width}", "30"),
+        (json!({"action": "zoom"}), "#{pane_width}", "200"),
+        (json!({"action": "zoom"}), "#{pane_width}", "200"),
+        (json!({"action": "zoom", "enabled": false}), "#{pane_width}", "30"),
+        (json!({"action": "swap", "target": "%0"}), "#{pane_index}", "0"),
+        (json!({"action": "layout", "layout": "even-vertical"}), "#{pane_width} #{window_zoomed_flag}", "200 0"),
+        (json!({"action": "synchronize"}), "#{pane_synchronized}", "1"),
+        (json!({"action": "break"}), "#{window_panes} #{session_id}", "1 $0"),
+        (json!({"action": "move", "target": "%2"}), "#{session_name} #{session_windows}", "c 2"),
+        (json!({"action": "join", "target": "%2", "place": "below"}), "#{window_panes} #{pane_at_top}", "2 0"),
+    ] {
+        arguments["session_id"] = "%1".into();
+        bench.call("arrange", arguments.clone());
+        assert_eq!(bench.tmux.format("%1", format), expected, "{arguments}");
+    }
+    assert_eq!(bench.call("get_session_info", json!({}))["session_id"], "%1");
+    assert_has(bench.error("arrange", json!({"action": "rename", "name": "a"})), "another terminal");
+    assert_has(bench.error("arrange", json!({"action": "swap"})), "target is required");
+    assert_has(bench.error("arrange", json!({"action": "resize"})), "width or height");
+}
+
+#[test]
+fn a_client_is_detached() {
+    let tmux = Tmux::named("shared");
+    let client = tmux.attach(&[]);
+    let bench = Bench::new(&["--tmux-socket", &tmux.socket]);
+    assert_has(bench.error("arrange", json!({"action": "detach", "session_id": "%0", "client": "other"})), &client.tty);
+    bench.call("arrange", json!({"action": "detach", "session_id": "%0"}));
+    eventually("the client has gone", || tmux.run(&["list-clients"]).is_empty());
+}

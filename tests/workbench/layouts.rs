@@ -1,0 +1,64 @@
+//! Saved layouts.
+
+use serde_json::json;
+
+use crate::bench::Bench;
+use crate::support::{assert_has, assert_keys};
+
+const FILE: &str = ".local/state/mcp-server-workbench/layouts.json";
+
+#[test]
+fn a_layout_restores_sizes_or_reopens_its_terminals_after_a_restart() {
+    let mut bench = Bench::new(&["--allowed-commands", "cat"]);
+    for (name, place) in [("a", "session"), ("b", "right"), ("c", "below"), ("d", "window")] {
+        bench.open(json!({"command": "cat", "name": name, "place": place, "cwd": bench.home.directory(name)}));
+        bench.await_job("cat");
+    }
+    bench.call("arrange", json!({"action": "resize", "session_id": "%0", "width": 41}));
+    let format = "#{session_name} #{window_index} #{pane_title} #{pane_width}x#{pane_height}";
+    let picture = |bench: &Bench| bench.tmux.run(&["list-panes", "-aF", format]);
+    let (saved, apply) = (picture(&bench), json!({"action": "apply", "name": "dev"}));
+    bench.call("layouts", json!({"action": "save", "name": "dev"}));
+
+    bench.call("arrange", json!({"action": "layout", "session_id": "%0", "layout": "even-vertical"}));
+    assert_keys(&bench.call("layouts", apply.clone()), json!({"created": false}));
+    assert_eq!(picture(&bench), saved);
+
+    bench.call("close_terminal", json!({"session_id": "%0", "scope": "session", "confirm": true}));
+    bench.restart();
+    assert_eq!(
+        bench.call("layouts", json!({"action": "list"}))["layouts"],
+        json!([{"name": "dev", "windows": 2, "panes": 4}])
+    );
+    assert_keys(&bench.call("layouts", apply), json!({"created": true}));
+    assert_eq!(picture(&bench), saved);
+    bench.await_job("cat");
+    assert_eq!(bench.call("get_session_info", json!({}))["working_directory"], bench.home.path("a"));
+    assert_has(bench.error("layouts", json!({"action": "apply", "name": "other"})), "not found");
+}
+
+#[test]
+fn a_layout_starts_only_what_is_allowed_today() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    for (pane, cause) in [(json!({"command": "sh"}), "not allowed"), (json!({}), "--allow-typing")] {
+        let layout = json!({"session": "s", "windows": [{"geometry": "", "panes": [{"command": "cat"}, pane]}]});
+        bench.home.write(FILE, &json!({"version": 1, "layouts": {"old": layout}}).to_string());
+        assert_has(bench.error("layouts", json!({"action": "apply", "name": "old"})), cause);
+    }
+    assert!(!bench.tmux.is_running());
+}
+
+#[test]
+fn a_newer_or_damaged_file_is_refused_and_left_alone() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    bench.open(json!({"command": "cat"}));
+    for (contents, cause) in
+        [(r#"{"version": 2}"#, "version 2"), (r#"{"version": 1, "lay"#, "damaged"), ("[]", "damaged")]
+    {
+        bench.home.write(FILE, contents);
+        for action in ["save", "apply", "list"] {
+            assert_has(bench.error("layouts", json!({"action": action, "name": "dev"})), cause);
+        }
+        assert_eq!(bench.home.read(FILE), contents);
+    }
+}

@@ -1,0 +1,14 @@
+//! The built workbench, driven over stdio against real, private tmux servers and a real sshd.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod arranging;
+mod bench;
+mod execute;
+mod layouts;
+mod running;
+mod story;
+mod terminals;
+mod typing;
+mod wall;

@@ -1,0 +1,196 @@
+//! Commands at a shell's prompt.
+
+use serde_json::json;
+
+use crate::bench::{Bench, PrivateTmux};
+use crate::support::sandbox::find_program;
+use crate::support::{Sshd, assert_has, assert_keys, assert_lacks, calls, eventually, listed_ids, string};
+
+#[track_caller]
+fn expect(bench: &Bench, command: &str, status: i32, text: &str) {
+    let expected = json!({"text": text, "state": "finished", "exit_status": status, "truncated": false});
+    assert_keys(&bench.run(command), expected);
+}
+
+fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
+    bench.open(json!({"host": host, "command": "cat"}));
+    tmux.run(&[
+        "set-option",
+        "-g",
+        "default-shell",
+        &find_program(shell),
+        ";",
+        "set-option",
+        "-g",
+        "history-limit",
+        "500",
+    ]);
+    let pane = bench.open(json!({"host": host}));
+    let cursor = bench.call("get_recent_output", json!({}))["cursor"].take();
+
+    expect(bench, r#"echo a\ b "it's" 界 '!x #{pid} %s'"#, 0, "a b it's 界 !x #{pid} %s");
+    expect(bench, "echo one # don't\n\n\techo two\nsh -c 'exit 7' # last", 7, "one\ntwo");
+    expect(bench, "# nothing", 0, "");
+    expect(bench, "printf unfinished", 0, "unfinished");
+    expect(bench, "cd /usr; export KEPT=yes", 0, "");
+    expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
+    expect(bench, &format!("printf %s {} | wc -c | tr -d ' '", "x".repeat(20_000)), 0, "20000");
+    for broken in ["echo 'open", "if then )"] {
+        let result = bench.run(broken);
+        assert!(result["exit_status"].as_i64().is_some_and(|status| status > 0), "{result}");
+        assert_lacks(string(&result, "text"), "__mcp");
+    }
+    bench.call("send_keys", json!({"text": "half typed"}));
+    expect(bench, "echo whole", 0, "whole");
+
+    let id = bench.launch("echo begun; sleep 600");
+    bench.await_job("sleep");
+    assert_keys(&bench.call("get_command_result", json!({"command_id": id, "timeout_s": 0})), json!({"text": "begun"}));
+    bench.call("send_keys", json!({"keys": ["C-c"]}));
+    assert_keys(
+        &bench.call("get_command_result", json!({"command_id": id})),
+        json!({"state": "finished", "exit_status": 130}),
+    );
+
+    let since = bench.call("get_recent_output", json!({"cursor": cursor}));
+    assert_eq!(since["cursor_expired"], false);
+    assert_has(string(&since, "text"), " printf unfinished\nunfinished\n");
+    let all = [since, bench.call("get_scrollback", json!({})), bench.call("list_sessions", json!({"detail": true}))];
+    for trace in ["__mcp", "showb", "mcp-workbench"] {
+        assert_lacks(json!(all).to_string(), trace);
+    }
+
+    let long = bench.run("seq 3000");
+    assert_keys(&long, json!({"exit_status": 0, "truncated": true}));
+    assert!(string(&long, "text").ends_with("2999\n3000"), "{long}");
+    assert_keys(&bench.run("sh -c : &"), json!({"state": "finished", "exit_status": 0}));
+    bench.run("wait");
+
+    let last = bench.run("echo bye; exit 5");
+    assert_keys(&last, json!({"state": "finished", "exit_status": 5}));
+    assert_has(string(&last, "text"), "bye");
+    assert_lacks(string(&last, "text"), "Pane is dead");
+    eventually("the pane closes", || {
+        let listing = bench.call("list_sessions", json!({}));
+        !listed_ids(&listing).contains(&pane.as_str())
+    });
+}
+
+macro_rules! in_each_shell {
+    ($($shell:ident)*) => { $(mod $shell {
+        use super::*;
+
+        #[test]
+        fn commands_give_their_own_output_and_status() {
+            let bench = Bench::typing();
+            exercise(&bench, &bench.tmux, "local", stringify!($shell));
+        }
+
+        #[test]
+        fn commands_do_the_same_over_ssh() {
+            let sshd = Sshd::default();
+            let (bench, remote) = Bench::reaching(&sshd, &["--allow-typing", "--allowed-commands", "cat"]);
+            exercise(&bench, &remote, "remote", stringify!($shell));
+        }
+
+        #[test]
+        fn a_narrow_pane_shows_no_bookkeeping() {
+            let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program(stringify!($shell))));
+            bench.open(json!({}));
+            bench.call("arrange", json!({"action": "resize", "width": 37}));
+            expect(&bench, "seq -s - 20", 0, "1-2-3-4-5-6-7-8-9-10-11-12-13-14-15-16-17-18-19-20");
+            let text = bench.text("get_scrollback", json!({}));
+            ["mcp", "eval", "/dev/null"].iter().for_each(|trace| assert_lacks(&text, trace));
+        }
+    })* };
+}
+in_each_shell!(dash bash zsh fish);
+
+#[test]
+fn two_calls_to_one_pane_take_turns() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    let begin = |word| bench.begin("run_in_terminal", json!({"command": format!("clear; sleep 0.1; echo {word}")}));
+    for (word, call) in ["a", "b", "c"].map(|word| (word, begin(word))) {
+        let result = bench.finish(call).unwrap()["results"][0].take();
+        assert!(result["exit_status"] == 0 && string(&result, "text").ends_with(word), "{result}");
+    }
+}
+
+#[test]
+fn nothing_is_typed_in_a_busy_pane() {
+    let mut bench = Bench::typing();
+    let (program, shell) = (bench.open(json!({"command": "cat"})), bench.open(json!({})));
+    let id = bench.launch("read answer; echo got $answer");
+    assert_has(bench.error("run_in_terminal", json!({"command": "echo x", "timeout_s": 0})), &id);
+    bench.restart();
+    let arguments = json!({"command": "echo x", "session_ids": [program, shell, "%99"], "timeout_s": 0});
+    let results = bench.call("run_in_terminal", arguments)["results"].take();
+    for (index, cause) in ["busy with cat", "busy with command_id", "not found"].into_iter().enumerate() {
+        assert_has(string(&results[index], "error"), cause);
+    }
+    assert_eq!(bench.tmux.run(&["capture-pane", "-p", "-t", &program]), "");
+    assert_has(bench.error("get_command_result", json!({"command_id": id})), "not found");
+}
+
+#[test]
+fn a_command_that_the_shell_does_not_begin_is_withdrawn() {
+    let bench = Bench::typing();
+    bench.open(json!({"command": "sh -c 'while read line; do :; done'"}));
+    assert_has(bench.error("run_in_terminal", json!({"command": "echo x"})), "withdrawn");
+    assert_eq!((bench.tmux.run(&["list-buffers"]), bench.screen()), (String::new(), String::new()));
+}
+
+#[test]
+fn a_shell_that_a_command_started_can_be_used_by_force() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    let id = bench.launch("exec bash --norc");
+    bench.await_job("bash");
+    let result = bench.call("run_in_terminal", json!({"command": "echo ${BASH_VERSION:+bash}", "force": true}));
+    assert_keys(&result["results"][0], json!({"text": "bash", "exit_status": 0}));
+    assert_keys(
+        &bench.call("get_command_result", json!({"command_id": id})),
+        json!({"state": "unknown", "exit_status": null}),
+    );
+    expect(&bench, "false", 1, "");
+}
+
+#[test]
+fn wait_for_matches_output_and_neither_the_command_nor_our_bookkeeping() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    bench.run("echo ready before");
+    let id = bench.launch("read answer; echo ready $answer; (exit 4)");
+    assert_eq!(bench.call("wait_for", json!({"pattern": "ready|mcp|eval", "timeout_s": 0.2}))["outcome"], "timeout");
+    let waiting = bench.begin_with_progress("wait_for", json!({"pattern": "mcp", "command_end": true}));
+    bench.call("send_keys", json!({"text": "now", "enter": true}));
+    assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 4}));
+    assert_eq!(bench.call("wait_for", json!({"pattern": "ready"}))["line"], "ready now");
+    assert_eq!(bench.call("search_sessions", json!({"pattern": "mcp|eval"}))["matches"], json!([]));
+    assert_eq!(bench.call("search_sessions", json!({"pattern": "^ready now"}))["matches"][0]["line"], "ready now");
+    assert_eq!(bench.call("get_command_result", json!({"command_id": id}))["text"], "now\nready now");
+}
+
+#[test]
+fn output_is_redacted_and_kept_within_the_budget() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    let command = format!("echo {}; seq 1000", calls::token());
+    let result = bench.call("run_in_terminal", json!({"command": command, "max_bytes": 200}))["results"][0].take();
+    let text = string(&result, "text");
+    assert!(text.starts_with("[REDACTED:") && text.ends_with("1000") && text.len() <= 200, "{text}");
+    assert_eq!(result["truncated"], true);
+}
+
+#[test]
+fn a_command_reaches_only_its_pane_whatever_mode_that_is_in() {
+    let bench = Bench::typing();
+    let other = bench.open(json!({"command": "cat"}));
+    let pane = bench.open(json!({"place": "below"}));
+    bench.call("arrange", json!({"action": "synchronize"}));
+    bench.tmux.run(&["copy-mode", "-t", &pane]);
+    expect(&bench, "PATH=/nowhere; unset TMUX; echo alone", 0, "alone");
+    expect(&bench, "echo again", 0, "again");
+    assert_eq!(bench.tmux.run(&["capture-pane", "-p", "-t", &other]), "");
+}

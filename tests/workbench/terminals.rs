@@ -1,0 +1,86 @@
+//! Opening and closing.
+
+use serde_json::json;
+
+use crate::bench::Bench;
+use crate::support::{assert_has, assert_keys, eventually, listed_ids, string};
+
+#[test]
+fn a_terminal_outlives_the_server_and_is_found_by_name() {
+    let mut bench = Bench::new(&["--allowed-commands", "cat"]);
+    let arguments = json!({"name": "logs", "command": "cat"});
+    let twice = [(); 2].map(|()| bench.begin("open_terminal", arguments.clone()));
+    let [first, second] = twice.map(|call| bench.finish(call).unwrap());
+    assert!(first["session_id"] == second["session_id"] && first["created"] != second["created"]);
+    assert_eq!(first["attach"], format!("tmux -S {} attach -t %0", bench.tmux.socket()));
+    assert_has(string(&first, "attach_iterm2"), "tmux -CC ");
+    bench.restart();
+    assert_has(bench.error("get_screen_contents", json!({})), "No current session");
+    assert_keys(&bench.call("open_terminal", json!({"name": "logs"})), json!({"session_id": "%0", "created": false}));
+    assert_eq!(bench.call("get_session_info", json!({}))["job"], "cat");
+}
+
+#[test]
+fn tmux_expands_no_name_or_directory_and_no_shell_sees_a_command() {
+    let bench = Bench::new(&["--allowed-commands", "cat,./one word;x,printf"]);
+    let odd = "-#{pid} ##[x] #(echo ran) $HOME 界;";
+    let cwd = bench.home.directory(odd);
+    bench.home.script(&format!("{odd}/one word;x"), "#!/bin/sh\npwd\nexec cat\n");
+    for place in ["session", "window", "right"] {
+        let name = format!("{odd}{place}");
+        bench.open(json!({"name": name, "cwd": cwd, "command": "'./one word;x'", "place": place}));
+        bench.await_screen(&cwd);
+        assert_eq!(bench.call("get_session_info", json!({}))["name"], name);
+        assert_eq!(bench.call("open_terminal", json!({"name": name}))["created"], false);
+    }
+    bench.open(json!({"command": "printf '%s\\n' '#{pid}' 'a;' '$HOME'"}));
+    eventually("the arguments are printed", || bench.text("get_scrollback", json!({})).contains("#{pid}\na;\n$HOME"));
+}
+
+#[test]
+fn a_program_that_fails_at_once_leaves_its_output_and_status() {
+    let bench = Bench::new(&["--launcher", "agent=sh -c 'echo no licence; seq 100; exit 9'", "--allow-typing"]);
+    bench.open(json!({"launcher": "agent"}));
+    let result = bench.call("wait_for", json!({"command_end": true}));
+    assert_eq!(result["exit_status"], 9);
+    assert_eq!(bench.call("wait_for", json!({"pattern": "licence", "timeout_s": 1}))["line"], "no licence");
+    assert_has(bench.error("send_keys", json!({"text": "x"})), "has ended");
+}
+
+#[test]
+fn a_terminal_that_cannot_be_opened_as_asked_is_not_opened() {
+    let bench = Bench::new(&["--allowed-commands", "cat,absent", "--launcher", "agent=cat"]);
+    for (arguments, cause) in [
+        (json!({"command": "sh"}), "not allowed"),
+        (json!({"command": "/tmp/cat"}), "Call it as cat"),
+        (json!({"command": "absent"}), "not found on PATH"),
+        (json!({"launcher": "other"}), "Launchers: agent"),
+        (json!({"launcher": "agent", "command": "cat"}), "Choose one"),
+        (json!({"command": "cat", "cwd": "/no/such"}), "not a directory"),
+        (json!({"command": "cat", "name": "a\nb"}), "control characters"),
+        (json!({"command": "cat", "place": "right"}), "No current session"),
+    ] {
+        assert_has(bench.error("open_terminal", arguments), cause);
+    }
+    assert!(!bench.tmux.is_running());
+    assert_has(bench.server.run(&["--launcher", "agent"]).stderr, "NAME=COMMAND");
+}
+
+#[test]
+fn closing_needs_confirmation_and_reaches_only_its_scope() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    for place in ["session", "window", "right", "below", "window"] {
+        bench.open(json!({"command": "cat", "place": place}));
+    }
+    let open = || listed_ids(&bench.call("list_sessions", json!({}))).join(" ");
+    assert_has(bench.error("close_terminal", json!({"confirm": true})), "session_id is required");
+    let preview = bench.call("close_terminal", json!({"session_id": "%1", "scope": "window"}));
+    assert!(preview["closed"] == false && preview["panes"].as_array().unwrap().len() == 3, "{preview}");
+    assert_eq!(open(), "%0 %1 %2 %3 %4");
+    for (pane, scope, left) in [("%2", "pane", "%0 %1 %3 %4"), ("%1", "window", "%0 %4"), ("%0", "session", "")] {
+        bench.call("close_terminal", json!({"session_id": pane, "scope": scope, "confirm": true}));
+        assert_eq!(open(), left);
+    }
+    eventually("tmux exits with its last terminal", || !bench.tmux.is_running());
+    assert_eq!(bench.open(json!({"command": "cat"})), "%0");
+}

@@ -1,0 +1,76 @@
+//! Keys, schedules and buffers.
+
+use serde_json::{Value, json};
+
+use crate::bench::Bench;
+use crate::support::{Sandbox, assert_has, assert_keys, assert_lacks, calls, eventually};
+
+#[test]
+fn text_is_literal_keys_are_checked_and_both_are_audited() {
+    let files = Sandbox::default();
+    let bench = Bench::new(&["--allow-typing", "--allowed-commands", "sh", "--audit-log", &files.path("audit")]);
+    bench.open(json!({"command": r#"sh -c 'stty -echo; printf "\033[?2004hup\n"; exec cat -v'"#}));
+    bench.await_screen("up");
+    bench.call("send_keys", json!({"text": "-l Enter C-c #{pid} $HOME;", "keys": ["C-a", ";"], "enter": true}));
+    bench.call("send_keys", json!({"text": "pasted", "paste": true, "keys": "[\"Enter\"]"}));
+    bench.await_screen("-l Enter C-c #{pid} $HOME;^A;\n^[[200~pasted^[[201~");
+    assert_has(bench.error("send_keys", json!({"keys": ["Entre"]})), "unknown key");
+    assert_has(bench.error("send_keys", json!({"text": "\x1b[201~", "paste": true})), "ends a paste");
+    assert_has(bench.error("send_keys", json!({})), "required");
+    bench.call("send_keys", json!({"text": calls::token()}));
+    assert_has(files.read("audit"), "pasted");
+    assert_lacks(files.read("audit"), &calls::token());
+}
+
+#[test]
+fn a_schedule_is_bounded_and_ends_when_stopped_or_with_its_pane() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({"command": "cat"}));
+    let steps = json!([{"text": "nudge"}, {"pause_s": 0.01}, {"keys": ["Space"]}]);
+    let start = |max_runs: Value| {
+        bench.try_call("start_schedule", json!({"steps": steps, "interval_s": 0.1, "max_runs": max_runs}))
+    };
+    let await_state = |index: usize, state: &str| {
+        eventually(state, || bench.call("list_schedules", json!({}))["schedules"][index]["state"] == state);
+    };
+    assert_has(start(Value::Null).unwrap_err(), "max_runs is required");
+    assert_has(start(json!(0)).unwrap_err(), "out of range");
+    assert_has(bench.error("start_schedule", json!({"steps": steps, "interval_s": 0, "max_runs": 1})), "out of range");
+    start(json!(3)).unwrap();
+    await_state(0, "finished");
+    eventually("all three runs show", || bench.screen() == "nudge nudge nudge");
+
+    let id = start(json!(1000)).unwrap()["schedule_id"].take();
+    assert_eq!(bench.call("stop_schedule", json!({"schedule_id": id}))["state"], "stopped");
+    assert_has(bench.error("stop_schedule", json!({"schedule_id": "other"})), "not found");
+    start(json!(1000)).unwrap();
+    bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    await_state(2, "ended");
+    await_state(1, "stopped");
+}
+
+#[test]
+fn buffers_hold_any_text_and_give_it_back_redacted() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    let name = "my #{notes};";
+    let buffers = |action: &str, mut arguments: Value| {
+        (arguments["action"], arguments["name"]) = (action.into(), name.into());
+        bench.try_call("buffers", arguments)
+    };
+    assert_has(buffers("set", json!({"text": "x"})).unwrap_err(), "open_terminal");
+    bench.open(json!({"command": "cat"}));
+    buffers("set", json!({"text": "-a $HOME 界;\n"})).unwrap();
+    buffers("append", json!({"text": format!("{}\nlast", calls::token())})).unwrap();
+    assert_keys(
+        &buffers("show", json!({"max_bytes": 14})).unwrap(),
+        json!({"text": "-a $HOME 界;", "omitted_lines": 2}),
+    );
+    assert_eq!(buffers("show", json!({"skip_lines": 2})).unwrap()["text"], "last");
+    assert_eq!(
+        buffers("search", json!({"pattern": "Zq7|^l"})).unwrap()["matches"],
+        json!([{"name": name, "line_number": 3, "line": "last"}])
+    );
+    assert_eq!(bench.call("buffers", json!({"action": "list"}))["buffers"][0]["name"], name);
+    buffers("delete", json!({})).unwrap();
+    assert_has(buffers("show", json!({})).unwrap_err(), "not found");
+}
