@@ -25,6 +25,8 @@ pub struct Originals(Mutex<HashMap<String, Original>>);
 struct Original {
     settings: BTreeMap<LabelKey, Setting>,
     badge_variable: Option<Value>,
+    /// Some of it is the stored profile's, for want of a memory.
+    from_stored_profile: bool,
 }
 
 pub struct Labeller<'a> {
@@ -35,6 +37,9 @@ pub struct Labeller<'a> {
 
 impl Labeller<'_> {
     pub async fn apply(&self, label: Label<'_>) -> Result<Option<String>> {
+        if matches!(label, Label::Badge(_) | Label::TabColor(_) | Label::Clear) {
+            self.adopt_leftovers(label).await?;
+        }
         let note = match label {
             Label::Badge(text) => self.badge(text).await.map(|()| None),
             Label::Title(title) => self.title(title).await,
@@ -55,26 +60,53 @@ impl Labeller<'_> {
         if self.connection.version >= (1, 10) { all } else { &all[..1] }
     }
 
+    fn color_keys(&self) -> impl Iterator<Item = LabelKey> {
+        self.appearances()
+            .iter()
+            .flat_map(|appearance| [LabelKey::TabColor(*appearance), LabelKey::UseTabColor(*appearance)])
+    }
+
+    /// What another run of this server left must not pass for the person's own, so the stored profile stands in.
+    async fn adopt_leftovers(&self, label: Label<'_>) -> Result<()> {
+        let remembered =
+            locked(&self.originals.0).get(self.session.as_str()).map(|original| original.badge_variable.is_some());
+        if remembered == Some(true) {
+            return Ok(());
+        }
+        let names = ["user.badge", "user.agent_status"];
+        let [badge, status] = variables::request(self.connection, self.session, names).values().await?;
+        let own = self.profile(&[LabelKey::Badge]).await?;
+        let knows_nothing = remembered.is_none() && matches!(label, Label::Clear);
+        let has_status = !badge.is_null() && !status.is_null();
+        let has_template =
+            ProfileKey::Label(LabelKey::Badge).find(&own).is_some_and(|template| template == BADGE_TEMPLATE);
+        let mut keys = Vec::from_iter(self.color_keys().filter(|_| has_status || knows_nothing));
+        keys.extend((has_template || knows_nothing).then_some(LabelKey::Badge));
+        keys.extend([LabelKey::Name, LabelKey::TitleComponents].into_iter().filter(|_| knows_nothing));
+        if !keys.is_empty() {
+            self.remember_settings(&self.stored_profile(&own, &keys).await?, keys.iter().copied());
+            self.remember(|original| {
+                (original.badge_variable, original.from_stored_profile) = (Some(Value::Null), true)
+            });
+        }
+        Ok(())
+    }
+
     async fn badge(&self, text: &str) -> Result<()> {
         let [earlier] = variables::request(self.connection, self.session, ["user.badge"]).values().await?;
-        let mut profile = self.profile(&[LabelKey::Badge]).await?;
+        let profile = self.profile(&[LabelKey::Badge]).await?;
         let template = ProfileKey::Label(LabelKey::Badge).find(&profile).unwrap_or_default();
-        let left_by_us = template == BADGE_TEMPLATE;
-        let earlier = if left_by_us { Value::Null } else { earlier };
         self.remember(|original| _ = original.badge_variable.get_or_insert(earlier));
         self.set_variable(&UserVariable::badge(), &text.into()).await?;
-        if left_by_us {
-            // Another run of this server put it there, so the person's own is in the stored profile.
-            profile = self.stored_profile(&profile, &[LabelKey::Badge]).await?;
-            self.remember_settings(&profile, [LabelKey::Badge]);
-        } else if !mentions_badge(template.as_str().unwrap_or_default()) {
+        if !mentions_badge(template.as_str().unwrap_or_default()) {
             self.replace(&profile, &[Setting::badge_template()]).await?;
         }
         Ok(())
     }
 
     async fn title(&self, title: &str) -> Result<Option<&'static str>> {
-        let [role] = variables::request(self.connection, self.session, [TMUX_ROLE]).values().await?;
+        let names = [TMUX_ROLE, "autoName", "autoNameFormat"];
+        let [role, shown, shown_template] = variables::request(self.connection, self.session, names).values().await?;
         // iTerm2 may later paste such a name into a tmux command without escaping it.
         if role == "client" && title.contains(['"', '#', '$']) {
             return Err(Error::argument("title", "must not contain \", # or $ in a tmux integration pane."));
@@ -85,6 +117,13 @@ impl Labeller<'_> {
         let mut settings = vec![Setting::name(title)];
         if components & (INCLUDES_NAME | CUSTOM_TITLE) == 0 {
             settings.push(Setting::title_components(components | SHOWS_NAME));
+        }
+        // A title that a program set is in no profile. It comes from a variable, so it goes back as plain text.
+        let profile_name = ProfileKey::Label(LabelKey::Name).find(&profile);
+        if let Some(shown) =
+            shown.as_str().filter(|_| role != "client" && profile_name.is_some_and(|name| name != shown_template))
+        {
+            self.remember(|original| _ = original.settings.entry(LabelKey::Name).or_insert(Setting::name(shown)));
         }
         // Writing the name that the profile already has does nothing, even if a program has changed the title.
         if Setting::from_profile(LabelKey::Name, &profile).as_ref() == settings.first() {
@@ -99,21 +138,10 @@ impl Labeller<'_> {
     }
 
     async fn clear(&self) -> Result<Option<&'static str>> {
-        let remembered = locked(&self.originals.0).get(self.session.as_str()).cloned();
-        let note = remembered.is_none().then_some(
+        let original = locked(&self.originals.0).get(self.session.as_str()).cloned().unwrap_or_default();
+        let note = original.from_stored_profile.then_some(
             "This server has no memory of what the pane had before, so the stored profile's values were restored.",
         );
-        let original = match remembered {
-            Some(original) => original,
-            None => {
-                let colors =
-                    self.appearances().iter().flat_map(|a| [LabelKey::TabColor(*a), LabelKey::UseTabColor(*a)]);
-                let keys = Vec::from_iter(colors.chain([LabelKey::Badge, LabelKey::Name, LabelKey::TitleComponents]));
-                let stored = self.stored_profile(&self.profile(&[]).await?, &keys).await?;
-                let settings = keys.into_iter().filter_map(|key| Some((key, Setting::from_profile(key, &stored)?)));
-                Original { settings: settings.collect(), badge_variable: Some(Value::Null) }
-            }
-        };
         if !original.settings.is_empty() {
             self.write(&original.settings.into_values().collect::<Vec<_>>()).await?;
         }

@@ -24,12 +24,13 @@ struct PaneOriginal {
     tab_color: bool,
 }
 
-const FIELDS: [&str; 7] = [
+const FIELDS: [&str; 8] = [
     "#{pane_id}",
     "#{pid} #{start_time}",
     "#{window_id}",
     "#{pane_title}",
     "#{host}",
+    "#{@mcp_user_agent_status}",
     "#{window-status-format}#{window-status-current-format}",
     "#{status-left}#{status-right}#{set-titles-string}#{?#{==:#{pane-border-status},off},,#{pane-border-format}}",
 ];
@@ -41,7 +42,7 @@ impl Tmux {
         let options = [variable, TabStyle(pane), CurrentTabStyle(pane), OurTabStyle(pane)];
         let reply =
             self.run_on(pane, [Command::Print(pane, &FIELDS)].into_iter().chain(options.map(Command::Show))).await?;
-        let [_, server, window, title, host, tab_formats, other_formats] = self.record(&reply, 0)?;
+        let [_, server, window, title, host, status, tab_formats, other_formats] = self.record(&reply, 0)?;
         let [value, style, current_style, our_style] = [1, 2, 3, 4].map(|index| reply.option(index));
         let (pane_key, window_key) = (format!("{server} {pane}"), format!("{server} {window}"));
         let is_ours = |style: &Option<String>| our_style.is_some() && *style == our_style;
@@ -50,11 +51,14 @@ impl Tmux {
             change(locked(&self.originals).panes.entry(pane_key.clone()).or_default());
         };
 
+        // A badge and status that another run of this server left must not pass for the person's own.
+        let is_leftover = !status.is_empty() && value.is_some();
+
         match label {
             Label::Variable(_, text) | Label::Badge(text) => {
                 let is_badge = matches!(label, Label::Badge(_));
                 if is_badge {
-                    remember(&|original| _ = original.badge.get_or_insert(value.clone()));
+                    remember(&|original| _ = original.badge.get_or_insert(value.clone().filter(|_| !is_leftover)));
                 }
                 // Every write redraws the attached clients.
                 if value.as_deref() != Some(text) {
@@ -95,11 +99,14 @@ impl Tmux {
             }
             Label::Clear => {
                 let remembered = locked(&self.originals).panes.get(&pane_key).cloned();
-                let note = remembered.is_none().then_some(
+                let is_foreign = remembered.as_ref().is_none_or(|original| original.badge.is_none() && is_leftover);
+                let note = is_foreign.then_some(
                     "This server has no memory of what the pane had before, so tmux's defaults were restored.",
                 );
-                let original =
-                    remembered.unwrap_or(PaneOriginal { title: Some(host), badge: Some(None), tab_color: true });
+                let mut original = remembered.unwrap_or(PaneOriginal { title: Some(host), ..PaneOriginal::default() });
+                if is_foreign {
+                    (original.badge, original.tab_color) = (Some(None), true);
+                }
                 let saved = locked(&self.originals).tab_styles.get(&window_key).cloned();
                 let styles = saved.filter(|_| is_ours(&style)).unwrap_or(persons_styles);
                 let mut commands = vec![Command::Unset(User(pane, &status_name))];

@@ -97,3 +97,18 @@ fn a_title_that_iterm2_might_pass_to_tmux_is_refused() {
     assert_has(client.error("set_title", json!({"title": "#(id)"})), "tmux integration");
     assert_has(string(&client.call("set_title", json!({"title": "plain"})), "note"), "tmux pane title");
 }
+
+#[test]
+fn a_status_that_another_run_left_is_never_taken_for_the_persons_own() {
+    let (iterm2, me, client) = start();
+    let other_run = iterm2.server(BINARY, &me).start();
+    for own_status_too in [true, false] {
+        other_run.call("set_status", json!({"state": "waiting"}));
+        if own_status_too {
+            client.call("set_status", json!({"state": "done"}));
+        }
+        assert_has(string(&client.call("clear_annotations", json!({})), "note"), "stored profile");
+        assert_eq!(me.variable("badge"), "");
+        assert!([json!(false), json!(0)].contains(&me.profile("Use Tab Color")));
+    }
+}
