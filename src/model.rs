@@ -127,6 +127,8 @@ pub struct Command {
     pub text: Option<String>,
     /// The shell could only say that `text` was the last line in its history, so the echo must confirm it.
     pub text_is_doubtful: bool,
+    /// The last line of the prompt and command as the pane showed it, where rows alone cannot be relied on.
+    pub echo: Option<String>,
     pub working_directory: Option<String>,
     pub state: CommandState,
     pub prompt: Option<Point>,

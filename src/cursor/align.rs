@@ -169,11 +169,29 @@ impl<'a> Aligner<'a> {
         {
             return Some(Fit { base, delivered: resume, resume });
         }
+        if let Some(resume) = self.split(changed, end) {
+            return Some(Fit { base, delivered: resume, resume });
+        }
         // With nothing left to recognise, a redraw looks like a clear unless it ends just where the old text did.
         let frame = &self.snapshot.frame;
         let in_place = frame.cursor.row == *resume_row && frame.screen_top == *base_row;
         // Lines that have left the history may have been rewritten first, along with these.
         ((recognised || in_place) && !unseen).then_some(Fit { base, delivered, resume: changed })
+    }
+
+    /// When a full-screen program starts, tmux breaks a line that wraps from history onto the screen in two.
+    /// Gives the new end of the delivered lines if that is all that has happened to them.
+    fn split(&self, changed: usize, end: isize) -> Option<usize> {
+        let mut halves = (changed..end as usize)
+            .filter(|&line| (end as usize) < self.snapshot.len() && self.snapshot.reaches_right_edge(line));
+        let rejoined_fits = |line: usize| {
+            let whole = print_of(&String::from_iter(self.snapshot.lines(line..line + 2)));
+            let prints = &self.prints.prints;
+            let prints = [&prints[..line], &[whole], &prints[line + 2..=end as usize]].concat();
+            let rejoined = Prints { prints, first_may_be_cut: false };
+            self.position.screen.compare(&rejoined, end).all(|(_, verdict)| verdict == Verdict::Same)
+        };
+        (self.snapshot.frame.numbering != Numbering::Absolute && halves.any(rejoined_fits)).then_some(end as usize + 1)
     }
 
     /// iTerm2 puts rows that scroll off the alternate screen into history, above the main screen.

@@ -23,6 +23,8 @@ pub struct Page {
     pub lines: Range<usize>,
     /// Lines that may still change.
     pub pending: Range<usize>,
+    /// Lines that have reached the history, and are held back until the alternate screen is left.
+    pub held: Range<usize>,
     pub next: Position,
     /// Lines may have been missed, or come again.
     pub expired: bool,
@@ -57,7 +59,7 @@ pub async fn follow(source: &impl Source, from: Option<&Position>, max_bytes: us
             if !snapshot.frame.alternate_screen {
                 continue;
             }
-            located.snapshot = snapshot;
+            (located.snapshot, located.fit) = (snapshot, None);
         }
         let page = paginate(from, located, max_bytes);
         let ran_out_of_rows = page.has_more && page.lines.end == finished(&page.snapshot);
@@ -99,9 +101,9 @@ async fn locate(source: &impl Source, position: &Position, above: u64, below: u6
     let (same_width, trim) = (aligner.same_width(), aligner.possible_trim());
     if snapshot.frame.alternate_screen {
         // Only history can be matched now, which is all that paging back needs.
-        let fit = aligner.by_rows().filter(|_| trim.is_none());
-        if fit.is_some() || !position.flags.mid_history {
-            return settle(snapshot, fit);
+        let fit = aligner.by_rows();
+        if (fit.is_some() && trim.is_none()) || !position.flags.mid_history {
+            return Ok(Located { snapshot, fit, doubtful: trim.is_some() });
         }
     } else if trim.is_none() {
         let fit = aligner.by_rows();
@@ -158,7 +160,8 @@ fn paginate(from: &Position, located: Located, max_bytes: usize) -> Page {
         let mut next = from.clone();
         next.flags.saw_alternate_screen = true;
         let pending = snapshot.screen_line()..snapshot.used().max(snapshot.screen_line());
-        return Page { snapshot, lines: 0..0, pending, next, expired: false, redrawn: false, has_more: false };
+        let held = fit.map_or(0..0, |fit| fit.resume.min(pending.start)..pending.start);
+        return Page { snapshot, lines: 0..0, pending, held, next, expired: false, redrawn: false, has_more: false };
     }
     let start = fit.map_or(0, |fit| fit.resume);
     let limit = finished(&snapshot).max(start);
@@ -180,7 +183,16 @@ fn paginate(from: &Position, located: Located, max_bytes: usize) -> Page {
     }
     let cursor_line = snapshot.cursor_line();
     let pending = if has_more { 0..0 } else { cursor_line..snapshot.used().max(cursor_line) };
-    Page { snapshot, lines: start..end, pending, next, expired: fit.is_none() || doubtful, redrawn, has_more }
+    Page {
+        snapshot,
+        lines: start..end,
+        pending,
+        held: 0..0,
+        next,
+        expired: fit.is_none() || doubtful,
+        redrawn,
+        has_more,
+    }
 }
 
 /// Keeps what the old position knew about lines above this snapshot, so that each poll can be short.

@@ -159,6 +159,7 @@ impl<'a> Handle<'a> {
             command
                 .text
                 .iter_mut()
+                .chain(&mut command.echo)
                 .chain(&mut command.working_directory)
                 .for_each(|text| self.gate.redaction.clean(text));
         }

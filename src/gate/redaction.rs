@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::model::Pane;
-use crate::secrets::{self, MARKER_PREFIX};
+use crate::secrets::{self, MARKER_PREFIX, Secret};
 use crate::text::Snapshot;
 
 /// No private key has more lines than this, so reading further than this cannot change what is redacted.
@@ -20,21 +20,44 @@ impl Redaction {
     /// Masks secrets, and drops the lines at either end that the snapshot cannot vouch for: a line that
     /// may continue outside it, and what may be part of a key whose header or footer does.
     pub fn whole_lines(self, snapshot: &mut Snapshot) {
-        let unsure = |lines: &mut dyn Iterator<Item = &str>| {
-            lines.take(KEY_LINES).take_while(|line| self.enabled && secrets::may_be_key_body(line)).count()
-        };
         let count = snapshot.len();
-        let above = if snapshot.reaches_top { 0 } else { 1 + unsure(&mut snapshot.lines(0..count).skip(1)) };
-        let below = if snapshot.reaches_end() { 0 } else { 1 + unsure(&mut snapshot.lines(0..count).rev().skip(1)) };
+        let is_unsure = |line: usize, edge: usize| {
+            self.enabled && (snapshot.reaches_right_edge(edge) || secrets::may_be_key_body(snapshot.line(line)))
+        };
+        let downwards = (1..count).take(KEY_LINES).take_while(|&line| is_unsure(line, line - 1));
+        let upwards = (0..count).rev().skip(1).take(KEY_LINES).take_while(|&line| is_unsure(line, line));
+        let above = if snapshot.reaches_top { 0 } else { 1 + downwards.count() };
+        let below = if snapshot.reaches_end() { 0 } else { 1 + upwards.count() };
         self.mask(snapshot);
         snapshot.keep(above..count.saturating_sub(below));
     }
 
     pub fn mask(self, snapshot: &mut Snapshot) {
-        if self.enabled {
-            let mask =
-                |secret: secrets::Secret| (secret.line, secret.range, format!("{MARKER_PREFIX}{}]", secret.kind));
-            snapshot.mask(|text| secrets::find(text).into_iter().map(mask));
+        if !self.enabled {
+            return;
+        }
+        let mut found = secrets::find(snapshot.text());
+        found.extend(across_edges(snapshot));
+        found.sort_by_key(|secret| (secret.line, secret.range.start));
+        found.dedup_by(|next, kept| {
+            let overlaps = next.line == kept.line && next.range.start < kept.range.end;
+            if overlaps {
+                kept.range.end = kept.range.end.max(next.range.end);
+            }
+            overlaps
+        });
+        let mask = |secret: Secret| (secret.line, secret.range, format!("{MARKER_PREFIX}{}]", secret.kind));
+        snapshot.mask(found.into_iter().map(mask).collect());
+    }
+
+    /// Redacts a value as if it were written after its name.
+    pub fn clean_named(self, name: &str, value: &mut Value) {
+        let Value::String(text) = value else { return };
+        let assignment = format!("{}=", name.rsplit('.').next().unwrap_or(name));
+        let mut both = format!("{assignment}{text}");
+        self.clean(&mut both);
+        if let Some(cleaned) = both.strip_prefix(&assignment) {
+            *text = cleaned.into();
         }
     }
 
@@ -72,4 +95,33 @@ impl Redaction {
             _ => 0,
         }
     }
+}
+
+/// Secrets in the lines that result from joining each that reaches the right edge to the next.
+fn across_edges(snapshot: &Snapshot) -> Vec<Secret> {
+    let (mut found, mut first) = (Vec::new(), 0);
+    while first < snapshot.len() {
+        let last =
+            (first..snapshot.len() - 1).find(|&line| !snapshot.reaches_right_edge(line)).unwrap_or(snapshot.len() - 1);
+        if last > first {
+            let joined: String = snapshot.lines(first..last + 1).collect();
+            let (mut line, mut line_start) = (first, 0);
+            for Secret { range, kind, .. } in secrets::find(&joined) {
+                // Only its first word, so that a header in a drawn box does not take the rest of the box with it.
+                let end = joined[range.clone()].find(' ').map_or(range.end, |space| range.start + space);
+                let mut start = range.start;
+                while start < end {
+                    let line_end = line_start + snapshot.line(line).len();
+                    if start < line_end {
+                        found.push(Secret { line, range: start - line_start..end.min(line_end) - line_start, kind });
+                        start = end.min(line_end);
+                    } else {
+                        (line, line_start) = (line + 1, line_end);
+                    }
+                }
+            }
+        }
+        first = last + 1;
+    }
+    found
 }

@@ -21,7 +21,9 @@ impl Handle<'_> {
         }
         self.ensure_admitted().await?;
         let mut value = self.or_missing(self.terminal().variable(self.id(), name).await)?;
+        self.gate.redaction.clean_named(name, &mut value);
         if let Value::Object(all) = &mut value {
+            all.iter_mut().for_each(|(key, value)| self.gate.redaction.clean_named(key, value));
             let is_safe = |key: &str| !leads_to_another_pane(key) && !is_borrowed_title(key);
             all.retain(|key, _| is_safe(key) && self.gate.release_text(key.clone()) == *key);
             if let Some(selection) = all.get_mut("selection") {

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use unicode_width::UnicodeWidthStr;
-
 use super::Snapshot;
 use crate::model::{Command, CommandState, Marks, Point};
+use crate::secrets::MARKER_PREFIX;
 
 /// The most rows that prompts are taken to fill between one command's output and the next command.
 const PROMPT_ROWS: u64 = 24;
+/// The most lines that one prompt is taken to have above the command.
+const PROMPT_LINES: usize = 3;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Placed {
@@ -87,25 +88,38 @@ fn end_of(command: &Command, snapshot: &Snapshot, below: usize) -> usize {
 /// The lines on which the command was typed, given the offset at which its output ends.
 fn echo_of(command: &Command, snapshot: &Snapshot, end: usize) -> Option<Range<usize>> {
     let in_reach = |line: &usize| *line > 0 && snapshot.offset_of(*line) <= end;
-    let recorded = || candidates(command, command.output, snapshot).filter(|start| start.row < snapshot.frame.end);
-    let hinted = || recorded().map(|start| snapshot.line_at(start.row)).filter(in_reach);
-    let confirmed = last_typed_line(command).and_then(|typed| {
-        let at = |line: usize, exactly: bool| Some(shown_above(snapshot, line, typed, exactly)?..line);
-        hinted().find_map(|line| at(line, false)).or_else(|| {
-            // Output can quote a command, so its text alone counts only once every recorded row has failed.
-            let may_be_above = !snapshot.reaches_top && recorded().any(|start| start.row <= snapshot.row_of(0));
-            let lines = (1..=snapshot.len()).rev().filter(in_reach);
-            (!may_be_above && !command.text_is_doubtful).then(|| lines.into_iter().find_map(|line| at(line, true)))?
-        })
-    });
-    // iTerm2 moves its marks with the text, so they hold even where the echo was redrawn.
-    let trust_the_row = command.noted_at_width.is_none() || command.text.is_none() || command.text_is_doubtful;
-    let echo = confirmed.or_else(|| hinted().next().filter(|_| trust_the_row).map(|line| line - 1..line))?;
-    let first = match command.prompt.zip(command.output) {
-        Some((prompt, output)) if output.row == snapshot.row_of(echo.end) => snapshot.line_at(prompt.row),
-        _ => (echo.start + 1).saturating_sub(command.text.as_ref().map_or(1, |text| text.lines().count())),
+    let recorded = candidates(command, command.output, snapshot).next();
+    // Output can quote a command, so its text alone counts only if the recorded row fails or may have moved.
+    let is_above = !snapshot.reaches_top && recorded.is_some_and(|start| start.row <= snapshot.row_of(0));
+    let unmoved = recorded.filter(|start| start.row < snapshot.frame.end && snapshot.frame.possible_trim(0).is_none());
+    let unmoved = unmoved.map(|start| snapshot.line_at(start.row)).filter(in_reach);
+    let upwards = (1..=snapshot.len()).rev().filter(in_reach).filter(|_| !is_above);
+    let typed = last_typed_line(command);
+    let shows_typed = |line: usize, exactly: bool| shown_above(snapshot, line, typed?, exactly);
+
+    let below = if let Some(echo) = &command.echo {
+        // The hook saw only the screen, which the start of a very long line has left.
+        let is_echo = |line: &usize| {
+            let shown = snapshot.line(line - 1);
+            shown == echo || (echo.len() >= snapshot.frame.width as usize && shown.ends_with(echo))
+        };
+        let is_typed = |line: &usize| !command.text_is_doubtful && shows_typed(*line, true).is_some();
+        // Out of its context, the hook's copy of a line may be redacted differently.
+        let is_redacted = |line: &usize| snapshot.line(line - 1).contains(MARKER_PREFIX);
+        let at_its_row = unmoved.filter(|line| is_echo(line) || is_typed(line) || is_redacted(line));
+        at_its_row.or_else(|| upwards.clone().find(is_echo)).or_else(|| upwards.clone().find(is_typed))?
+    } else {
+        // iTerm2 moves its marks with the text, so they hold even where the echo was redrawn.
+        let at_its_row = unmoved.filter(|line| shows_typed(*line, false).is_some());
+        at_its_row.or_else(|| upwards.clone().find(|line| shows_typed(*line, true).is_some())).or(unmoved)?
     };
-    Some(first.min(echo.start)..echo.end)
+    let earlier_lines = command.text.as_ref().map_or(0, |text| text.lines().count().saturating_sub(1));
+    let by_text = shows_typed(below, false).unwrap_or(below - 1).saturating_sub(earlier_lines);
+    let prompt_rows = command.prompt.zip(recorded).and_then(|(prompt, output)| output.row.checked_sub(prompt.row));
+    let by_rows = prompt_rows.map(|rows| snapshot.line_at(snapshot.row_of(below).saturating_sub(rows)));
+    // More than a few lines between the prompt and the command are a background job's output.
+    let first = by_rows.filter(|first| first + PROMPT_LINES >= by_text).unwrap_or(by_text);
+    Some(first.min(below - 1)..below)
 }
 
 /// The line on which `typed` starts, if it is shown so that it ends on the line above `below`.
@@ -137,9 +151,7 @@ fn shown_above(snapshot: &Snapshot, below: usize, typed: &str, exactly: bool) ->
 
 /// The lines of the command that is being typed at a prompt.
 pub fn being_typed(snapshot: &Snapshot) -> Range<usize> {
-    let fills_its_row = |line: &usize| snapshot.line(*line).width() + 1 >= snapshot.frame.width as usize;
-    let was_wrapped_by_the_shell =
-        |line: &usize| fills_its_row(line) && snapshot.row_of(*line) + 1 == snapshot.row_of(line + 1);
+    let was_wrapped_by_the_shell = |line: &usize| snapshot.reaches_right_edge(*line);
     let cursor_line = snapshot.cursor_line();
     (0..cursor_line).rev().take_while(was_wrapped_by_the_shell).last().unwrap_or(cursor_line)..snapshot.len()
 }

@@ -133,6 +133,15 @@ impl Snapshot {
         row.bytes.start + within.min(row.bytes.len())
     }
 
+    /// Whether a line's text runs to the last column. The next may then continue it though the terminal
+    /// does not say so: zsh wraps what is typed by itself, and tmux forgets a wrap above a full-screen program.
+    pub fn reaches_right_edge(&self, line: usize) -> bool {
+        let Line { bytes, rows } = &self.lines[line];
+        let (row, column) = (&self.rows[(rows.end - 1 - self.first_row) as usize], self.frame.width.saturating_sub(1));
+        let start = if row.cells.is_empty() { Some(column) } else { row.cells.get(column as usize).copied() };
+        start.is_some_and(|start| row.bytes.start + (start as usize) < bytes.end)
+    }
+
     pub fn reaches_end(&self) -> bool {
         self.row_of(self.len()) >= self.frame.end
     }
@@ -227,15 +236,15 @@ impl Snapshot {
         })
     }
 
-    /// Replaces parts of lines. `find` gets all the text, and gives line, bytes and mask in order.
-    pub fn mask<Found>(&mut self, find: impl FnOnce(&str) -> Found)
-    where
-        Found: ExactSizeIterator<Item = (usize, Range<usize>, String)>,
-    {
+    /// All the lines, each ended by `\n`.
+    pub fn text(&self) -> &str {
+        self.slice(self.offset_of(0)..self.offset_of(self.len()))
+    }
+
+    /// Replaces parts of lines, given in order as line, bytes within it, and what to show instead.
+    pub fn mask(&mut self, found: Vec<(usize, Range<usize>, String)>) {
         debug_assert!(self.masks.is_empty(), "offsets refer to unmasked text");
-        let start = self.offset_of(0);
-        let found = find(&self.text[start..self.offset_of(self.len())]);
-        if found.len() == 0 {
+        if found.is_empty() {
             return;
         }
         let (mut shown, mut done) = (String::with_capacity(self.text.len()), 0);
@@ -294,7 +303,7 @@ mod tests {
     #[test]
     fn a_range_that_touches_a_secret_gets_the_whole_mask() {
         let mut masked = snapshot(vec![row("a=SECRET", true), row("XX b", false)], 1, Point::default());
-        masked.mask(|_| [(0, 2..10, "[gone]".to_owned())].into_iter());
+        masked.mask(vec![(0, 2..10, "[gone]".to_owned())]);
         assert_eq!([masked.slice(0..2), masked.slice(0..3), masked.slice(9..12)], ["a=", "a=[gone]", "[gone] b"]);
         assert_eq!(masked.screen().lines, ["[gone] b"]);
     }

@@ -2,7 +2,7 @@
 //!
 //! Hooks stay loaded in running shells across upgrades, so this format may gain fields but not change:
 //! `|KIND;shell pid;pane pid;history size;cursor row;cursor column;width;DETAIL;.`, where KIND `C` is a
-//! command with the detail `directory;command;doubtful;nonce`, and `P` a prompt with the detail `status`.
+//! command with the detail `directory;command;doubtful;nonce;echo`, and `P` a prompt with the detail `status`.
 //! In a detail, `%XX` stands for a byte. The hook drops the oldest text, so the first entry may be cut.
 
 use super::Tmux;
@@ -43,7 +43,7 @@ impl Tmux {
 
 fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
     let mut commands: Vec<(&str, Command)> = Vec::new();
-    let mut prompt = None;
+    let (mut prompt, mut prompt_origin) = (None, None);
     for entry in log.split('|').skip(1) {
         let fields: Vec<&str> = entry.split(';').collect();
         let [kind, shell, pid, history, row, col, width, detail @ .., "."] = &fields[..] else { continue };
@@ -60,13 +60,15 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
             last.state = CommandState::Unknown;
         }
         match (*kind, detail) {
-            ("C", [directory, text, doubtful, nonce, ..]) => {
+            ("C", [directory, text, doubtful, nonce, echo, ..]) => {
                 let command = Command {
                     id: format!("{shell} {history} {row} {nonce}"),
                     text: decode(text),
                     text_is_doubtful: *doubtful == "1" || text.chars().count() >= LONGEST_FIELD,
                     working_directory: decode(directory),
                     state: CommandState::Running,
+                    echo: Some(unescape(echo).trim_end().into()),
+                    prompt: prompt.filter(|_| prompt_origin == Some((*shell, width))),
                     output: point,
                     noted_at_width: Some(width),
                     ..Command::default()
@@ -80,7 +82,7 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
                     command.state = CommandState::Finished(status.parse().ok());
                     command.end = point.filter(|_| command.noted_at_width == Some(width));
                 }
-                prompt = point;
+                (prompt, prompt_origin) = (point, Some((*shell, width)));
             }
             _ => {}
         }
@@ -90,16 +92,19 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
 }
 
 fn decode(text: &str) -> Option<String> {
+    Some(unescape(text).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn unescape(text: &str) -> String {
     let mut pieces = text.split('%');
-    let first = pieces.next()?.to_owned();
-    let decoded = pieces.fold(first, |mut decoded, piece| {
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |mut decoded, piece| {
         match piece.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
             Some((byte, rest)) => decoded.extend([char::from(byte)].into_iter().chain(rest.chars())),
             None => decoded.extend(['%'].into_iter().chain(piece.chars())),
         }
         decoded
-    });
-    Some(decoded.trim().to_owned()).filter(|decoded| !decoded.is_empty())
+    })
 }
 
 #[cfg(test)]
@@ -114,8 +119,8 @@ mod tests {
 
     #[test]
     fn a_prompt_ends_only_its_own_shells_command_and_only_once() {
-        let log = "ut off;.|C;1;7;0;1;0;80;/;bash;0;5;.|P;2;7;0;1;0;80;;.|C;2;7;0;2;0;80;/;a %7C b;0;5;.|P;2;7;0;3;0;80;3;.\
-                   |P;2;7;0;4;0;80;0;.|C;2;7;0;5;0;80;/;sleep 9;0;5;.";
+        let log = "ut off;.|C;1;7;0;1;0;80;/;bash;0;5;$;.|P;2;7;0;1;0;80;;.|C;2;7;0;2;0;80;/;a %7C b;0;5;$;.|P;2;7;0;3;0;80;3;.\
+                   |P;2;7;0;4;0;80;0;.|C;2;7;0;5;0;80;/;sleep 9;0;5;$;.";
         let expected = [
             ("sleep 9", CommandState::Running),
             ("a | b", CommandState::Finished(Some(3))),
@@ -129,7 +134,7 @@ mod tests {
 
         #[test]
         fn whatever_precedes_a_command_it_is_the_newest(noise in r"(\|[CP](;[0-9é%]{0,2}){0,10};\.|.){0,12}") {
-            let marks = parse(&format!("{noise}|C;1;7;0;1;0;80;/;make;0;5;."), "7").unwrap();
+            let marks = parse(&format!("{noise}|C;1;7;0;1;0;80;/;make;0;5;$;."), "7").unwrap();
             prop_assert_eq!(marks.commands[0].text.as_deref(), Some("make"));
         }
     }

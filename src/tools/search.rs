@@ -123,22 +123,23 @@ impl Patience {
 
 impl Search {
     fn scan(&mut self, id: &str, name: &str, snapshot: &Snapshot) {
-        let end = snapshot.used();
+        let view = snapshot.view(0..snapshot.used());
+        let (lines, end) = (Vec::from_iter(view.iter()), view.lines.len());
         for index in (end.saturating_sub(self.lines)..end).rev() {
-            let line = snapshot.line(index);
+            let line = lines[index];
             if !self.pattern.is_match(line) {
                 continue;
             }
-            let mut before: Vec<&str> = snapshot.lines(index.saturating_sub(self.context)..index).collect();
-            let mut after: Vec<&str> = snapshot.lines(index + 1..end.min(index + 1 + self.context)).collect();
-            let bytes = line.len() + before.iter().chain(&after).map(|line| line.len() + 1).sum::<usize>();
+            let mut before = &lines[index.saturating_sub(self.context)..index];
+            let mut after = &lines[index + 1..end.min(index + 1 + self.context)];
+            let bytes = line.len() + before.iter().chain(after).map(|line| line.len() + 1).sum::<usize>();
             self.truncated = bytes > self.room || self.matches.len() == self.max_matches;
             if self.truncated && (!self.matches.is_empty() || self.max_matches == 0) {
                 return;
             }
             // A first match that is over the budget comes all the same, cut and without its context.
             if self.truncated {
-                (before, after) = (Vec::new(), Vec::new());
+                (before, after) = (&[], &[]);
             }
             let line = budget::cut(line, self.room);
             self.matches.push(json!({"session_id": id, "name": name, "line": line, "before": before, "after": after}));

@@ -51,6 +51,7 @@ const FIELDS: (&[Field], &[Field]) = (
         TEXT,
         optional("cursor", Text, "To wait or read on from"),
         optional("cursor_expired", Boolean, "Lines may have been missed"),
+        optional("redrawn", Boolean, "Lines already seen were rewritten"),
         optional("already_present", Boolean, "The line was there before the call"),
         TRUNCATED,
     ],
@@ -86,6 +87,7 @@ struct Wait<'a> {
     last_output: Instant,
     line: Option<String>,
     expired: bool,
+    redrawn: bool,
     /// Everything that the pane held when the call came has been looked at.
     caught_up: bool,
 }
@@ -141,6 +143,7 @@ async fn wait_for(call: Call) -> Result<Value> {
         "text": fitted.text,
         "cursor": call.cursors().issue(pane.id(), wait.position.clone()),
         "cursor_expired": wait.expired,
+        "redrawn": wait.redrawn,
         "already_present": line.is_some() && !wait.caught_up,
         "truncated": fitted.cut || view.as_ref().is_some_and(|view| fitted.lines < view.lines.len()),
     }))
@@ -158,12 +161,14 @@ impl<'a> Wait<'a> {
             ));
         }
         let newest = marks.as_ref().and_then(|marks| marks.commands.first());
+        let mut expired = false;
         let position = match (from, newest) {
             (Some(position), _) => position,
             (None, Some(command)) => {
                 let (snapshot, placed) =
                     locate_oldest(pane, &Marks { commands: vec![command.clone()], prompt: None }).await?;
                 let alternate = snapshot.frame.alternate_screen;
+                expired = placed.start_is_missing && !alternate;
                 Position::before(&snapshot, if alternate { snapshot.main_screen_line() } else { placed.echo.end })
             }
             (None, None) => {
@@ -183,7 +188,8 @@ impl<'a> Wait<'a> {
             pending: String::new(),
             last_output: Instant::now(),
             line: None,
-            expired: false,
+            expired,
+            redrawn: false,
             caught_up: false,
         })
     }
@@ -284,7 +290,7 @@ impl<'a> Wait<'a> {
 
     fn first_hit(&self, page: &Page, skipped: &[Range<usize>]) -> Option<(usize, &'static str)> {
         let pending = page.snapshot.view(page.pending.clone());
-        let lines = page.lines.clone().zip(page.snapshot.lines(page.lines.clone()));
+        let lines = page.held.clone().chain(page.lines.clone()).map(|index| (index, page.snapshot.line(index)));
         let lines = lines.chain(page.pending.clone().zip(pending.iter()));
         let patterns = [(&self.conditions.fail_pattern, "failed"), (&self.conditions.pattern, "matched")];
         lines.filter(|(index, _)| !skipped.iter().any(|range| range.contains(index))).find_map(|(index, line)| {
@@ -301,7 +307,8 @@ impl<'a> Wait<'a> {
         }
         self.pending = pending;
         self.expired |= page.expired;
-        self.line = hit.map(|line| page.snapshot.line(line).to_owned());
+        self.line = hit.map(|line| page.snapshot.view(line..line + 1).iter().collect());
+        self.redrawn |= page.redrawn;
         self.position = match hit {
             Some(line) if line + 1 < page.lines.end => Position::before(&page.snapshot, line + 1),
             _ => page.next,

@@ -119,3 +119,12 @@ fn a_wait_is_clamped_to_what_clients_allow() {
     assert_eq!(client.finish(wait).unwrap()["outcome"], "matched");
     assert_eq!(client.notifications("notifications/progress")[0]["total"], 55.0);
 }
+
+#[test]
+fn a_wait_sees_lines_that_scrolled_past_just_before_a_full_screen_program() {
+    let (_iterm2, me, client) = start();
+    let cursor = client.call("get_recent_output", json!({}))["cursor"].clone();
+    me.print(&format!("server ready\n{}\x1b[?1049h", "log\n".repeat(100)));
+    let wait = client.call("wait_for", json!({"pattern": "ready", "cursor": cursor, "timeout_s": 0}));
+    assert_eq!(wait["line"], "server ready");
+}

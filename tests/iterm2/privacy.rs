@@ -115,3 +115,13 @@ fn the_audit_log_is_private_and_holds_no_terminal_text() {
     assert_lacks(&log, "line 1");
     assert_eq!(std::fs::metadata(directory.path("audit")).unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn a_variable_is_redacted_by_its_name() {
+    let (_iterm2, me, client) = crate::start();
+    me.set_variable("user.API_TOKEN", "hunter22");
+    for name in ["user.API_TOKEN", "*"] {
+        let result = client.call("get_variable", json!({"name": name}));
+        assert!(result["redacted"] == 1 && !result.to_string().contains("hunter22"), "{result}");
+    }
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::sandbox::find_program;
 use crate::support::tmux::SILENT;
-use crate::support::{Client, Tmux, assert_has, assert_keys, eventually, listed, numbered};
+use crate::support::{Client, Tmux, assert_has, assert_keys, eventually, listed, numbered, string};
 use crate::{BINARY, start};
 
 /// Starts a shell whose own prompt shows the last status, and whose own hook logs it, before ours is added.
@@ -144,4 +144,28 @@ fn a_line_that_bash_history_leaves_out_is_named_only_if_its_echo_agrees() {
     }
     assert_keys(&output(&client, &pane, 0, false), json!({"command": null, "text": "private"}));
     assert_keys(&output(&client, &pane, 1, false), json!({"command": "echo again", "text": "again"}));
+}
+
+#[test]
+fn output_that_quotes_its_command_is_not_taken_for_the_echo() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    for command in ["mk() { echo first; seq -f 'step %g of mk' 500; }", "seq 2500", "mk"] {
+        tmux.execute(&pane, command);
+    }
+    let lines = || string(&output(&client, &pane, 0, false), "text").lines().count();
+    assert_eq!(lines(), 501);
+    tmux.resize(&pane, 100, 30);
+    assert_eq!(lines(), 501);
+}
+
+#[test]
+fn a_command_that_history_rewrites_is_still_found() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    tmux.execute(&pane, "echo old");
+    tmux.run(&["send-keys", "-t", &pane, "echo a \\", "Enter", "b", "Enter"]);
+    eventually("the command ends", || output(&client, &pane, 0, false)["text"] == "a b");
+    let wait = client.call("wait_for", json!({"session_id": pane, "pattern": "old", "timeout_s": 0}));
+    assert_eq!(wait["outcome"], "timeout");
 }

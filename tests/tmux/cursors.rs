@@ -166,3 +166,14 @@ fn polling_a_large_history_does_not_capture_it_whole() {
     let printed = tmux.sandbox.read("printed");
     assert!(printed.contains("line 60499") && !printed.contains("line 40000"));
 }
+
+#[test]
+fn a_full_screen_program_that_splits_a_wrapped_line_repeats_nothing() {
+    let (tmux, client) = crate::start();
+    let pane = tmux.window(crate::support::tmux::SILENT);
+    tmux.print(&pane, &format!("{}\n{}", "x".repeat(100), "y\n".repeat(22)));
+    let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
+    tmux.print(&pane, "\x1b[?1049h\x1b[?1049lnew\n");
+    let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor}));
+    crate::support::assert_keys(&page, json!({"text": "new", "redrawn": false, "cursor_expired": false}));
+}

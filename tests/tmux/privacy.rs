@@ -54,3 +54,14 @@ fn only_and_hide_set_the_scope_and_hiding_sticks() {
         assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), ["%0", &inside]);
     }
 }
+
+#[test]
+fn a_secret_stays_redacted_where_tmux_does_not_know_that_its_line_wraps() {
+    let (tmux, client) = crate::start();
+    let pane = tmux.window(crate::support::tmux::SILENT);
+    let line = format!("{} {}", "x".repeat(69), crate::support::calls::token());
+    let (first, second) = line.split_at(80);
+    tmux.print(&pane, &format!("{first}\n{second} stays\n"));
+    let text = client.text("get_screen_contents", json!({"session_id": pane}));
+    assert!(!text.contains(&second[..8]) && !text.contains("ghp_") && text.ends_with("] stays"), "{text}");
+}

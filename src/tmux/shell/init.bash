@@ -19,11 +19,15 @@ if [[ $- == *i* && -n ${TMUX_PANE-} && ${PS0-} != *__mcp_* ]] && ((BASH_VERSINFO
 
     # PS0 runs this in a subshell, once the line is read and before it runs.
     __mcp_command() {
-        local typed doubtful=0
+        local typed line shown='' doubtful=0
         typed=$(HISTTIMEFORMAT='' builtin history 1)
         # History leaves out a repeated line, and one that starts with a space. Only the first is its last entry.
         [[ ${HISTCMD-} != "${__mcp_history-}" ]] || doubtful=1
-        __mcp_note C "$PWD" "${typed#*[0-9][ *] }" "$doubtful" "$RANDOM"
+        # The screen's last line of text marks the start of the output after rows are trimmed or rewrapped.
+        while IFS= read -r line; do
+            [[ $line != *[^\ ]* ]] || shown=$line
+        done < <(command tmux capture-pane -pJ -t "$TMUX_PANE" </dev/null 2>/dev/null)
+        __mcp_note C "$PWD" "${typed#*[0-9][ *] }" "$doubtful" "$RANDOM" "$shown"
     }
 
     __mcp_prompt() {

@@ -17,7 +17,9 @@ if status is-interactive; and set -q TMUX_PANE
     end
 
     function __mcp_command --on-event fish_preexec
-        __mcp_note C $PWD $argv[1] 0 (random)
+        # The screen's last line of text marks the start of the output after rows are trimmed or rewrapped.
+        set -l shown '' (command tmux capture-pane -pJ -t $TMUX_PANE </dev/null 2>/dev/null | string match -r '.*\S')
+        __mcp_note C $PWD $argv[1] 0 (random) $shown[-1]
     end
 
     # fish restores the status after an event handler.

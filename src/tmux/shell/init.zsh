@@ -18,8 +18,12 @@ if [[ -o interactive && -n ${TMUX_PANE-} ]]; then
     }
 
     __mcp_command() {
-        __mcp_ran=1
-        __mcp_note C "$PWD" "$1" 0 "$RANDOM"
+        emulate -L zsh
+        typeset -g __mcp_ran=1
+        # The screen's last line of text marks the start of the output after rows are trimmed or rewrapped.
+        local -a shown
+        shown=(${(M)${(f)"$(command tmux capture-pane -pJ -t "$TMUX_PANE" </dev/null 2>/dev/null)"}:#*[^ ]*})
+        __mcp_note C "$PWD" "$1" 0 "$RANDOM" "${shown[-1]}"
     }
 
     # zsh gives every hook the command's own status, and restores it afterwards.
