@@ -158,7 +158,13 @@ impl Approved<'_> {
             other => other,
         })?;
         let [pane] = reply.records(1).and_then(|mut panes| panes.pop()).ok_or(Error::Internal("NoPane"))?;
-        Ok(Terminal { host: host.clone(), pane })
+        let terminal = Terminal { host: host.clone(), pane };
+        // 3.2 gives a new window the size of the client that asked for it, and ours has none.
+        if !reply.version.at_least(3, 3) && matches!(place, Place::Session | Place::Window(_)) {
+            let resize = words!["resize-window", "-t", terminal.pane, "-x", COLUMNS, "-y", ROWS];
+            host.run(vec![resize, terminal.command("set-option", &["-wu", "window-size"])]).await?;
+        }
+        Ok(terminal)
     }
 
     /// Keys that reach a shell before its prompt are echoed twice, or lost.
