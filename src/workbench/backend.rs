@@ -103,9 +103,15 @@ impl Backend for OwnTerminals {
         self.0.tmux.variable(id, name).await
     }
 
-    async fn marks(&self, id: &str, _count: usize) -> Result<Option<Marks>> {
+    async fn marks(&self, id: &str, count: usize) -> Result<Option<Marks>> {
         let facts = Terminal::on(&self.0, id).facts().await?;
-        Ok(own_command(&facts).map(|command| Marks { commands: vec![command], prompt: None }))
+        if let Some(command) = own_command(&facts) {
+            return Ok(Some(Marks { commands: vec![command], prompt: None }));
+        }
+        // The observer's shell hook knows of commands that were sent as keys. It notes our triggers too.
+        let is_trigger = |command: &Command| command.text.as_ref().is_some_and(|text| text.contains(markers::PREFIX));
+        let marks = existing(id, self.0.tmux.marks(id, count.min(1)).await)?;
+        Ok(marks.filter(|marks| !marks.commands.iter().any(is_trigger)))
     }
 
     async fn profiles(&self) -> Result<Vec<Profile>> {
