@@ -13,6 +13,4 @@ cargo test --locked --no-fail-fast -- "$@"
 
 step "Tests with the workbench feature"
 # The observer's suites are slow, and have just run.
-suites=(--lib)
-if compgen -G 'tests/workbench*' >/dev/null; then suites+=(--test 'workbench*'); fi
-cargo test --locked --no-fail-fast --features workbench "${suites[@]}" -- "$@"
+cargo test --locked --no-fail-fast --features workbench --lib --test 'workbench*' -- "$@"
