@@ -1,6 +1,6 @@
 //! Deciding where a position lies in a new snapshot, or that this cannot be told.
 
-use super::trail::{Prints, Trail, Verdict, print_of};
+use super::trail::{Prints, Trail, Verdict, print_of, print_of_labels};
 use super::{Position, Shape, quiet_stamp};
 use crate::text::{Numbering, Snapshot};
 
@@ -172,9 +172,12 @@ impl<'a> Aligner<'a> {
         if let Some(resume) = self.split(changed, end) {
             return Some(Fit { base, delivered: resume, resume });
         }
-        // With nothing left to recognise, a redraw looks like a clear unless it ends just where the old text did.
+        // With nothing left to recognise, a redraw looks like a clear unless its lines keep their places and labels.
         let frame = &self.snapshot.frame;
-        let in_place = frame.cursor.row == *resume_row && frame.screen_top == *base_row;
+        let in_place = frame.cursor.row >= *resume_row
+            && frame.screen_top == *base_row
+            && delivered <= self.snapshot.len()
+            && self.position.labels == Some(print_of_labels(self.snapshot.lines(0..delivered)));
         // Lines that have left the history may have been rewritten first, along with these.
         ((recognised || in_place) && !unseen).then_some(Fit { base, delivered, resume: changed })
     }

@@ -175,7 +175,11 @@ fn paginate(from: &Position, located: Located, max_bytes: usize) -> Page {
 
     let mut next = Position::before(&snapshot, end);
     next.flags.mid_history = has_more;
-    let mut redrawn = false;
+    // A screen with no history above it may have been cleared or only redrawn, so both are reported.
+    let mut redrawn = from.settled.len() == 0
+        && snapshot.frame.screen_top == from.base_row
+        && snapshot.frame.cursor.row >= from.resume_row
+        && Shape::of(&snapshot) == from.shape;
     if let Some(fit) = fit {
         redrawn = fit.resume < fit.delivered || (from.flags.redrawing && end > start);
         next.flags.redrawing = end < fit.delivered || (from.flags.redrawing && end == start);

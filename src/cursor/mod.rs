@@ -36,6 +36,8 @@ pub struct Position {
     settled: Trail,
     /// Delivered lines that were still on the screen.
     screen: Trail,
+    /// A print of how the screen's lines begin, kept only in memory and only if nothing settled lies above them.
+    labels: Option<trail::Print>,
     /// The row of the first settled line, if that was the oldest line of the pane.
     origin: Option<u64>,
     /// The low bits of `Frame::quiet_since`.
@@ -78,6 +80,7 @@ impl Position {
             resume_row: snapshot.row_of(line),
             settled: Trail::of(snapshot.lines(first..base)),
             screen: Trail::of(snapshot.lines(base..line)),
+            labels: (base == 0).then(|| trail::print_of_labels(snapshot.lines(0..line))),
             origin: (snapshot.reaches_top && first == 0).then(|| snapshot.row_of(0)),
             quiet_since: quiet_stamp(snapshot),
             flags: Flags { mid_history: line < snapshot.screen_line(), ..Flags::default() },

@@ -80,7 +80,7 @@ fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let screen = Trail::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
     let settled = Trail::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
     let flags = Flags { mid_history, redrawing, saw_alternate_screen };
-    let position = Position { shape, base_row, resume_row, settled, screen, origin, quiet_since, flags };
+    let position = Position { shape, base_row, resume_row, settled, screen, labels: None, origin, quiet_since, flags };
     body.is_empty().then_some((tag, position))
 }
 
@@ -113,6 +113,7 @@ mod tests {
             resume_row: base_row + distance,
             settled: trail(settled),
             screen: trail(screen),
+            labels: None,
             origin: base_row.checked_sub(distance),
             quiet_since: Some(99),
             flags: Flags { redrawing: true, ..Flags::default() },

@@ -12,6 +12,17 @@ pub fn print_of(line: &str) -> Print {
     (xxh3_64(line.as_bytes()) >> 40) as Print
 }
 
+/// A print of what a progress display keeps when it redraws: each line's first word, and a number after it.
+pub fn print_of_labels<'a>(lines: impl Iterator<Item = &'a str>) -> Print {
+    let label = |line: &str| {
+        let mut words = line.split_whitespace();
+        let (word, number) =
+            (words.next(), words.next().filter(|word| word.trim_end_matches(':').parse::<u64>().is_ok()));
+        print_of(&String::from_iter(word.into_iter().chain(number)))
+    };
+    print_of_run(&Vec::from_iter(lines.map(label)))
+}
+
 fn print_of_run(prints: &[Print]) -> Print {
     match prints {
         [only] => *only,

@@ -11,6 +11,10 @@ use crate::model::{Exposure, Point, is_set};
 use crate::text::{Capture, Frame, Numbering, Purpose, Reading, Row, Span};
 
 const ATTEMPTS: u32 = 7;
+/// The server does nothing else while it captures, so a longer stretch is read in pieces.
+const ROWS_PER_CAPTURE: u64 = 10_000;
+/// Rows that two pieces both hold, to show that none were trimmed or rewrapped between them.
+const OVERLAP: u64 = 64;
 
 const GEOMETRY: &str = "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on}";
 const FIELDS: [&str; 5] = [
@@ -33,6 +37,49 @@ pub struct Hint {
 
 impl Tmux {
     pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
+        let (Span::Tail(count) | Span::Rows { count, .. }) = reading.span;
+        if count > ROWS_PER_CAPTURE && reading.purpose != Purpose::Selection {
+            for _ in 0..2 {
+                if let Some(capture) = self.read_in_pieces(pane, reading).await? {
+                    return Ok(capture);
+                }
+            }
+        }
+        // A pane that never holds still for the pieces can only be read at once.
+        self.read_at_once(pane, reading).await
+    }
+
+    /// Reads from the bottom up. `None` if rows were renumbered meanwhile.
+    async fn read_in_pieces(&self, pane: PaneNumber, reading: Reading) -> Result<Option<Capture>> {
+        let read = |span| self.read_at_once(pane, Reading { span, ..reading });
+        let mut whole = read(Span::Tail(ROWS_PER_CAPTURE)).await?;
+        let from = match reading.span {
+            Span::Tail(above) => whole.frame.screen_top.saturating_sub(above),
+            Span::Rows { from, count } => {
+                if from + count < whole.first_row {
+                    whole = read(Span::Rows { from: from + count - ROWS_PER_CAPTURE, count: ROWS_PER_CAPTURE }).await?;
+                }
+                from
+            }
+        };
+        let mut history = whole.frame.screen_top;
+        while whole.first_row > from {
+            let start = from.max(whole.first_row.saturating_sub(ROWS_PER_CAPTURE));
+            let mut piece = read(Span::Rows { from: start, count: whole.first_row - start + OVERLAP + 1 }).await?;
+            let (fresh, overlap) = (whole.first_row.saturating_sub(piece.first_row) as usize, OVERLAP as usize);
+            let same_numbers = piece.frame.width == whole.frame.width && piece.frame.screen_top >= history;
+            if !same_numbers || piece.rows.get(fresh..fresh + overlap) != whole.rows.get(..overlap) {
+                return Ok(None);
+            }
+            history = piece.frame.screen_top;
+            piece.rows.truncate(fresh);
+            piece.rows.append(&mut whole.rows);
+            whole = Capture { frame: whole.frame, ..piece };
+        }
+        Ok(Some(whole))
+    }
+
+    async fn read_at_once(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
         let mut hint = locked(&self.hints).get(&pane).copied().unwrap_or_default();
         for attempt in 0..ATTEMPTS {
@@ -45,7 +92,9 @@ impl Tmux {
                 Span::Rows { from, count } => {
                     let first = from as i64 - hint.history as i64;
                     let end = first + count as i64;
-                    ((from > 0).then_some(first.min(0) - slack), (end < -slack).then_some(end))
+                    // There is nothing above the oldest row, so reaching well past it costs nothing unless it is needed.
+                    let reach = if from == 0 { slack + 2048 } else { slack };
+                    (Some(first.min(0) - reach), (end < -slack).then_some(end))
                 }
             };
             let careful = frozen || hint.needs_both_captures;

@@ -235,3 +235,15 @@ fn a_line_that_wraps_out_of_history_does_not_run_into_the_alternate_screen() {
     assert_eq!(next["cursor_expired"], false);
     assert!(next["text"].as_str().unwrap().starts_with(&format!("{}\ny", "x".repeat(100))), "{next}");
 }
+
+#[test]
+fn without_history_a_screen_that_keeps_its_labels_is_a_redraw_and_any_other_may_be_a_clear() {
+    for (second, expired) in [("job 1 done\n", false), ("job 2 done\n", true)] {
+        let (_iterm2, me, client) = start();
+        me.print("job 1 running\n");
+        let cursor = client.call("get_recent_output", json!({}))["cursor"].clone();
+        me.print(&format!("\x1b[H\x1b[K{second}"));
+        let page = client.call("get_recent_output", json!({"cursor": cursor}));
+        assert_eq!([&page["redrawn"], &page["cursor_expired"]], [true, expired], "{page}");
+    }
+}

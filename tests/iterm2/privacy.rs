@@ -118,7 +118,7 @@ fn the_audit_log_is_private_and_holds_no_terminal_text() {
 
 #[test]
 fn a_variable_is_redacted_by_its_name() {
-    let (_iterm2, me, client) = crate::start();
+    let (_iterm2, me, client) = start();
     me.set_variable("user.API_TOKEN", "hunter22");
     for name in ["user.API_TOKEN", "*"] {
         let result = client.call("get_variable", json!({"name": name}));

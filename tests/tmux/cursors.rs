@@ -169,11 +169,25 @@ fn polling_a_large_history_does_not_capture_it_whole() {
 
 #[test]
 fn a_full_screen_program_that_splits_a_wrapped_line_repeats_nothing() {
-    let (tmux, client) = crate::start();
-    let pane = tmux.window(crate::support::tmux::SILENT);
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
     tmux.print(&pane, &format!("{}\n{}", "x".repeat(100), "y\n".repeat(22)));
     let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
     tmux.print(&pane, "\x1b[?1049h\x1b[?1049lnew\n");
     let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor}));
-    crate::support::assert_keys(&page, json!({"text": "new", "redrawn": false, "cursor_expired": false}));
+    assert_keys(&page, json!({"text": "new", "redrawn": false, "cursor_expired": false}));
+}
+
+#[test]
+fn a_place_deep_in_a_long_history_is_found_after_a_resize() {
+    let (tmux, client) = start();
+    tmux.run(&["set-option", "-g", "history-limit", "50000"]);
+    let pane = tmux.window(SILENT);
+    tmux.print(&pane, &numbered(0..100));
+    let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
+    let later = numbered(100..25_000);
+    tmux.print(&pane, &later);
+    tmux.resize(&pane, 60, 24);
+    let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor, "max_bytes": 1_000_000}));
+    assert!(page["text"] == later.trim_end() && page["cursor_expired"] == false, "{}", page["line_count"]);
 }

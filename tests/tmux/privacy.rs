@@ -57,8 +57,8 @@ fn only_and_hide_set_the_scope_and_hiding_sticks() {
 
 #[test]
 fn a_secret_stays_redacted_where_tmux_does_not_know_that_its_line_wraps() {
-    let (tmux, client) = crate::start();
-    let pane = tmux.window(crate::support::tmux::SILENT);
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
     let line = format!("{} {}", "x".repeat(69), crate::support::calls::token());
     let (first, second) = line.split_at(80);
     tmux.print(&pane, &format!("{first}\n{second} stays\n"));

@@ -129,7 +129,7 @@ fn tmux_is_found_when_the_path_leaves_it_out() {
 #[test]
 fn a_screen_is_a_resource_that_announces_its_changes() {
     let (tmux, client) = start();
-    let pane = tmux.window(crate::support::tmux::SILENT);
+    let pane = tmux.window(SILENT);
     let resource = json!({"uri": format!("terminal://sessions/{}/screen", pane.replace('%', "%25"))});
     client.request("resources/subscribe", resource.clone()).unwrap();
     tmux.print(&pane, "changed");
