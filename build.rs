@@ -3,5 +3,5 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let descriptors = protox::compile(["observer.proto"], ["proto"])?;
-    Ok(prost_build::Config::new().compile_fds(descriptors)?)
+    Ok(prost_build::Config::new().bytes(["."]).compile_fds(descriptors)?)
 }

@@ -1,5 +1,7 @@
 //! Reading a private tmux, taking turns with `tmux-mcp-rs` if there is one.
 
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -31,6 +33,24 @@ pub fn frequent_calls(binary: &str, peer: Option<&str>) {
     heading("tmux, calls 20 ms apart", &["ours", "tmux-mcp-rs", "peer / ours"]);
     hold(&screen(&pane), &tmux, binary, peer, 100, pause);
     hold(&scrollback(&pane), &tmux, binary, peer, 100, pause);
+    // Output that changes no text is enough to keep our server from reusing what it read before.
+    let (mut tty, stop) = (tmux.tty(&pane), AtomicBool::new(false));
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !stop.load(Ordering::Relaxed) && tty.write_all(b"\r").is_ok() {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+        });
+        hold(
+            &Contest { label: "2,000 lines of a pane that is printing", ..scrollback(&pane) },
+            &tmux,
+            binary,
+            peer,
+            100,
+            pause,
+        );
+        stop.store(true, Ordering::Relaxed);
+    });
     hold(&listing(), &crowded, binary, peer, 100, pause);
 }
 

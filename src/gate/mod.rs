@@ -164,6 +164,10 @@ impl Gate {
         self.redaction.clean_json(result)
     }
 
+    pub fn masks_in(&self, text: &str) -> usize {
+        self.redaction.masks_in(text)
+    }
+
     pub fn release_text(&self, mut text: String) -> String {
         self.redaction.clean(&mut text);
         text

@@ -79,12 +79,16 @@ impl Redaction {
         facts.into_iter().flatten().chain([name]).for_each(|text| self.clean(text));
     }
 
+    pub fn masks_in(self, text: &str) -> usize {
+        if self.enabled { memchr::memmem::find_iter(text.as_bytes(), MARKER_PREFIX).count() } else { 0 }
+    }
+
     /// Gives the number of masks in `value`.
     pub fn clean_json(self, value: &mut Value) -> usize {
         match value {
             Value::String(text) => {
                 self.clean(text);
-                if self.enabled { memchr::memmem::find_iter(text.as_bytes(), MARKER_PREFIX).count() } else { 0 }
+                self.masks_in(text)
             }
             Value::Array(items) => items.iter_mut().map(|item| self.clean_json(item)).sum(),
             Value::Object(entries) => {

@@ -99,7 +99,7 @@ async fn last_rows(
     let after = variables::request(connection, session, ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE]);
     let buffer: pb::BufferReply = buffer.answer().await?;
     session.check(buffer.status)?;
-    let rows: Vec<Row> = buffer.rows.into_iter().map(cells::render).collect();
+    let rows = cells::render_all(&buffer.rows).ok_or_else(malformed)?;
     let [width, height, alternate, hidden, role] = after.values().await?;
     let shape = [width, height, alternate];
     if let Some(before) = before
@@ -146,7 +146,7 @@ async fn with_history(
         let reply: pb::BufferReply =
             connection.send(&wire::rows(session, start, end + below.len() as u64)).answer().await?;
         session.check(reply.status)?;
-        let mut rows: Vec<Row> = reply.rows.into_iter().map(cells::render).collect();
+        let mut rows = cells::render_all(&reply.rows).ok_or_else(malformed)?;
         let shared = below.len().min(rows.len());
         let fresh = rows.len() - shared;
         if rows[fresh..] != below[below.len() - shared..] || fresh as u64 > end - start {

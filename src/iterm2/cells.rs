@@ -2,6 +2,9 @@
 
 use std::iter::repeat_n;
 
+use prost::Message;
+use prost::bytes::Bytes;
+
 use super::wire::pb;
 use crate::text::{CellStyle, Row, RowBuilder};
 
@@ -9,11 +12,22 @@ const SOFT_ENDING: i32 = 2;
 /// No screen is this wide. It bounds the work that a malformed run length can cause.
 const MAX_CELLS: usize = 10_000;
 
-pub fn render(row: pb::RowContents) -> Row {
+/// `None` if a row is malformed.
+pub fn render_all(encoded: &[Bytes]) -> Option<Vec<Row>> {
+    let (mut rows, mut row) = (Vec::with_capacity(encoded.len()), pb::RowContents::default());
+    for bytes in encoded {
+        row.clear();
+        row.merge(&bytes[..]).ok()?;
+        rows.push(render(&mut row));
+    }
+    Some(rows)
+}
+
+fn render(row: &mut pb::RowContents) -> Row {
     let wrapped = row.ending == Some(SOFT_ENDING);
     let styled = row.styles.iter().any(|style| style.faint() || style.invisible());
     if !styled && row.sizes.iter().all(|size| size.utf16_units() == 1) && Row::is_plain(row.text()) {
-        return Row::plain(row.text.unwrap_or_default(), wrapped);
+        return Row::plain(row.text.take().unwrap_or_default(), wrapped);
     }
     let sizes =
         row.sizes.iter().flat_map(|size| repeat_n(size.utf16_units(), size.repeats.unwrap_or(1).max(0) as usize));
@@ -58,7 +72,7 @@ mod tests {
 
     #[test]
     fn styles_count_cells_while_sizes_count_utf16_units() {
-        let row = render(contents("😀\0xy", &[(2, 1), (0, 1), (1, 3)], &[(false, 3), (true, 1), (false, 1)]));
+        let row = render(&mut contents("😀\0xy", &[(2, 1), (0, 1), (1, 3)], &[(false, 3), (true, 1), (false, 1)]));
         assert_eq!(row.text(), "😀 y");
     }
 
@@ -70,7 +84,7 @@ mod tests {
             text in "[a-z😀é日]{0,12}",
             sizes in prop::collection::vec((-2..5i32, prop_oneof![-1..4i32, Just(i32::MAX)]), 0..6),
         ) {
-            let row = render(contents(&text, &sizes, &[(false, u32::MAX)]));
+            let row = render(&mut contents(&text, &sizes, &[(false, u32::MAX)]));
             prop_assert_eq!(row.text(), text);
         }
     }

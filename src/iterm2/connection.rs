@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::{SinkExt, StreamExt};
 use prost::Message as _;
+use prost::bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout_at};
@@ -113,7 +114,8 @@ impl Shared {
         self.watchers.disconnect();
     }
 
-    fn dispatch(&self, frame: &[u8]) {
+    fn dispatch(&self, frame: Bytes) {
+        let bytes = frame.len();
         match pb::Reply::decode(frame) {
             Ok(pb::Reply { body: Some(pb::reply::Body::Notification(notice)), .. }) => self.watchers.notify(&notice),
             Ok(pb::Reply { id: Some(id), body }) => {
@@ -121,7 +123,7 @@ impl Shared {
                     let _ = caller.send(body);
                 }
             }
-            _ => tracing::warn!(bytes = frame.len(), "ignored a frame from iTerm2 that is no reply"),
+            _ => tracing::warn!(bytes, "ignored a frame from iTerm2 that is no reply"),
         }
     }
 }
@@ -142,7 +144,7 @@ async fn serve(socket: Socket, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, s
     let read = async {
         while let Some(Ok(message)) = stream.next().await {
             match message {
-                Message::Binary(frame) => shared.dispatch(&frame),
+                Message::Binary(frame) => shared.dispatch(frame),
                 Message::Close(_) => break,
                 _ => {}
             }

@@ -2,6 +2,7 @@
 
 mod resources;
 mod stdio;
+mod streams;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -58,7 +59,10 @@ struct Server {
 /// Serves until the client closes stdin.
 pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
     let closed = Arc::new(Notify::new());
-    let transport = stdio::Stdio::open(closed.clone());
+    let transport = match stdio::Stdio::open(closed.clone()) {
+        Ok(transport) => transport,
+        Err(error) => return tracing::error!("cannot use stdin and stdout: {error}"),
+    };
     let flushed = transport.flusher();
     let serving = async {
         let service = Server { identity, toolbox, subscriptions: Mutex::default() }.serve(transport).await.ok()?;

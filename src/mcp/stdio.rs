@@ -1,18 +1,20 @@
 //! JSON-RPC over stdin and stdout.
 //!
-//! rmcp's own transport drops a malformed line without a word, and a blocked read of stdin would hold
-//! up its exit. Here each stream has a plain thread, which the process does not wait for.
+//! rmcp's own transport drops a malformed line without a word. This one answers it, and goes on.
 
-use std::io::{BufRead, Read, Write};
 use std::sync::Arc;
 
 use rmcp::RoleServer;
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Notify, mpsc, oneshot};
 
+use super::streams;
+
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
+const DISCARD_BYTES: u64 = 64 << 10;
 const QUEUE: usize = 64;
 
 pub struct Stdio {
@@ -28,36 +30,51 @@ enum Output {
 
 impl Stdio {
     /// `closed` is notified when the client has closed either stream.
-    pub fn open(closed: Arc<Notify>) -> Self {
+    pub fn open(closed: Arc<Notify>) -> std::io::Result<Self> {
+        let (stdin, stdout) = (BufReader::new(streams::stdin()?), streams::stdout()?);
         let (received, incoming) = mpsc::channel(QUEUE);
         let (outgoing, to_write) = mpsc::channel(QUEUE);
         let (refusals, reader_closed) = (outgoing.clone(), closed.clone());
-        std::thread::spawn(move || {
-            read(&received, &refusals);
+        tokio::spawn(async move {
+            read(stdin, received, refusals).await;
             reader_closed.notify_one();
         });
-        std::thread::spawn(move || {
-            if write(to_write).is_err() {
+        tokio::spawn(async move {
+            if write(stdout, to_write).await.is_err() {
                 closed.notify_one();
             }
         });
-        Self { incoming, outgoing }
+        Ok(Self { incoming, outgoing })
+    }
+
+    /// Resolves, when awaited, once everything sent until then is written.
+    pub fn flusher(&self) -> impl Future<Output = ()> + use<> {
+        let outgoing = self.outgoing.clone();
+        async move { flush(&outgoing).await }
     }
 }
 
-fn read(received: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>, refusals: &mpsc::Sender<Output>) -> Option<()> {
-    let mut stdin = std::io::stdin().lock();
+async fn read(
+    mut stdin: BufReader<streams::Input>,
+    received: mpsc::Sender<RxJsonRpcMessage<RoleServer>>,
+    refusals: mpsc::Sender<Output>,
+) -> Option<()> {
+    let mut oversize = false;
     loop {
         let mut line = Vec::new();
-        (&mut stdin).take(MAX_MESSAGE_BYTES + 1).read_until(b'\n', &mut line).ok().filter(|read| *read > 0)?;
-        let oversize = line.len() as u64 > MAX_MESSAGE_BYTES && !line.ends_with(b"\n");
+        let limit = if oversize { DISCARD_BYTES } else { MAX_MESSAGE_BYTES + 1 };
+        let read = (&mut stdin).take(limit).read_until(b'\n', &mut line).await.ok().filter(|read| *read > 0)?;
+        // What follows the first part of an oversize message is thrown away.
+        if std::mem::replace(&mut oversize, read as u64 == limit && !line.ends_with(b"\n")) {
+            continue;
+        }
         let text = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
         let (id, code, message) = if oversize {
             (leading_id(text), -32600, "The message exceeds limit of 4 MiB.")
         } else if text.is_empty() {
             continue;
         } else if let Ok(message) = serde_json::from_slice(text) {
-            received.blocking_send(message).ok()?;
+            received.send(message).await.ok()?;
             continue;
         } else {
             match serde_json::from_slice::<Value>(text) {
@@ -68,10 +85,7 @@ fn read(received: &mpsc::Sender<RxJsonRpcMessage<RoleServer>>, refusals: &mpsc::
             }
         };
         let refusal = json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}});
-        refusals.blocking_send(Output::Line(format!("{refusal}\n").into_bytes())).ok()?;
-        if oversize {
-            stdin.skip_until(b'\n').ok()?;
-        }
+        refusals.send(Output::Line(format!("{refusal}\n").into_bytes())).await.ok()?;
     }
 }
 
@@ -82,12 +96,10 @@ fn leading_id(text: &[u8]) -> Value {
     serde_json::from_slice::<Value>(&closed).map_or(Value::Null, |json| json["id"].clone())
 }
 
-fn write(mut outputs: mpsc::Receiver<Output>) -> std::io::Result<()> {
-    // `Stdout` would scan each line for newlines and copy it.
-    let mut stdout = std::fs::File::from(std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned()?);
-    while let Some(output) = outputs.blocking_recv() {
+async fn write(mut stdout: streams::Output, mut outputs: mpsc::Receiver<Output>) -> std::io::Result<()> {
+    while let Some(output) = outputs.recv().await {
         match output {
-            Output::Line(line) => stdout.write_all(&line)?,
+            Output::Line(line) => stdout.write_all(&line).await?,
             Output::Flush(done) => _ = done.send(()),
         }
     }
@@ -117,14 +129,6 @@ impl Transport<RoleServer> for Stdio {
     async fn close(&mut self) -> std::io::Result<()> {
         flush(&self.outgoing).await;
         Ok(())
-    }
-}
-
-impl Stdio {
-    /// Resolves, when awaited, once everything sent until then is written.
-    pub fn flusher(&self) -> impl Future<Output = ()> + use<> {
-        let outgoing = self.outgoing.clone();
-        async move { flush(&outgoing).await }
     }
 }
 

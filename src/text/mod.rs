@@ -37,7 +37,7 @@ pub enum Purpose {
 }
 
 /// Consecutive rows of a pane.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Capture {
     pub frame: Frame,
     pub first_row: u64,
@@ -48,7 +48,7 @@ pub struct Capture {
 }
 
 /// A pane's geometry at the moment of a capture.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Frame {
     pub width: u32,
     pub screen_top: u64,

@@ -15,6 +15,8 @@ const ATTEMPTS: u32 = 7;
 const ROWS_PER_CAPTURE: u64 = 10_000;
 /// Rows that two pieces both hold, to show that none were trimmed or rewrapped between them.
 const OVERLAP: u64 = 64;
+/// Fewer rows are captured as quickly as they could be checked.
+const WORTH_KEEPING: u64 = 500;
 
 const GEOMETRY: &str = "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on}";
 const FIELDS: [&str; 5] = [
@@ -38,6 +40,9 @@ pub struct Hint {
 impl Tmux {
     pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let (Span::Tail(count) | Span::Rows { count, .. }) = reading.span;
+        if matches!(reading.span, Span::Tail(WORTH_KEEPING..=ROWS_PER_CAPTURE)) {
+            return self.read_or_reuse(pane, reading, count).await;
+        }
         if count > ROWS_PER_CAPTURE && reading.purpose != Purpose::Selection {
             for _ in 0..2 {
                 if let Some(capture) = self.read_in_pieces(pane, reading).await? {
@@ -47,6 +52,27 @@ impl Tmux {
         }
         // A pane that never holds still for the pieces can only be read at once.
         self.read_at_once(pane, reading).await
+    }
+
+    /// Capturing styles, which concealed text needs, takes tmux five times as long as capturing text. So the last
+    /// long read is kept, and serves again if its pane has provably printed nothing since.
+    async fn read_or_reuse(&self, pane: PaneNumber, reading: Reading, above: u64) -> Result<Capture> {
+        let wanted_from = |kept: &Capture| kept.frame.screen_top.saturating_sub(above);
+        let kept = locked(&self.idle_history)
+            .take()
+            .filter(|(its_pane, kept)| *its_pane == pane && kept.first_row <= wanted_from(kept));
+        if let Some((_, kept)) = kept {
+            let screen = self.read_at_once(pane, Reading { span: Span::Tail(0), ..reading }).await?;
+            if screen.frame == kept.frame && kept.rows.ends_with(&screen.rows) {
+                let first_row = wanted_from(&kept);
+                let rows = kept.rows[(first_row - kept.first_row) as usize..].to_vec();
+                *locked(&self.idle_history) = Some((pane, kept));
+                return Ok(Capture { first_row, reaches_top: first_row == 0, rows, ..screen });
+            }
+        }
+        let capture = self.read_at_once(pane, reading).await?;
+        *locked(&self.idle_history) = capture.frame.quiet_since.map(|_| (pane, capture.clone()));
+        Ok(capture)
     }
 
     /// Reads from the bottom up. `None` if rows were renumbered meanwhile.

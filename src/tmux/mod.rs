@@ -53,6 +53,7 @@ pub struct Tmux {
     is_implied: bool,
     version: Mutex<Version>,
     hints: Mutex<HashMap<PaneNumber, capture::Hint>>,
+    idle_history: Mutex<Option<(PaneNumber, Capture)>>,
     originals: Mutex<labels::Originals>,
 }
 
@@ -84,6 +85,7 @@ impl Tmux {
                 is_implied: *server == Server::Implied,
                 version: Mutex::default(),
                 hints: Mutex::default(),
+                idle_history: Mutex::default(),
                 originals: Mutex::default(),
             });
         }

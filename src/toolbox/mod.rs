@@ -44,6 +44,7 @@ pub struct Tool {
     arguments: &'static [Field],
     result: &'static [Field],
     deadline: Duration,
+    text_is_from_a_snapshot: bool,
     run: Box<dyn Fn(Call) -> BoxFuture<'static, Result<Value>> + Send + Sync>,
 }
 
@@ -59,12 +60,26 @@ impl Tool {
         Work: Future<Output = Result<Value>> + Send + 'static,
     {
         let run = Box::new(move |call| run(call).boxed());
-        Self { name, description: description.into(), access, arguments, result, deadline: CALL_DEADLINE, run }
+        Self {
+            name,
+            description: description.into(),
+            access,
+            arguments,
+            result,
+            deadline: CALL_DEADLINE,
+            text_is_from_a_snapshot: false,
+            run,
+        }
     }
 
     /// For a tool that spends up to `time` waiting or working on purpose.
     pub fn lasting(self, time: Duration) -> Self {
         Self { deadline: self.deadline + time, ..self }
+    }
+
+    /// The result's `text` is whole lines of a snapshot, which the gate has redacted, so it is not scanned twice.
+    pub fn with_snapshot_text(self) -> Self {
+        Self { text_is_from_a_snapshot: true, ..self }
     }
 
     pub fn input_schema(&self) -> Map<String, Value> {
@@ -214,11 +229,19 @@ impl Toolbox {
     async fn run(&self, tool: &Tool, call: Call) -> Result<Answer> {
         let work = async {
             let mut value = (tool.run)(call).await?;
-            let redacted = self.gate.release(&mut value);
+            let text = value.get_mut("text").filter(|_| tool.text_is_from_a_snapshot).map(Value::take);
+            let mut redacted = self.gate.release(&mut value);
+            let text_bytes = text.as_ref().and_then(Value::as_str).map_or(0, str::len);
+            if let Some(text) = text {
+                redacted += self.gate.masks_in(text.as_str().unwrap_or_default());
+                value["text"] = text;
+            }
             if redacted > 0 || tool.access == Access::Read {
                 value["redacted"] = redacted.into();
             }
-            Ok(Answer { json: serde_json::to_string(&value).map_err(|_| Error::Internal("Json"))?, value })
+            let mut json = Vec::with_capacity(text_bytes + text_bytes / 16 + 512);
+            let written = serde_json::to_writer(&mut json, &value).ok().and_then(|()| String::from_utf8(json).ok());
+            Ok(Answer { json: written.ok_or(Error::Internal("Json"))?, value })
         };
         let mut work = std::pin::pin!(AssertUnwindSafe(work).catch_unwind());
         loop {

@@ -68,9 +68,11 @@ pub fn tools() -> Vec<Tool> {
     let recent = "Read the lines a pane has finished since a cursor, each exactly once. Use it to follow a log.";
     let selection = "Read the text selected in a pane. Use it when the person refers to what they highlighted.";
     vec![
-        Tool::new("get_screen_contents", Access::Read, untrusted(screen), SCREEN, get_screen_contents),
-        Tool::new("get_scrollback", Access::Read, untrusted(scrollback), SCROLLBACK, get_scrollback),
-        Tool::new("get_recent_output", Access::Read, untrusted(recent), RECENT, get_recent_output),
+        Tool::new("get_screen_contents", Access::Read, untrusted(screen), SCREEN, get_screen_contents)
+            .with_snapshot_text(),
+        Tool::new("get_scrollback", Access::Read, untrusted(scrollback), SCROLLBACK, get_scrollback)
+            .with_snapshot_text(),
+        Tool::new("get_recent_output", Access::Read, untrusted(recent), RECENT, get_recent_output).with_snapshot_text(),
         Tool::new("get_selection", Access::Read, untrusted(selection), SELECTION, get_selection),
     ]
 }

@@ -136,3 +136,17 @@ fn a_screen_is_a_resource_that_announces_its_changes() {
     crate::support::eventually("an update", || !client.notifications("notifications/resources/updated").is_empty());
     assert_eq!(client.request("resources/read", resource).unwrap()["contents"][0]["text"], "changed");
 }
+
+#[test]
+fn a_long_read_of_an_idle_pane_is_never_stale() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    let read = || client.text("get_scrollback", json!({"session_id": pane, "n_lines": 1000}));
+    tmux.print(&pane, &numbered(0..900));
+    crate::support::eventually("a second has passed", || tmux.format(&pane, "#{e|<:#{window_activity},%s}") == "1");
+    assert_eq!([read(), read()], [numbered(0..900).trim_end(); 2]);
+    tmux.run(&["clear-history", "-t", &pane]);
+    assert_eq!(read(), numbered(877..900).trim_end());
+    tmux.print(&pane, "more\n");
+    assert_eq!(read(), numbered(877..900) + "more");
+}
