@@ -4,6 +4,7 @@
 //! requests, which iTerm2 clamps without saying so, and are checked against its row counts afterwards.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Mutex;
 
 use serde::Deserialize;
@@ -18,6 +19,7 @@ use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Sp
 
 /// iTerm2 answers on the thread that draws, so a request is kept small enough not to be felt.
 const ROWS_PER_REQUEST: u64 = 2500;
+const ROWS_PER_CHUNK: u64 = ROWS_PER_REQUEST / 2;
 /// Rows that two requests both read, to show that the text did not change between them.
 const OVERLAP: u64 = 8;
 const ATTEMPTS: u32 = 8;
@@ -31,6 +33,8 @@ pub struct Extents(Mutex<HashMap<String, Extent>>);
 struct Extent {
     end: u64,
     height: u64,
+    /// Its history is known not to fit one request.
+    is_deep: bool,
 }
 
 #[derive(Deserialize)]
@@ -45,22 +49,25 @@ pub async fn capture(
     session: SessionId<'_>,
     reading: Reading,
 ) -> Result<Capture> {
-    let mut extent = locked(&extents.0).get(session.as_str()).copied().unwrap_or(Extent { end: 0, height: 60 });
+    let mut extent =
+        locked(&extents.0).get(session.as_str()).copied().unwrap_or(Extent { end: 0, height: 60, is_deep: false });
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
         let slack = (8 << (2 * attempt)) - 8;
         let count = match reading.span {
+            Span::Tail(above) if above > ROWS_PER_REQUEST && extent.is_deep => extent.height + slack,
             Span::Tail(above) => extent.height + above + slack,
             Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height,
             Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
         let count = count.min(ROWS_PER_REQUEST).max(extent.height + OVERLAP);
         let Some(tail) = last_rows(connection, session, count, reading.purpose).await? else { continue };
-        extent = Extent { end: tail.frame.end, height: tail.frame.height() };
+        let is_deep = !tail.reaches_top && (extent.is_deep || count >= ROWS_PER_REQUEST);
+        extent = Extent { end: tail.frame.end, height: tail.frame.height(), is_deep };
         extents.remember(session, extent);
-        let (from, count) = match reading.span {
-            Span::Tail(above) => (tail.frame.screen_top.saturating_sub(above), u64::MAX),
-            Span::Rows { from, count } => (from, count),
+        let from = match reading.span {
+            Span::Tail(above) => tail.frame.screen_top.saturating_sub(above),
+            Span::Rows { from, .. } => from,
         };
         if tail.reaches_top || tail.first_row <= from.min(tail.frame.screen_top) {
             return Ok(tail);
@@ -69,7 +76,14 @@ pub async fn capture(
         if fits_one_request || tail.first_row + OVERLAP > tail.frame.screen_top {
             continue;
         }
-        if let Some(capture) = with_history(connection, session, tail, from, count).await? {
+        let wanted = match reading.span {
+            Span::Tail(_) => from..extent.end,
+            Span::Rows { count, .. } => {
+                let from = from.max(row_counts(connection.send(&wire::row_counts(session)), session).await?.overflow);
+                from..from + count
+            }
+        };
+        if let Some(capture) = with_history(connection, session, tail, wanted).await? {
             return Ok(capture);
         }
     }
@@ -125,35 +139,38 @@ async fn last_rows(
     Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) }))
 }
 
-/// Adds older rows to the tail, or gives them alone if they end above it. `None` if the pane changed meanwhile.
+/// Adds the rows in `wanted` to the tail, or gives them alone if they end above it. `None` if the pane changed
+/// meanwhile.
 async fn with_history(
     connection: &Connection,
     session: SessionId<'_>,
     mut tail: Capture,
-    from: u64,
-    count: u64,
+    wanted: Range<u64>,
 ) -> Result<Option<Capture>> {
-    let before = row_counts(connection.send(&wire::row_counts(session)), session).await?;
-    let from = from.max(before.overflow);
-    let mut end = from.saturating_add(count).min(tail.first_row);
-    let from = from.max(end.saturating_sub(2 * MAX_ROWS));
+    let mut end = wanted.end.min(tail.first_row);
+    let from = wanted.start.max(end.saturating_sub(2 * MAX_ROWS));
     let joins_tail = end == tail.first_row;
     let mut chunks = Vec::from_iter(joins_tail.then(|| std::mem::take(&mut tail.rows)));
-    let mut clamped = false;
-    while end > from && !clamped {
-        let below = chunks.last().map_or(&[][..], |rows: &Vec<Row>| &rows[..rows.len().min(OVERLAP as usize)]);
-        let start = from.max(end.saturating_sub(ROWS_PER_REQUEST));
-        let reply: pb::BufferReply =
-            connection.send(&wire::rows(session, start, end + below.len() as u64)).answer().await?;
+    let ends = (from + 1..=end).rev().step_by(ROWS_PER_CHUNK as usize).enumerate();
+    let mut requests = ends.map(|(index, end)| {
+        let start = from.max(end.saturating_sub(ROWS_PER_CHUNK));
+        let overlap = if index > 0 || joins_tail { OVERLAP } else { 0 };
+        (end - start, overlap as usize, connection.send(&wire::rows(session, start, end + overlap)))
+    });
+    // One request is always ahead, so that iTerm2 works on it while we render the last.
+    let (mut ahead, mut clamped) = (requests.next(), false);
+    while let Some((asked, overlap, pending)) = ahead.take().filter(|_| !clamped) {
+        ahead = requests.next();
+        let reply: pb::BufferReply = pending.answer().await?;
         session.check(reply.status)?;
         let mut rows = cells::render_all(&reply.rows).ok_or_else(malformed)?;
-        let shared = below.len().min(rows.len());
-        let fresh = rows.len() - shared;
-        if rows[fresh..] != below[below.len() - shared..] || fresh as u64 > end - start {
+        let fresh = rows.len().saturating_sub(overlap);
+        let below = chunks.last().and_then(|below: &Vec<Row>| below.get(..overlap)).unwrap_or_default();
+        if !below.ends_with(&rows[fresh..]) || fresh as u64 > asked {
             return Ok(None);
         }
         rows.truncate(fresh);
-        clamped = (fresh as u64) < end - start;
+        clamped = (fresh as u64) < asked;
         end -= fresh as u64;
         chunks.push(rows);
     }
@@ -167,7 +184,7 @@ async fn with_history(
     }
     let mut rows = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
     rows.extend(chunks.into_iter().rev().flatten());
-    let reaches_top = clamped || end <= before.overflow;
+    let reaches_top = clamped || end <= after.overflow;
     Ok((!rows.is_empty()).then_some(Capture { first_row: end, reaches_top, rows, ..tail }))
 }
 
