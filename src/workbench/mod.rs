@@ -2,7 +2,7 @@
 //!
 //! - `cli`: flags and start-up. `tools`: what each tool does.
 //! - `runs`: commands typed at a shell, from `script` to exit status. `creation`: new terminals.
-//! - `process`: one program with no terminal, and `output`, what is kept of what it prints.
+//! - `process`: one program with no terminal, and `output`, what is kept of what it prints, less `escapes`.
 //! - `backend`: our terminals as the observer's reading tools see them, less the bookkeeping in `markers`.
 //! - `terminal`: one pane. `host`: one tmux server and its machine.
 //! - `policy`: what may be started. `layout_file`: saved layouts.
@@ -15,6 +15,7 @@ macro_rules! words {
 mod backend;
 mod cli;
 mod creation;
+mod escapes;
 mod host;
 mod layout_file;
 mod markers;

@@ -1,16 +1,20 @@
 //! What is kept of a program's output: both ends, redacted, in bounded memory.
 
+use super::escapes::EscapeFilter;
 use crate::secrets;
 
 /// More than any secret's length, a whole private key included.
 const SECRET_BYTES: usize = 32 << 10;
 const KEY_LINES: usize = 256;
 
-/// One stream. Only whole lines are redacted, and only redacted text is cut.
+/// One stream. Text is redacted only up to where no secret can go on, and only redacted text is cut.
 pub struct Output<Redact> {
     redact: Redact,
     limit: usize,
+    escapes: EscapeFilter,
     unfinished_line: Vec<u8>,
+    /// A secret may go on after a carriage return in this line.
+    awaits_newline: bool,
     /// The rest of a line too long to hold is being dropped.
     skipping: bool,
     /// Lines that the next ones may show to be part of a private key.
@@ -23,13 +27,26 @@ pub struct Output<Redact> {
 
 impl<Redact: Fn(String) -> String> Output<Redact> {
     pub fn new(limit: usize, redact: Redact) -> Self {
-        let (held, head, tail) = Default::default();
-        let unfinished_line = Vec::new();
-        Self { redact, limit, unfinished_line, skipping: false, held, head, tail, redacted_bytes: 0, skipped_bytes: 0 }
+        let (escapes, unfinished_line, held, head, tail) = Default::default();
+        Self {
+            redact,
+            limit,
+            escapes,
+            unfinished_line,
+            awaits_newline: false,
+            skipping: false,
+            held,
+            head,
+            tail,
+            redacted_bytes: 0,
+            skipped_bytes: 0,
+        }
     }
 
     /// Gives the text that these bytes have made fit to show.
-    pub fn push(&mut self, mut bytes: &[u8]) -> String {
+    pub fn push(&mut self, bytes: &[u8]) -> String {
+        let visible = self.escapes.visible(bytes);
+        let mut bytes = visible.as_slice();
         if self.skipping {
             let end = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
             self.skipped_bytes += end;
@@ -40,9 +57,17 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
         let mut shown = String::new();
         if !lines.is_empty() {
             self.unfinished_line.extend_from_slice(lines);
-            self.finish_line();
-            let undecided = self.held.split_off(possible_key_start(&self.held));
-            shown = (self.redact)(std::mem::replace(&mut self.held, undecided));
+            self.awaits_newline = false;
+            shown = self.release();
+        }
+        // A progress bar redraws its line, and may never end it.
+        let (redrawn, rest) = rest.split_at(memchr::memrchr(b'\r', rest).map_or(0, |at| at + 1));
+        self.unfinished_line.extend_from_slice(redrawn);
+        if !redrawn.is_empty() && !self.awaits_newline {
+            self.awaits_newline = self.held.len() > SECRET_BYTES || secret_may_go_on(&self.unfinished_line);
+            if !self.awaits_newline {
+                shown.push_str(&self.release());
+            }
         }
         self.unfinished_line.extend_from_slice(rest);
         if self.unfinished_line.len() > self.limit + 2 * SECRET_BYTES {
@@ -89,6 +114,12 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
         self.held.push_str(&String::from_utf8_lossy(&std::mem::take(&mut self.unfinished_line)));
     }
 
+    fn release(&mut self) -> String {
+        self.finish_line();
+        let undecided = self.held.split_off(possible_key_start(&self.held));
+        (self.redact)(std::mem::replace(&mut self.held, undecided))
+    }
+
     fn flush(&mut self) -> String {
         self.finish_line();
         (self.redact)(std::mem::take(&mut self.held))
@@ -102,6 +133,12 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
             self.tail.drain(..self.tail.floor_char_boundary(self.tail.len() - self.limit));
         }
     }
+}
+
+/// Whether the start of a line holds a secret, or would if a value followed it.
+fn secret_may_go_on(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    ["", "\"", "'"].iter().any(|quote| !secrets::find(&format!("{start}x7Kq2Vm9Lp4Zr8Tw3Nb6{quote}")).is_empty())
 }
 
 /// Where a private key that has not ended may start in these whole lines, or else their end.
@@ -147,6 +184,18 @@ mod tests {
             bytes.chunks(50).for_each(|bytes| drop(output.push(bytes)));
             output.close();
             prop_assert!(output.text(limit).0.len() <= limit);
+        }
+    }
+
+    #[test]
+    fn a_carriage_return_releases_text_but_no_part_of_a_secret() {
+        assert_eq!(output(1000).push(b"got 10%\rgot 2"), "got 10%\r");
+        let (body, armour) = ("Zq7Lm2Xv9Rt4".repeat(5), "PRIVATE KEY-----");
+        let key = format!("-----BEGIN {armour}\r\n{body}\r\n{body}\r\n-----END {armour}\r\n");
+        for text in [&*key, "password=\"hunter22\rand more\"\n", "API_TOKEN=\rhunter22\n"] {
+            let mut output = output(1000);
+            let shown: String = text.bytes().map(|byte| output.push(&[byte])).collect();
+            assert_eq!(shown + &output.close(), secrets::redact(text));
         }
     }
 

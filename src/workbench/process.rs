@@ -20,6 +20,8 @@ use crate::toolbox::{Call, Progress};
 /// A process that has left the group can hold the pipes open for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// Some clients give up on a call that reports nothing.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 const PROGRESS_BYTES: usize = 8 << 10;
 const READ_BYTES: usize = 64 << 10;
 
@@ -63,7 +65,8 @@ pub async fn run(call: &Call, words: &[String], directory: &Path, limits: Limits
     let redact = |text| call.gate().release_text(text);
     let mut outputs = [Output::new(limits.bytes, redact), Output::new(limits.bytes, redact)];
     let (mut out_buffer, mut err_buffer, mut open) = (vec![0; READ_BYTES], vec![0; READ_BYTES], [true; 2]);
-    let (mut reporter, mut ticks) = (Reporter { call, unsent: String::new(), bytes: 0 }, interval(PROGRESS_INTERVAL));
+    let mut reporter = Reporter { call, unsent: String::new(), started: Instant::now(), last_sent: Instant::now() };
+    let mut ticks = interval(PROGRESS_INTERVAL);
     let (mut finished, mut deadline) = (Finished::default(), Instant::now() + limits.time);
     while finished.status.is_none() || open.contains(&true) {
         let (stream, bytes) = tokio::select! {
@@ -125,21 +128,22 @@ pub fn not_installed(program: &str) -> Error {
 struct Reporter<'a> {
     call: &'a Call,
     unsent: String,
-    bytes: usize,
+    started: Instant,
+    last_sent: Instant,
 }
 
 impl Reporter<'_> {
     fn add(&mut self, redacted: &str) {
-        self.bytes += redacted.len();
         if self.unsent.len() <= PROGRESS_BYTES {
             self.unsent.push_str(redacted);
         }
     }
 
     fn send(&mut self) {
-        if !self.unsent.is_empty() {
+        if !self.unsent.is_empty() || self.last_sent.elapsed() >= HEARTBEAT_INTERVAL {
+            self.last_sent = Instant::now();
             let message = budget::cut(&std::mem::take(&mut self.unsent), PROGRESS_BYTES).into_owned();
-            self.call.report(Progress { done: self.bytes as f64, total: None, message });
+            self.call.report(Progress { done: self.started.elapsed().as_secs_f64(), total: None, message });
         }
     }
 }

@@ -126,3 +126,32 @@ fn a_call_cannot_raise_the_time_limit_even_while_output_pours() {
     let bench = Bench::new(&["--allowed-commands", "yes", "--timeout-ms", "300"]);
     assert_eq!(bench.call("execute", json!({"command": "yes", "timeout_ms": 9_000_000}))["timedOut"], true);
 }
+
+#[test]
+fn colour_hides_no_secret_and_concealed_text_is_dropped() {
+    let bench = Bench::new(&["--allowed-commands", "sh"]);
+    let (token, go) = (calls::token(), bench.home.path("go"));
+    let coloured =
+        format!("API_\x1b[01;31m\x1b[KTOKEN\x1b[m\x1b[K=hunter22\n\x1b[31m{token}\x1b[0m\na\x1b[8mb\x1b[28mc\n");
+    let file = bench.home.write("coloured", &coloured);
+    let command = format!("sh -c 'cat {file}; until [ -e {go} ]; do sleep 0.02; done'");
+    let call = bench.begin_with_progress("execute", json!({"command": command}));
+    bench.home.write("go", "");
+    let result = bench.finish(call).unwrap();
+    let stdout = string(&result, "stdout");
+    assert!(stdout.starts_with("API_TOKEN=[REDACTED:token]\n[REDACTED:") && stdout.ends_with("]\nac\n"), "{stdout}");
+    let progress = bench.notifications("notifications/progress");
+    assert_eq!(progress.iter().map(|report| string(report, "message")).collect::<String>(), stdout);
+}
+
+#[test]
+fn a_progress_bar_is_streamed_and_silence_has_a_heartbeat() {
+    let bench = Bench::new(&["--allowed-commands", "sh"]);
+    let call =
+        bench.begin_with_progress("execute", json!({"command": r#"sh -c 'printf "got 10%%\rgot 2"; sleep 600'"#}));
+    eventually("the bar and then a heartbeat are reported", || {
+        let progress = bench.notifications("notifications/progress");
+        progress.windows(2).any(|pair| pair[0]["message"] == "got 10%\r" && pair[1]["message"] == "")
+    });
+    bench.cancel(call.id);
+}
