@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_width::UnicodeWidthChar;
 
-use crate::text::{CellStyle, Row, RowBuilder};
+use crate::text::{Capture, CellStyle, Row, RowBuilder};
 
 pub const PREFIX: &str = "__mcp";
 /// A trigger holds little but two paths.
@@ -56,6 +56,15 @@ pub fn printed(rows: &[Row], id: &str) -> Printed {
         output.unwrap_or(before_end).lines().filter(|line| !line.contains("__mcp=") || !BOOKKEEPING.is_match(line));
     let lines = Vec::from_iter(lines.map(|line| BOOKKEEPING.replace_all(line, "").trim_end().to_owned()));
     Printed { text: lines.join("\n").trim_end().into(), has_start: output.is_some(), has_end }
+}
+
+/// The rows of `now` from the first that has changed since `before`, or all of them if the history has moved.
+pub fn rows_changed_since<'a>(before: &Capture, now: &'a Capture) -> &'a [Row] {
+    let Some(above) = before.first_row.checked_sub(now.first_row) else { return &now.rows };
+    let compared = now.rows.iter().skip(above as usize).zip(&before.rows);
+    let same = compared.take_while(|(now, before)| now.text().trim_end() == before.text().trim_end()).count();
+    let history_is_intact = same > 0 && before.first_row + same as u64 >= before.frame.screen_top;
+    if history_is_intact { &now.rows[above as usize + same..] } else { &now.rows }
 }
 
 /// Takes the bookkeeping out of rows, and joins each prompt to the label that stands for its trigger.

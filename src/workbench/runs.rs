@@ -14,7 +14,7 @@ use super::terminal::{Facts, Terminal};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::text::{MAX_ROWS, Purpose, Reading, Span, budget};
+use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Span, budget};
 use crate::toolbox::Toolbox;
 use crate::toolbox::args::MOST_BYTES;
 
@@ -28,6 +28,7 @@ const OUTPUT_PATIENCE: Duration = Duration::from_secs(1);
 const FASTEST_POLL: Duration = Duration::from_millis(20);
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
 const LABEL_CHARACTERS: usize = 200;
+const FIRST_READ_ROWS: u64 = 200;
 
 #[derive(Default)]
 pub struct Runs {
@@ -40,6 +41,11 @@ pub struct Run {
     pub id: String,
     pub terminal: Terminal,
     process: String,
+    is_bash: bool,
+    /// Tells the command's output from what came before, if it erases its start marker.
+    pane_before: Capture,
+    /// Redacted. All that is left of the output once the pane has gone.
+    last_text: Mutex<String>,
     toolbox: Arc<Toolbox>,
     stage: watch::Sender<Stage>,
 }
@@ -58,6 +64,7 @@ pub struct Outcome {
     pub text: String,
     /// The start of the output was cleared or has left the history, or there was too much to keep.
     pub incomplete: bool,
+    pub shell_exited: bool,
 }
 
 impl Runs {
@@ -95,8 +102,18 @@ impl Runs {
             terminal.command("send-keys", &["Enter"]),
             terminal.unset("synchronize-panes"),
         ];
-        let run =
-            Arc::new(Run { id, terminal, process: facts.process, toolbox, stage: watch::Sender::new(Stage::Typed) });
+        let reading = Reading { span: Span::Tail(FIRST_READ_ROWS), purpose: Purpose::Display };
+        let pane_before = terminal.host.tmux.capture(&terminal.id(), reading).await?;
+        let run = Arc::new(Run {
+            id,
+            terminal,
+            process: facts.process,
+            is_bash: facts.job.ends_with("bash"),
+            pane_before,
+            last_text: Mutex::default(),
+            toolbox,
+            stage: watch::Sender::new(Stage::Typed),
+        });
         let mut records = locked(&self.records);
         if let Some(oldest) = records.iter().position(|run| run.is_over()).filter(|_| records.len() >= RECORDS_KEPT) {
             records.remove(oldest);
@@ -203,7 +220,7 @@ impl Run {
             sleep((typed.elapsed() / 10).clamp(FASTEST_POLL, SLOWEST_POLL)).await;
             let facts = match self.terminal.facts_even_if_hidden().await {
                 Ok(Some(facts)) if facts.process == self.process => facts,
-                Ok(_) => return Ok(Outcome { state: "closed", incomplete: true, ..Outcome::default() }),
+                Ok(_) => return Ok(self.as_last_read("closed", None)),
                 // The command goes on while its host cannot be reached.
                 Err(_) if has_begun => continue,
                 Err(error) => return Err(error),
@@ -218,10 +235,11 @@ impl Run {
                 // tmux can learn that the terminal has closed before it learns the status. A signal leaves none.
                 let is_overdue = facts.dead && dead_since.get_or_insert_with(Instant::now).elapsed() > OUTPUT_PATIENCE;
                 if facts.dead && (facts.dead_status.is_some() || is_overdue) {
-                    return self.read("finished", facts.dead_status, false).await;
+                    let outcome = self.read("finished", facts.dead_status, false).await?;
+                    return Ok(self.after_shell_exit(outcome));
                 }
             } else if has_begun || typed.elapsed() > 2 * START_PATIENCE {
-                return Ok(Outcome { state: "unknown", incomplete: true, ..Outcome::default() });
+                return Ok(self.as_last_read("unknown", None));
             } else if typed.elapsed() > START_PATIENCE && self.withdraw().await {
                 return Err(Error::Refused(format!(
                     "The shell in {} did not begin the command, which has been withdrawn. It is busy or reading \
@@ -230,6 +248,18 @@ impl Run {
                 )));
             }
         }
+    }
+
+    fn as_last_read(&self, state: &'static str, exit_status: Option<i32>) -> Outcome {
+        Outcome { state, exit_status, text: locked(&self.last_text).clone(), incomplete: true, shell_exited: false }
+    }
+
+    fn after_shell_exit(&self, outcome: Outcome) -> Outcome {
+        // bash announces its `exit`, as "logout" if it is a login shell.
+        let text = &outcome.text;
+        let before_exit = text.strip_suffix("exit").filter(|rest| rest.is_empty() || rest.ends_with('\n'));
+        let own_text = text.strip_suffix("logout").or(before_exit).filter(|_| self.is_bash).unwrap_or(text);
+        Outcome { text: own_text.trim_end().into(), shell_exited: true, ..outcome }
     }
 
     async fn withdraw(&self) -> bool {
@@ -245,7 +275,7 @@ impl Run {
         }
         // The status is worth having even if the text has gone.
         let Ok(printed) = printed else {
-            return Ok(Outcome { state, exit_status, incomplete: true, text: String::new() });
+            return Ok(self.as_last_read(state, exit_status));
         };
         let text = self.toolbox.gate.release_text(printed.text);
         let mut lines = Vec::from_iter(text.lines());
@@ -255,11 +285,12 @@ impl Run {
         }
         let fitted = budget::head_and_tail(&lines, MOST_BYTES);
         let incomplete = !printed.has_start || fitted.cut || fitted.lines < lines.len();
-        Ok(Outcome { state, exit_status, text: fitted.text, incomplete })
+        locked(&self.last_text).clone_from(&fitted.text);
+        Ok(Outcome { state, exit_status, text: fitted.text, incomplete, shell_exited: false })
     }
 
     async fn printed(&self) -> Result<Printed> {
-        let (id, mut rows) = (self.terminal.id(), 200);
+        let (id, mut rows) = (self.terminal.id(), FIRST_READ_ROWS);
         loop {
             let reading = Reading { span: Span::Tail(rows), purpose: Purpose::Display };
             let capture = self.terminal.host.tmux.capture(&id, reading).await?;
@@ -271,8 +302,11 @@ impl Run {
                 return Ok(markers::printed(&capture.rows[screen..], &self.id));
             }
             let printed = markers::printed(&capture.rows, &self.id);
-            if printed.has_start || capture.reaches_top || rows >= MAX_ROWS {
+            if printed.has_start {
                 return Ok(printed);
+            }
+            if capture.reaches_top || rows >= MAX_ROWS {
+                return Ok(markers::printed(markers::rows_changed_since(&self.pane_before, &capture), &self.id));
             }
             rows = (rows * 12).min(MAX_ROWS);
         }

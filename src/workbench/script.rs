@@ -3,8 +3,15 @@
 //! Only a short trigger is typed. It fetches the rest from a tmux buffer, so the command's length, newlines and
 //! syntax never meet the terminal's line discipline or the shell's line editor.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::markers;
 use super::terminal::{MARK, RUN, STATUS};
+
+static SETS_ERREXIT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\bset\s+(-\w+\s+)*-[a-zA-Z]*e|(?i:err_?exit)").expect("a valid pattern"));
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -72,29 +79,51 @@ impl Script<'_> {
         ));
         // With -o, only the first report counts.
         let report = tmux(format!("set -po -t {pane} {STATUS} $__mcp_status"));
+        // The output may have left the cursor on or above its own text, which the marker and the prompt would overwrite.
+        let cursor_row = format!("{} display -p -t {pane} '#{{cursor_y}}' </dev/null 2>/dev/null", self.client());
+        let rows_from = format!("{} </dev/null 2>/dev/null capture-pane -p -t {pane} -S", self.client());
+        // Under `set -e`, an `eval` that fails ends the shell even where the command alone would not, and testing its
+        // status would switch `-e` off inside. So the end is then reported from within. Otherwise nothing is added,
+        // because it would complete a command that is cut short.
+        let errexit_flags = if SETS_ERREXIT.is_match(self.command) { "*" } else { "*e*" };
         match self.dialect {
             Dialect::Posix => format!(
                 r#"if {claim}; then
 __mcp_end() {{
     __mcp_status=$?
-    if [ -n "${{__mcp_open-}}" ] && {report}; then {show_end}; fi
+    if [ -n "${{__mcp_open-}}" ] && {report}; then
+        __mcp_rows=$({rows_from} "$({cursor_row})") || :
+        {POSIX_PASS_ROWS}
+        {show_end}
+    fi
     __mcp_open=
-    return $__mcp_status
+    if [ -z "${{ZSH_VERSION-}}" ]; then return $__mcp_status; fi
+    if [ -n "${{__mcp_prompt_sp-}}" ]; then setopt prompt_sp; __mcp_prompt_sp=; fi
 }}
 {POSIX_PROMPT_HOOK}
 {show_start}
 {begin}
+case $- in {errexit_flags}) __mcp_tail='
+
+{{ __mcp_end || :; }} 2>/dev/null' ;; *) __mcp_tail= ;; esac
 __mcp_open=1
-eval "${{__mcp_trace-}}"{command}
+eval "${{__mcp_trace-}}"{command}"$__mcp_tail"
 {{ __mcp_end && :; case $- in *x*) __mcp_trace='set -x; '; set +x ;; *) __mcp_trace= ;; esac; }} 2>/dev/null
 fi"#
             ),
+            // `fish_postexec` fires after `exit` too, so only a prompt shows that the shell is still there.
             Dialect::Fish => format!(
                 "if {claim}
 function __mcp_end --on-event fish_postexec
-    set -l __mcp_status $status
+    set -g __mcp_status $status
     functions --erase __mcp_end
-    {report}; and {show_end}
+    function __mcp_report --on-event fish_prompt
+        functions --erase __mcp_report
+        {report}
+    end
+    set -l rows ({rows_from} ({cursor_row}) | string collect)
+    test -n \"$rows\"; and string replace -r '.*' '' -- (string split \\n -- $rows) >/dev/tty
+    {show_end}
 end
 {show_start}
 {begin}
@@ -105,10 +134,20 @@ end"
     }
 }
 
+/// Prints a newline for each line of `__mcp_rows`, with no program, since the command may have changed `PATH`.
+const POSIX_PASS_ROWS: &str = r#"while [ -n "$__mcp_rows" ]; do
+    printf '\n'
+    case $__mcp_rows in *'
+'*) __mcp_rows=${__mcp_rows#*'
+'} ;; *) __mcp_rows= ;; esac
+done >/dev/tty"#;
+
+/// zsh marks an unfinished line before it runs its hooks, so `prompt_sp` is off until the end has been shown.
 const POSIX_PROMPT_HOOK: &str = r#"if [ -n "${ZSH_VERSION-}" ]; then
     eval '[[ " ${precmd_functions-} " == *" __mcp_end "* ]] || precmd_functions+=(__mcp_end)'
+    if eval '[[ -o prompt_sp ]]'; then unsetopt prompt_sp; __mcp_prompt_sp=1; fi
 elif [ -n "${BASH_VERSION-}" ]; then
-    case ${PROMPT_COMMAND-} in *__mcp_end*) ;; *) PROMPT_COMMAND="__mcp_end 2>/dev/null
+    case ${PROMPT_COMMAND-} in *__mcp_end*) ;; *) PROMPT_COMMAND="__mcp_end 2>/dev/null && :
 ${PROMPT_COMMAND-}" ;; esac
 else
     case ${PS1-} in *__mcp_end*) ;; *) PS1='$(__mcp_end 2>/dev/null)'${PS1-} ;; esac

@@ -32,6 +32,8 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     expect(bench, "echo one # don't\n\n\techo two\nsh -c 'exit 7' # last", 7, "one\ntwo");
     expect(bench, "# nothing", 0, "");
     expect(bench, "printf unfinished", 0, "unfinished");
+    expect(bench, r"printf 'downloaded 100%%\r'", 0, "downloaded 100%");
+    expect(bench, r"printf 'one\ntwo\n\nthree\n\033[3A'", 0, "one\ntwo\n\nthree");
     expect(bench, "cd /usr; export KEPT=yes", 0, "");
     expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
     expect(bench, &format!("printf %s {} | wc -c | tr -d ' '", "x".repeat(20_000)), 0, "20000");
@@ -49,7 +51,7 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     bench.call("send_keys", json!({"keys": ["C-c"]}));
     assert_keys(
         &bench.call("get_command_result", json!({"command_id": id})),
-        json!({"state": "finished", "exit_status": 130}),
+        json!({"state": "finished", "exit_status": 130, "text": "begun\n^C"}),
     );
 
     let since = bench.call("get_recent_output", json!({"cursor": cursor}));
@@ -67,9 +69,7 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     bench.run("wait");
 
     let last = bench.run("echo bye; exit 5");
-    assert_keys(&last, json!({"state": "finished", "exit_status": 5}));
-    assert_has(string(&last, "text"), "bye");
-    assert_lacks(string(&last, "text"), "Pane is dead");
+    assert_keys(&last, json!({"state": "finished", "exit_status": 5, "text": "bye", "shell_exited": true}));
     eventually("the pane closes", || {
         let listing = bench.call("list_sessions", json!({}));
         !listed_ids(&listing).contains(&pane.as_str())
@@ -193,4 +193,59 @@ fn a_command_reaches_only_its_pane_whatever_mode_that_is_in() {
     expect(&bench, "PATH=/nowhere; unset TMUX; echo alone", 0, "alone");
     expect(&bench, "echo again", 0, "again");
     assert_eq!(bench.tmux.run(&["capture-pane", "-p", "-t", &other]), "");
+}
+
+#[test]
+fn errexit_ends_the_shell_only_where_it_would_at_a_prompt() {
+    for shell in ["dash", "bash", "zsh"] {
+        let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program(shell)));
+        bench.open(json!({}));
+        expect(&bench, "set -e; false && true", 1, "");
+        expect(&bench, "false && true", 1, "");
+        bench.call("send_keys", json!({"text": "echo typed$((1 + 1)); false && true", "enter": true}));
+        bench.await_screen("typed2");
+        assert_keys(&bench.run("echo alive"), json!({"text": "alive", "shell_exited": false}));
+        let last = bench.run("sh -c 'exit 3'; echo unreached");
+        assert_keys(&last, json!({"state": "finished", "exit_status": 3, "text": "", "shell_exited": true}));
+    }
+}
+
+#[test]
+fn output_that_erases_its_start_comes_without_earlier_output() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    for earlier in ["seq 30", "seq 300"] {
+        bench.run(earlier);
+        assert_keys(&bench.run(r"printf '\033[8A\033[Jnew\n'"), json!({"text": "new", "truncated": true}));
+    }
+}
+
+#[test]
+fn a_record_keeps_its_text_when_the_terminal_is_closed() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({}));
+    let id = bench.launch("echo begun; sleep 600");
+    eventually("the text is returned", || {
+        bench.call("get_command_result", json!({"command_id": id, "timeout_s": 0}))["text"] == "begun"
+    });
+    bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    assert_keys(
+        &bench.call("get_command_result", json!({"command_id": id})),
+        json!({"state": "closed", "text": "begun"}),
+    );
+}
+
+#[test]
+fn wait_for_uses_the_shell_hook_for_a_command_sent_as_keys() {
+    let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program("bash")));
+    let observer = env!("CARGO_BIN_EXE_mcp-server-iterm2");
+    let tmux = find_program("tmux");
+    let profile = format!("PATH=$PATH:$(dirname '{tmux}')\neval \"$('{observer}' shell-init bash)\"\n");
+    bench.home.write(".bash_profile", &profile);
+    bench.open(json!({}));
+    bench.call("send_keys", json!({"text": "sh -c 'head -n 1; exit 6'", "enter": true}));
+    bench.await_job("sh");
+    let waiting = bench.begin_with_progress("wait_for", json!({"command_end": true}));
+    bench.call("send_keys", json!({"enter": true}));
+    assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 6}));
 }

@@ -27,6 +27,7 @@ const RECORD: &[Field] = &[
     nullable("command_id", "For get_command_result; null if nothing was run"),
     key("state", Choice(&["running", "finished", "closed", "unknown", "error"])),
     nullable("exit_status", "Never guessed"),
+    optional("shell_exited", Boolean, "The command ended the shell, so the terminal has closed"),
     key("text", Text),
     TRUNCATED,
     optional("error", Text, "Why it did not run in this pane"),
@@ -128,6 +129,7 @@ async fn record(run: &Run, deadline: Instant, max_bytes: usize) -> Result<Value>
         "command_id": run.id,
         "state": outcome.state,
         "exit_status": outcome.exit_status,
+        "shell_exited": outcome.shell_exited,
         "text": fitted.text,
         "truncated": outcome.incomplete || fitted.cut || fitted.lines < lines.len(),
     }))
