@@ -136,6 +136,8 @@ pub struct Command {
     pub end: Option<Point>,
     /// The pane's width when the points were noted, if the terminal does not keep them current.
     pub noted_at_width: Option<u32>,
+    /// The pane was opened with it, so it has no echo, and nothing is printed after its end.
+    pub is_pane_program: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

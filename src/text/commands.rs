@@ -35,6 +35,10 @@ pub fn place(marks: &Marks, snapshot: &Snapshot) -> Vec<Placed> {
             Some(newer) if newer.start_is_missing => snapshot.offset_of(0),
             Some(newer) => end_of(command, snapshot, newer.echo.start),
         };
+        if command.is_pane_program {
+            placed.push(place_program(command, snapshot, end));
+            continue;
+        }
         placed.push(match echo_of(command, snapshot, end) {
             Some(echo) => {
                 let start = snapshot.offset_of(echo.end);
@@ -44,6 +48,16 @@ pub fn place(marks: &Marks, snapshot: &Snapshot) -> Vec<Placed> {
         });
     }
     placed
+}
+
+/// With no recorded row, a program's output starts at the top, which is lost only if the history has overflowed.
+fn place_program(command: &Command, snapshot: &Snapshot, end: usize) -> Placed {
+    let (line, start_is_missing) = match command.output {
+        Some(start) => (snapshot.line_at(start.row), start.row < snapshot.row_of(0)),
+        None => (0, !snapshot.reaches_top || snapshot.frame.possible_trim(0).is_some()),
+    };
+    let start = snapshot.offset_of(line);
+    Placed { echo: line..line, output: start..end.max(start), start_is_missing }
 }
 
 /// What was typed, if that is known.

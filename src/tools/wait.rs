@@ -252,6 +252,7 @@ impl<'a> Wait<'a> {
                 CommandState::Running | CommandState::Unknown => None,
             });
         }
+        let program_end = self.program_end().await?;
         let mut delayed = false;
         loop {
             let page = cursor::follow(self.pane, Some(&self.position), MOST_BYTES).await?;
@@ -280,12 +281,28 @@ impl<'a> Wait<'a> {
             }
             if !has_more {
                 self.caught_up = true;
+                if program_end.is_some() {
+                    self.ended = program_end;
+                    return Ok(Some("closed"));
+                }
                 return Ok(self.ended.map(|_| "command_end"));
             }
             if Instant::now() >= deadline + RECONNECT_INTERVAL {
                 return Ok(None);
             }
         }
+    }
+
+    /// The status of the program that the pane was opened with, if it has ended.
+    async fn program_end(&self) -> Result<Option<Option<i32>>> {
+        let program_state = |marks: &Marks| Some(marks.commands.first().filter(|first| first.is_pane_program)?.state);
+        if self.conditions.command_end || self.marks.as_ref().and_then(program_state).is_none() {
+            return Ok(None);
+        }
+        Ok(match self.pane.marks(1).await?.as_ref().and_then(program_state) {
+            Some(CommandState::Finished(status)) => Some(status),
+            _ => None,
+        })
     }
 
     fn first_hit(&self, page: &Page, skipped: &[Range<usize>]) -> Option<(usize, &'static str)> {

@@ -38,7 +38,13 @@ fn own_command(facts: &Facts) -> Option<Command> {
         let is_program = facts.run.is_none() && (facts.command.is_some() || facts.launcher.is_some());
         // Once it has been typed at, its older output answers nothing, so a wait starts at the screen.
         let output = facts.mark.is_none().then_some(Point { row: facts.history_size, col: 0 });
-        return is_program.then(|| Command { id: facts.process.clone(), state, output, ..Command::default() });
+        return is_program.then(|| Command {
+            id: facts.process.clone(),
+            state,
+            output,
+            is_pane_program: true,
+            ..Command::default()
+        });
     };
     let [history, row, width, label] = Vec::from_iter(mark.splitn(4, ',')).try_into().ok()?;
     Some(Command {

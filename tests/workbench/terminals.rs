@@ -84,3 +84,26 @@ fn closing_needs_confirmation_and_reaches_only_its_scope() {
     eventually("tmux exits with its last terminal", || !bench.tmux.is_running());
     assert_eq!(bench.open(json!({"command": "cat"})), "%0");
 }
+
+#[test]
+fn a_wait_on_a_program_misses_lines_only_if_the_history_has_overflowed() {
+    let bench = Bench::typing();
+    for (lines, expired) in [(0, false), (1000, false), (25_000, true)] {
+        bench.open(json!({"command": format!("sh -c 'seq {lines}; echo ready; exec cat'")}));
+        bench.await_screen("ready");
+        let expected = json!({"outcome": "matched", "cursor_expired": expired});
+        assert_keys(&bench.call("wait_for", json!({"pattern": "ready"})), expected);
+    }
+}
+
+#[test]
+fn a_wait_ends_with_the_program() {
+    let bench = Bench::typing();
+    bench.open(json!({"command": "sh -c 'read line; echo crashed; exit 7'"}));
+    let waiting = bench.begin_with_progress("wait_for", json!({"pattern": "ready"}));
+    bench.call("send_keys", json!({"enter": true}));
+    for result in [bench.finish(waiting).unwrap(), bench.call("wait_for", json!({"pattern": "ready"}))] {
+        assert_keys(&result, json!({"outcome": "closed", "exit_status": 7, "cursor_expired": false}));
+        assert_has(string(&result, "text"), "crashed");
+    }
+}
