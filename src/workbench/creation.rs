@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use super::host::Host;
 use super::policy::Policy;
 use super::process::not_installed;
-use super::terminal::{COMMAND, LAUNCHER, MARK, Terminal};
+use super::terminal::{COMMAND, DIRECTORY, LAUNCHER, MARK, Terminal};
 use crate::error::{Error, Result};
 
 /// Nobody is attached to give a new session its size.
@@ -126,9 +126,11 @@ impl Approved<'_> {
             commands.push(terminal.set("remain-on-exit", "on"));
             // tmux's notice would push the first line off the screen. 3.2 does not have the option.
             commands.push(terminal.command("set-option", &["-pq", "remain-on-exit-format", ""]));
+            commands.push(terminal.set(DIRECTORY, &self.directory));
             commands.push(terminal.set(MARK, "start"));
             commands.push([terminal.command("respawn-pane", &["-k", "--"]), program.clone()].concat());
         }
+        commands.push(Host::end_hold());
         host.run(commands).await?;
         Ok(terminal)
     }

@@ -18,6 +18,8 @@ use crate::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, privat
 use crate::tmux::{Server, Tmux};
 
 const HISTORY_ROWS: u32 = 20_000;
+/// Set on a server that was started for a buffer, and has had no terminal yet.
+const HELD: &str = "@workbench_held";
 const MAX_SCRIPT_OUTPUT: u64 = 16 << 20;
 
 pub struct Hosts(Vec<Arc<Host>>);
@@ -158,6 +160,17 @@ impl Host {
     /// From now on the server ends with its last terminal.
     pub async fn let_exit(&self) {
         let _ = self.run(vec![words!["set-option", "-s", "exit-empty", "on"]]).await;
+    }
+
+    /// Starts the server, and keeps it without terminals until `end_hold`.
+    pub async fn hold(&self) -> Result<()> {
+        self.start().await?;
+        self.run(vec![words!["set-option", "-g", HELD, "1"]]).await.map(drop)
+    }
+
+    /// A command that leaves alone a server which we do not hold, since that may be the operator's.
+    pub fn end_hold() -> Vec<String> {
+        words!["if-shell", "-F", format!("#{{{HELD}}}"), format!("set -gu {HELD} ; set -s exit-empty on")]
     }
 
     /// What a person types to join a pane.

@@ -24,6 +24,8 @@ struct Contents {
 
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
+    /// As a `host` argument spells it. `None` is the local server.
+    pub host: Option<String>,
     pub session: String,
     pub windows: Vec<Window>,
 }

@@ -11,6 +11,7 @@ pub const NAME: &str = "@workbench_name";
 /// What `open_terminal` was asked to start.
 pub const COMMAND: &str = "@workbench_command";
 pub const LAUNCHER: &str = "@workbench_launcher";
+pub const DIRECTORY: &str = "@workbench_directory";
 /// The id of the newest command that the shell has begun, and its exit status once it has ended.
 pub const RUN: &str = "@workbench_run";
 pub const STATUS: &str = "@workbench_status";
@@ -18,7 +19,7 @@ pub const STATUS: &str = "@workbench_status";
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
 
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 21] = [
     "#{pane_id}",
     "#{window_id}",
     "#{session_id}",
@@ -39,6 +40,7 @@ const FIELDS: [&str; 20] = [
     "#{@workbench_run}",
     "#{@workbench_status}",
     "#{@workbench_mark}",
+    "#{@workbench_directory}",
 ];
 
 #[derive(Clone)]
@@ -61,6 +63,8 @@ pub struct Facts {
     pub dead_status: Option<i32>,
     pub job: String,
     pub directory: Option<String>,
+    /// Where the program that the terminal was opened with started.
+    pub program_directory: Option<String>,
     pub history_size: u64,
     pub session_name: String,
     pub window_name: Option<String>,
@@ -76,7 +80,8 @@ pub struct Facts {
 impl Facts {
     fn new(record: [String; FIELDS.len()]) -> Self {
         let [pane, window, session, process, socket, hidden, dead, dead_status, job, directory, rest @ ..] = record;
-        let [history, session_name, window_name, window_layout, name, command, launcher, run, status, mark] = rest;
+        let [history, session_name, window_name, window_layout, rest @ ..] = rest;
+        let [name, command, launcher, run, status, mark, program_directory] = rest;
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
         Self {
             pane,
@@ -88,7 +93,8 @@ impl Facts {
             dead: dead == "1",
             dead_status: dead_status.parse().ok(),
             job,
-            directory: known(directory),
+            directory: known(directory).or_else(|| known(program_directory.clone())),
+            program_directory: known(program_directory),
             history_size: history.parse().unwrap_or(0),
             session_name,
             window_name: known(window_name),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bench::Bench;
-use crate::support::{assert_has, assert_keys};
+use crate::support::{Sshd, assert_has, assert_keys, string};
 
 const FILE: &str = ".local/state/mcp-server-workbench/layouts.json";
 
@@ -28,7 +28,7 @@ fn a_layout_restores_sizes_or_reopens_its_terminals_after_a_restart() {
     bench.restart();
     assert_eq!(
         bench.call("layouts", json!({"action": "list"}))["layouts"],
-        json!([{"name": "dev", "windows": 2, "panes": 4}])
+        json!([{"name": "dev", "host": "local", "windows": 2, "panes": 4}])
     );
     assert_keys(&bench.call("layouts", apply), json!({"created": true}));
     assert_eq!(picture(&bench), saved);
@@ -61,4 +61,21 @@ fn a_newer_or_damaged_file_is_refused_and_left_alone() {
         }
         assert_eq!(bench.home.read(FILE), contents);
     }
+}
+
+#[test]
+fn a_finished_program_restarts_on_its_host_and_in_its_directory() {
+    let sshd = Sshd::default();
+    let (bench, remote) = Bench::reaching(&sshd, &["--allowed-commands", "pwd,cat"]);
+    let directory = remote.0.directory("project");
+    bench.open(json!({"host": "remote", "command": "cat"}));
+    let pane = bench.open(json!({"host": "remote", "command": "pwd", "cwd": directory}));
+    bench.call("wait_for", json!({"command_end": true}));
+    bench.call("layouts", json!({"action": "save", "name": "dev"}));
+    bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    let applied = bench.call("layouts", json!({"action": "apply", "name": "dev"}));
+    assert_has(string(&applied, "session_id"), "remote:");
+    bench.await_screen(&directory);
+    let moved = bench.call("layouts", json!({"action": "apply", "name": "dev", "host": "local"}));
+    assert_eq!(moved["session_id"], "%0");
 }

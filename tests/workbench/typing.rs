@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::support::{Sandbox, assert_has, assert_keys, assert_lacks, calls, eventually};
+use crate::support::{Sandbox, assert_has, assert_keys, assert_lacks, calls, eventually, listed_ids};
 
 #[test]
 fn text_is_literal_keys_are_checked_and_both_are_audited() {
@@ -57,7 +57,6 @@ fn buffers_hold_any_text_and_give_it_back_redacted() {
         (arguments["action"], arguments["name"]) = (action.into(), name.into());
         bench.try_call("buffers", arguments)
     };
-    assert_has(buffers("set", json!({"text": "x"})).unwrap_err(), "open_terminal");
     bench.open(json!({"command": "cat"}));
     buffers("set", json!({"text": "-a $HOME 界;\n"})).unwrap();
     buffers("append", json!({"text": format!("{}\nlast", calls::token())})).unwrap();
@@ -73,4 +72,35 @@ fn buffers_hold_any_text_and_give_it_back_redacted() {
     assert_eq!(bench.call("buffers", json!({"action": "list"}))["buffers"][0]["name"], name);
     buffers("delete", json!({})).unwrap();
     assert_has(buffers("show", json!({})).unwrap_err(), "not found");
+}
+
+#[test]
+fn a_pause_is_understood_or_refused_but_never_ignored() {
+    let files = Sandbox::default();
+    let bench = Bench::new(&["--allow-typing", "--allowed-commands", "cat", "--audit-log", &files.path("audit")]);
+    bench.open(json!({"command": "cat"}));
+    let start =
+        |steps: Value| bench.try_call("start_schedule", json!({"steps": steps, "interval_s": 1, "max_runs": 1}));
+    start(json!([{"pause": 0.1}, {"pause_ms": 200}, {"text": "a", "pause_ms": 300}])).unwrap();
+    ["0.1", "0.2", "0.3"].iter().for_each(|pause| assert_has(files.read("audit"), &format!("\"pause_s\":{pause}")));
+    assert_has(start(json!([{"text": "a", "sleep": 1}])).unwrap_err(), "unknown key sleep");
+    assert_has(start(json!([{"pause": 1, "pause_ms": 1}])).unwrap_err(), "two pauses");
+}
+
+#[test]
+fn a_buffer_needs_no_terminal_and_no_name() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    let set = || bench.call("buffers", json!({"action": "set", "text": "one"}))["name"].take();
+    let name = set();
+    bench.call("buffers", json!({"action": "append", "text": " two"}));
+    assert_keys(&bench.call("buffers", json!({"action": "show"})), json!({"name": name, "text": "one two"}));
+    assert!(listed_ids(&bench.call("list_sessions", json!({}))).is_empty());
+    bench.call("buffers", json!({"action": "delete", "name": name}));
+    eventually("tmux exits with its last buffer", || !bench.tmux.is_running());
+
+    set();
+    let pane = bench.open(json!({"command": "cat"}));
+    assert_eq!(bench.text("buffers", json!({"action": "show"})), "one");
+    bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    eventually("tmux exits with its last terminal", || !bench.tmux.is_running());
 }

@@ -42,7 +42,24 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
     Tool::new("arrange", Access::Arrange, description, FIELDS, on(bench, arrange))
 }
 
-async fn arrange(bench: Arc<Bench>, call: Call) -> Result<Value> {
+/// Our name for an action that is spelled the British way, as tmux's command, or by a common synonym.
+fn usual_spelling(action: &str) -> String {
+    let action = action.to_lowercase();
+    let is_meaningful = |word: &&str| !matches!(*word, "" | "pane" | "panes" | "input" | "client" | "clients");
+    match Vec::from_iter(action.split(['-', '_', ' ']).filter(is_meaningful))[..] {
+        ["sync" | "synchronise"] => "synchronize".into(),
+        ["preset"] | ["preset" | "select", "layout"] => "layout".into(),
+        ["focus"] | ["select", "window"] => "select".into(),
+        ["move", "window"] => "move".into(),
+        [word] => word.into(),
+        _ => action.clone(),
+    }
+}
+
+async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
+    if let Some(Value::String(action)) = call.args.0.get_mut("action") {
+        *action = usual_spelling(action);
+    }
     let args = &call.args;
     let action = require("action", args.choice("action", ACTIONS)?)?;
     call.audit("action", action);
@@ -76,7 +93,11 @@ async fn arrange(bench: Arc<Bench>, call: Call) -> Result<Value> {
             }]
         }
         "break" => vec![words!["break-pane", "-d", "-s", terminal.pane, "-t", next_window(&terminal).await?]],
-        "layout" => vec![terminal.command("select-layout", &[require("layout", args.choice("layout", PRESETS)?)?])],
+        "layout" => {
+            let argument =
+                if args.word("layout")?.is_none() && args.word("name")?.is_some() { "name" } else { "layout" };
+            vec![terminal.command("select-layout", &[require(argument, args.choice(argument, PRESETS)?)?])]
+        }
         "synchronize" => {
             if enabled {
                 terminal.group("window").await?;

@@ -12,8 +12,8 @@ use crate::toolbox::args::{MOST_BYTES, require};
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, List, Object, Text};
 use crate::toolbox::schema::{Field, key, optional, required};
 use crate::toolbox::{Access, Call, Tool};
-use crate::workbench::host::Host;
-use crate::workbench::markers;
+use crate::workbench::host::{Host, or_empty};
+use crate::workbench::{markers, random_id};
 
 const ACTIONS: &[&str] = &["list", "show", "set", "append", "search", "delete"];
 /// What a match costs of the budget besides its name and line.
@@ -23,7 +23,11 @@ const NAME: Field = key("name", Text);
 const FIELDS: (&[Field], &[Field]) = (
     &[
         required("action", Choice(ACTIONS), "What to do"),
-        optional("name", Text, "The buffer. By default show takes the newest, and search takes all"),
+        optional(
+            "name",
+            Text,
+            "The buffer. By default set makes one, show and append take the newest, and search takes all",
+        ),
         optional("text", Text, "For set and append"),
         optional("pattern", Text, "For search: a regex, tried on each line"),
         optional("literal", Boolean, "Take pattern as plain text"),
@@ -66,13 +70,19 @@ async fn buffers(bench: Arc<Bench>, call: Call) -> Result<Value> {
             Ok(json!({"buffers": Vec::from_iter(listed), "truncated": fitting < all.len()}))
         }
         "set" | "append" => {
-            let kept = all.first().filter(|_| action == "append").map_or(0, |[_, bytes]| size(bytes));
-            write(&call, host, &require("name", name)?, kept).await
+            let extended = all.first().filter(|_| action == "append");
+            let name = name.or(extended.map(|[name, _]| name.clone()));
+            let name = name.unwrap_or_else(|| format!("buffer-{}", random_id()));
+            write(&call, host, &name, extended.map_or(0, |[_, bytes]| size(bytes))).await
         }
         "delete" => {
             let name = require("name", name)?;
             all.first().ok_or_else(missing)?;
             host.run(vec![words!["delete-buffer", "-b", name]]).await?;
+            if host.list(words!["list-buffers", "-F"], ["#{buffer_name}"]).await?.is_empty() {
+                // A server with no terminals then exits, and may not get to answer.
+                or_empty(host.run(vec![Host::end_hold()]).await.map(drop))?;
+            }
             Ok(json!({"ok": true, "name": name}))
         }
         "show" => {
@@ -99,12 +109,16 @@ async fn write(call: &Call, host: &Host, name: &str, kept: usize) -> Result<Valu
     if kept + text.len() > MOST_BYTES {
         return Err(Error::argument("text", format!("exceeds limit of {MOST_BYTES} bytes in a buffer. Use another.")));
     }
-    match host.run(vec![words!["set-buffer", if kept > 0 { "-ab" } else { "-b" }, name, "--", text]]).await {
-        Err(Error::NotRunning(server)) => {
-            Err(Error::Refused(format!("{server} is not running, and buffers live in it. Call open_terminal first.")))
+    let set = || host.run(vec![words!["set-buffer", if kept > 0 { "-ab" } else { "-b" }, name, "--", text]]);
+    let _creating = host.creating.lock().await;
+    match set().await {
+        Err(Error::NotRunning(_)) => {
+            host.hold().await?;
+            set().await?
         }
-        outcome => outcome.map(|_| json!({"ok": true, "name": name, "bytes": kept + text.len()})),
-    }
+        outcome => outcome?,
+    };
+    Ok(json!({"ok": true, "name": name, "bytes": kept + text.len()}))
 }
 
 /// Redacted. `show-buffer` closes the client's stdout, so it cannot be part of a batch.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::open::adopt;
-use super::{Bench, HOST, NAME_CHARACTERS, OK, PANE, line, on};
+use super::{Bench, NAME_CHARACTERS, OK, PANE, line, on};
 use crate::error::{Error, Result};
 use crate::toolbox::args::require;
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, List, Object, Text};
@@ -21,13 +21,13 @@ const ACTIONS: &[&str] = &["save", "apply", "list"];
 /// Each pane takes several round trips to its host.
 const BUILDING_TIME: Duration = Duration::from_secs(45);
 
-const SUMMARY: &[Field] = &[key("name", Text), key("windows", Integer), key("panes", Integer)];
+const SUMMARY: &[Field] = &[key("name", Text), key("host", Text), key("windows", Integer), key("panes", Integer)];
 const FIELDS: (&[Field], &[Field]) = (
     &[
         required("action", Choice(ACTIONS), "What to do"),
         optional("name", Text, "The layout, for save and apply"),
         optional("session_id", Text, "A pane of the session to save or to rearrange"),
-        HOST,
+        optional("host", Text, "For apply; by default the one that the layout was saved from"),
     ],
     &[
         OK,
@@ -54,14 +54,17 @@ async fn layouts(bench: Arc<Bench>, call: Call) -> Result<Value> {
     if action == "list" {
         let summary = |(name, layout): (String, Layout)| {
             let panes: usize = layout.windows.iter().map(|window| window.panes.len()).sum();
-            json!({"name": name, "windows": layout.windows.len(), "panes": panes})
+            let host = layout.host.as_deref().unwrap_or("local");
+            json!({"name": name, "host": host, "windows": layout.windows.len(), "panes": panes})
         };
         return Ok(json!({"layouts": Vec::from_iter(file.read()?.into_iter().map(summary))}));
     }
     let name = require("name", line(&call.args, "name", NAME_CHARACTERS)?)?;
     if action == "save" {
         let terminal = bench.terminal(&call).await?;
-        file.save(name, describe(&terminal.group("session").await?)).await?;
+        let is_default_host = Arc::ptr_eq(&terminal.host, bench.hosts.named(None)?);
+        let host = (!is_default_host).then(|| terminal.host.tmux.alias().to_owned());
+        file.save(name, describe(host, &terminal.group("session").await?)).await?;
         return Ok(json!({"ok": true, "session_id": terminal.id()}));
     }
     let layout = file.read()?.remove(&name);
@@ -73,10 +76,10 @@ fn windows(session: &[Facts]) -> impl Iterator<Item = &[Facts]> {
     session.chunk_by(|one, other| one.window == other.window)
 }
 
-fn describe(session: &[Facts]) -> Layout {
+fn describe(host: Option<String>, session: &[Facts]) -> Layout {
     let recipe = |pane: &Facts| {
-        let Facts { name, directory: cwd, command, launcher, .. } = pane.clone();
-        Recipe { name, cwd, command, launcher }
+        let Facts { name, directory, program_directory, command, launcher, .. } = pane.clone();
+        Recipe { name, cwd: program_directory.or(directory), command, launcher }
     };
     let window = |panes: &[Facts]| Window {
         name: panes[0].window_name.clone(),
@@ -84,7 +87,7 @@ fn describe(session: &[Facts]) -> Layout {
         panes: panes.iter().map(recipe).collect(),
     };
     let name = session.first().map(|pane| pane.session_name.clone()).unwrap_or_default();
-    Layout { session: name, windows: windows(session).map(window).collect() }
+    Layout { host, session: name, windows: windows(session).map(window).collect() }
 }
 
 fn recipes(layout: &Layout) -> impl Iterator<Item = &Recipe> {
@@ -102,7 +105,7 @@ async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
     };
     let host = match &given {
         Some(terminal) => &terminal.host,
-        None => bench.hosts.named(call.args.word("host")?.as_deref())?,
+        None => bench.hosts.named(call.args.word("host")?.as_deref().or(layout.host.as_deref()))?,
     };
     let _creating = host.creating.lock().await;
     let open = match &given {

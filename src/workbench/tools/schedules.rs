@@ -27,6 +27,10 @@ const MOST_RUNS: usize = 1000;
 const DAY_SECONDS: f64 = 86_400.0;
 const PANE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
+/// The names of a pause, with the units in one second.
+const PAUSES: [(&str, f64); 3] = [("pause_s", 1.0), ("pause", 1.0), ("pause_ms", 1000.0)];
+const TYPING_KEYS: [&str; 4] = ["text", "keys", "enter", "paste"];
+
 const STEP: &[Field] = &[TEXT, KEYS, ENTER, PASTE, optional("pause_s", Number, "Seconds to wait after this step")];
 const SCHEDULE: &[Field] = &[
     key("schedule_id", Text),
@@ -98,7 +102,20 @@ fn seconds(args: &Args, name: &str, range: RangeInclusive<f64>) -> Result<Option
 
 fn step(item: Value) -> Result<Step> {
     let args = Args(if let Value::Object(fields) = item { fields } else { Map::from_iter([("text".into(), item)]) });
-    match (Typing::from(&args)?, seconds(&args, "pause_s", 0.0..=DAY_SECONDS)?) {
+    // A pause under another name would be skipped, and the typing would come too early.
+    let is_known = |key: &str| TYPING_KEYS.contains(&key) || PAUSES.iter().any(|(name, _)| *name == key);
+    if let Some((key, _)) = args.0.iter().find(|(key, value)| !value.is_null() && !is_known(key)) {
+        let problem = format!("has the unknown key {key:.40}. Use text, keys, enter, paste, pause_s or pause_ms.");
+        return Err(Error::argument("steps", problem));
+    }
+    let mut pauses = Vec::new();
+    for (name, per_second) in PAUSES {
+        pauses.extend(seconds(&args, name, 0.0..=DAY_SECONDS * per_second)?.map(|units| units / per_second));
+    }
+    if pauses.len() > 1 {
+        return Err(Error::argument("steps", "has two pauses in one step. Give only pause_s."));
+    }
+    match (Typing::from(&args)?, pauses.pop()) {
         (typing, None) if typing.is_empty() => Err(Error::argument("steps", "must each have text, keys or pause_s.")),
         (typing, pause_s) => Ok(Step { typing, pause_s: pause_s.unwrap_or(0.0) }),
     }
