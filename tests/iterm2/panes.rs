@@ -81,7 +81,7 @@ fn triage_tells_which_pane_needs_the_person() {
     asking.print("Do you want to continue? [Y/n] ");
     let listing = client.call("list_sessions", json!({"detail": true}));
     let panes: Vec<&Value> = listed(&listing);
-    assert_keys(panes[0], json!({"is_me": true, "working_directory": "/Users/ada"}));
+    assert_keys(panes[0], json!({"is_me": true, "working_directory": "/Users/me"}));
     assert_keys(panes[1], json!({"is_me": false, "state": "idle", "last_exit_status": 0}));
     assert_keys(panes[2], json!({"state": "failed", "last_exit_status": 2}));
     assert_keys(panes[3], json!({"state": "running", "job": "cargo"}));

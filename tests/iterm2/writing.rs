@@ -23,7 +23,7 @@ fn a_badge_template_that_mentions_the_variable_is_left_alone() {
     let (_iterm2, me, client) = start();
     me.set_profile("Badge Text", r"\(session.path): \(user.badge)");
     client.call("set_badge", json!({"text": "review"}));
-    assert_eq!(me.variable("badge"), "/Users/ada: review");
+    assert_eq!(me.variable("badge"), "/Users/me: review");
 }
 
 #[test]

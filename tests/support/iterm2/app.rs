@@ -75,7 +75,7 @@ impl App {
         let (id, serial) = (super::uuid(), self.next_serial());
         // No real terminal has such a tty, so that of the person running the tests cannot match it.
         let variables =
-            [("tty", format!("/dev/ttys9{serial:03}")), ("path", "/Users/ada".into()), ("jobName", "bash".into())];
+            [("tty", format!("/dev/ttys9{serial:03}")), ("path", "/Users/me".into()), ("jobName", "bash".into())];
         self.sessions.push(Session {
             id: id.clone(),
             window: window.unwrap_or(serial),
