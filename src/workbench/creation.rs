@@ -129,6 +129,8 @@ impl Approved<'_> {
             commands.push(terminal.set(DIRECTORY, &self.directory));
             commands.push(terminal.set(MARK, "start"));
             commands.push([terminal.command("respawn-pane", &["-k", "--"]), program.clone()].concat());
+            // Only a piped pane is read to its end when its program exits. Otherwise the last output can be lost.
+            commands.push(terminal.command("pipe-pane", &["exec cat >/dev/null"]));
         }
         commands.push(Host::end_hold());
         host.run(commands).await?;
