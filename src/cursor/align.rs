@@ -6,6 +6,8 @@ use crate::text::{Numbering, Snapshot};
 
 /// Fewer matching lines than this may be chance, unless they are all that the position knows.
 const CONVINCING_LINES: usize = 8;
+/// The settled lines that must still match where older ones cannot be expected to.
+const NEAREST_LINES: usize = 16;
 /// This many matching lines stand in for a search of the history that was not read.
 pub const DISTINCTIVE_LINES: usize = 256;
 
@@ -84,10 +86,17 @@ impl<'a> Aligner<'a> {
     /// Looks for the remembered lines wherever they may be.
     pub fn by_content(&self) -> Search {
         // With a redraw on the screen, only the settled lines can be expected to match.
-        match self.search(true) {
+        let outcome = match self.search(true) {
             Search::Missing => self.search(false),
             outcome => outcome,
+        };
+        // When it rewraps, tmux now and then breaks a line in two before a wide character, anywhere in the history.
+        let may_have_broken = !self.same_width() && self.snapshot.frame.numbering != Numbering::Absolute;
+        let nearest = self.position.settled.newest(NEAREST_LINES);
+        if outcome == Search::Missing && may_have_broken && nearest.len() < self.position.settled.len() {
+            return Aligner::new(&Position { settled: nearest, ..self.position.clone() }, self.snapshot).by_content();
         }
+        outcome
     }
 
     fn search(&self, with_screen: bool) -> Search {

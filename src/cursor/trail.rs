@@ -73,6 +73,19 @@ impl Trail {
         self.lines
     }
 
+    /// The newest runs, as many as make up `lines` lines.
+    pub fn newest(&self, lines: usize) -> Self {
+        let mut newest = Self::default();
+        for run in self.runs.iter().rev() {
+            if newest.lines >= lines {
+                break;
+            }
+            newest.runs.insert(0, *run);
+            newest.lines += run.lines as usize;
+        }
+        newest
+    }
+
     /// This trail and then `newer`, unless this one has lost its line-by-line detail.
     pub fn followed_by(&self, newer: &Self) -> Option<Self> {
         let surplus = (self.lines + newer.lines).saturating_sub(MAX_LINES);

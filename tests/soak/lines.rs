@@ -13,9 +13,10 @@ pub fn line(number: u64) -> String {
     let variety = (number / 16) as usize;
     let body = match number % 16 {
         3 => "wraps over the edge ".repeat(4 + variety % 6),
-        7 => "漢字かな".repeat(3 + variety % 12),
+        // Wide lines take two rows at most. When it rewraps longer ones, tmux itself now and then breaks them.
+        7 => "漢字かな".repeat(3 + variety % 6),
         11 => "x".repeat(25 + variety % 120),
-        13 => "né 界 ".repeat(1 + variety % 20),
+        13 => "né 界 ".repeat(1 + variety % 11),
         _ => format!("step {} ", number % 97),
     };
     format!("{}{body}.", label(number))

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::tmux::SILENT;
-use crate::support::{Follower, Tmux, assert_keys, numbered};
+use crate::support::{Follower, Tmux, assert_keys, numbered, string};
 use crate::{BINARY, eavesdropped, start};
 
 const TOTAL: usize = 20_000;
@@ -190,4 +190,19 @@ fn a_place_deep_in_a_long_history_is_found_after_a_resize() {
     tmux.resize(&pane, 60, 24);
     let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor, "max_bytes": 1_000_000}));
     assert!(page["text"] == later.trim_end() && page["cursor_expired"] == false, "{}", page["line_count"]);
+}
+
+#[test]
+fn a_line_that_tmux_breaks_while_rewrapping_raises_no_flag() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    // At twice the width, the wide character again just fails to fit, and tmux drops the wrap before it.
+    tmux.print(&pane, &format!("{}{}界z\n{}", numbered(0..20), "x".repeat(159), numbered(20..200)));
+    let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
+    tmux.print(&pane, "new\n$ ");
+    tmux.resize(&pane, 160, 24);
+    let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor}));
+    // The broken line also puts tmux's own cursor a line too high, so "new" may count as unfinished.
+    assert_eq!(page["cursor_expired"], false);
+    assert_eq!(format!("{}\n{}", string(&page, "text"), string(&page, "pending")).trim(), "new\n$");
 }
