@@ -133,7 +133,11 @@ async fn wait_for(call: Call) -> Result<Value> {
         (outcome, wait.seen, wait.line, wait.ended) = ("closed", None, None, None);
     }
     let line = wait.line.as_deref().map(|line| budget::cut(line, max_bytes));
-    let view = wait.seen.as_ref().map(|(snapshot, end)| snapshot.view(end.saturating_sub(TAIL_LINES)..*end));
+    let view = wait.seen.as_ref().map(|(snapshot, end)| {
+        // Blank lines do not count, or a status line at the bottom of the screen would be all that is returned.
+        let with_text = (0..*end).rev().filter(|&line| !snapshot.line(line).is_empty());
+        snapshot.view(with_text.take(TAIL_LINES).last().unwrap_or(*end)..*end)
+    });
     let fitted = budget::tail(view.iter().flat_map(|view| view.iter()), max_bytes);
     Ok(json!({
         "session_id": pane.id(),

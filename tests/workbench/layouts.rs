@@ -75,7 +75,10 @@ fn a_finished_program_restarts_on_its_host_and_in_its_directory() {
     bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
     let applied = bench.call("layouts", json!({"action": "apply", "name": "dev"}));
     assert_has(string(&applied, "session_id"), "remote:");
-    bench.await_screen(&directory);
+    // tmux 3.2 scrolls the first line away to announce a program's end.
+    crate::support::eventually("it prints its directory", || {
+        bench.text("get_scrollback", json!({})).contains(&directory)
+    });
     let moved = bench.call("layouts", json!({"action": "apply", "name": "dev", "host": "local"}));
     assert_eq!(moved["session_id"], "%0");
 }

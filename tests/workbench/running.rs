@@ -240,11 +240,11 @@ fn wait_for_uses_the_shell_hook_for_a_command_sent_as_keys() {
     let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program("bash")));
     let observer = env!("CARGO_BIN_EXE_mcp-server-iterm2");
     let tmux = find_program("tmux");
-    let profile = format!("PATH=$PATH:$(dirname '{tmux}')\neval \"$('{observer}' shell-init bash)\"\n");
+    let profile = format!("PATH=$(dirname '{tmux}'):$PATH\neval \"$('{observer}' shell-init bash)\"\n");
     bench.home.write(".bash_profile", &profile);
     bench.open(json!({}));
-    bench.call("send_keys", json!({"text": "sh -c 'head -n 1; exit 6'", "enter": true}));
-    bench.await_job("sh");
+    bench.call("send_keys", json!({"text": "sh -c 'echo up $((1 + 1)); head -n 1; exit 6'", "enter": true}));
+    bench.await_screen("up 2");
     let waiting = bench.begin_with_progress("wait_for", json!({"command_end": true}));
     bench.call("send_keys", json!({"enter": true}));
     assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 6}));
