@@ -70,9 +70,7 @@ impl Gate {
             None => {
                 fresh =
                     self.survey_of(Depth::Facts, |backend| backend.is_local()).await.map_err(|error| match error {
-                        Error::Absent(_) | Error::Several(_) if inherited.is_none() => {
-                            Error::NoCurrentSession(error.to_string().trim_end_matches('.').into())
-                        }
+                        Error::Absent(_) | Error::Several(_) if inherited.is_none() => unknown_because(&error),
                         other => other,
                     })?;
                 &fresh
@@ -96,9 +94,7 @@ impl Gate {
             // The back end that did not answer may hold the tty, so this answer is not kept.
             (None, Some(me), Some((failed, _))) if *failed != me.backend => Ok(me),
             (None, Some(_), Some((_, error))) => Err(error.clone()),
-            (None, None, Some((_, error))) => {
-                Err(Error::NoCurrentSession(error.to_string().trim_end_matches('.').into()))
-            }
+            (None, None, Some((_, error))) => Err(unknown_because(error)),
             (None, None, None) => Err(nowhere()),
         }
     }
@@ -113,6 +109,10 @@ impl Gate {
         let me = self.find_me(None).await.ok()?;
         (me.backend == backend && me.id == id).then_some(me.determined_by)
     }
+}
+
+fn unknown_because(error: &Error) -> Error {
+    Error::NoCurrentSession(error.to_string().trim_end_matches('.').into())
 }
 
 /// A process's parent, and the path of its controlling terminal.

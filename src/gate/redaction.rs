@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::Pane;
 use crate::secrets::{self, MARKER_PREFIX, Secret};
-use crate::text::Snapshot;
+use crate::text::{Snapshot, is_tag};
 
 /// No private key has more lines than this, so reading further than this cannot change what is redacted.
 const KEY_LINES: usize = 256;
@@ -62,9 +62,9 @@ impl Redaction {
     }
 
     pub fn clean(self, text: &mut String) {
-        // Tag characters can carry words that a model reads and a person cannot see. All start with this byte.
+        // Every tag character starts with this byte.
         if memchr::memchr(0xF3, text.as_bytes()).is_some() {
-            text.retain(|character| !('\u{E0000}'..='\u{E007F}').contains(&character));
+            text.retain(|character| !is_tag(character));
         }
         if self.enabled
             && let Cow::Owned(redacted) = secrets::redact(text)

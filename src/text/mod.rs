@@ -5,7 +5,7 @@ pub mod commands;
 mod row;
 mod snapshot;
 
-pub use row::{CellStyle, Row, RowBuilder};
+pub use row::{CellStyle, Row, RowBuilder, is_tag};
 pub use snapshot::Snapshot;
 
 use crate::model::{Exposure, Point};

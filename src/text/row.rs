@@ -85,9 +85,12 @@ fn visible(character: char) -> Option<char> {
     match character {
         '\0' => Some(' '),
         '\t' => Some('\t'),
-        // Tag characters can spell out a message that a model reads and a person cannot see.
-        '\u{E0000}'..='\u{E007F}' => None,
-        _ if character.is_control() => None,
+        _ if is_tag(character) || character.is_control() => None,
         _ => Some(character),
     }
+}
+
+/// Tag characters can spell out a message that a model reads and a person cannot see.
+pub fn is_tag(character: char) -> bool {
+    ('\u{E0000}'..='\u{E007F}').contains(&character)
 }

@@ -4,6 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::Reply;
 use super::command::{Command, PaneNumber};
+use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::{Tmux, rows};
 use crate::error::{Error, Result};
 use crate::locked;
@@ -125,12 +126,8 @@ impl Tmux {
             };
             let careful = frozen || hint.needs_both_captures;
             let capture = |joined| Command::Capture { pane, start, end, joined, frozen };
-            let mut commands = vec![
-                Command::Print(pane, &FIELDS),
-                capture(true),
-                Command::Print(pane, &[GEOMETRY]),
-                Command::ListClients(&["#{client_control_mode}"]),
-            ];
+            let mut commands =
+                vec![Command::Print(pane, &FIELDS), capture(true), Command::Print(pane, &[GEOMETRY]), CLIENT_MODES];
             commands.extend(careful.then(|| capture(false)));
             commands.extend(careful.then_some(Command::Print(pane, &[GEOMETRY])));
             let reply = self.run_on(pane, commands).await?;
@@ -153,8 +150,7 @@ impl Tmux {
             };
             if let Some((rows, _)) = rows.filter(|_| covered || frozen) {
                 frame.end = if frozen { frame.screen_top.max(rows.len() as u64) } else { frame.end };
-                let mirrored = reply.records(3).is_none_or(|clients| clients.iter().any(|[control]| control == "1"));
-                let exposure = Exposure { hidden: is_set(&hidden), mirrored };
+                let exposure = Exposure { hidden: is_set(&hidden), mirrored: may_be_mirrored(&reply, 3) };
                 return Ok(Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure });
             }
         }

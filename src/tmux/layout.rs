@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Tmux;
-use super::batch::Version;
+use super::batch::{Reply, Version};
 use super::capture::numbers;
 use super::command::{Command, PaneNumber};
 use crate::error::Result;
@@ -26,6 +26,13 @@ const FACTS: [&str; 6] = [
     "#{@mcp_user_agent_status}",
 ];
 const CLIENTS: [&str; 4] = ["#{client_tty}", "#{client_control_mode}", "#{pane_id}", "#{client_activity}"];
+
+pub(super) const CLIENT_MODES: Command = Command::ListClients(&["#{client_control_mode}"]);
+
+/// Reads the output of `CLIENT_MODES`. If it does not parse, a twin's flag must be checked all the same.
+pub(super) fn may_be_mirrored(reply: &Reply, index: usize) -> bool {
+    reply.records(index).is_none_or(|clients| clients.iter().any(|[control]| control == "1"))
+}
 
 impl Tmux {
     pub(super) async fn list(&self, depth: Depth) -> Result<Layout> {
@@ -58,9 +65,9 @@ impl Tmux {
     }
 
     pub(super) async fn describe(&self, pane: PaneNumber) -> Result<Pane> {
-        let clients = Command::ListClients(&["#{client_control_mode}"]);
-        let reply = self.run_on(pane, [Command::Print(pane, &NAMES), Command::Print(pane, &FACTS), clients]).await?;
-        let mirrored = reply.records(2).is_none_or(|clients| clients.iter().any(|[control]| control == "1"));
+        let reply =
+            self.run_on(pane, [Command::Print(pane, &NAMES), Command::Print(pane, &FACTS), CLIENT_MODES]).await?;
+        let mirrored = may_be_mirrored(&reply, 2);
         let (names, facts) = (self.record(&reply, 0)?, self.record(&reply, 1)?);
         self.parse_pane(names, Some(facts), &reply.version, mirrored).ok_or_else(|| self.malformed())
     }
