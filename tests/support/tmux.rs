@@ -147,6 +147,7 @@ impl Tmux {
 
     /// Types a command at a shell's prompt, and does not wait for it.
     pub fn enter(&self, pane: &str, command: &str) {
+        self.await_size(pane);
         self.run(&["send-keys", "-t", pane, "-l", "--", command]);
         eventually("the shell echoes the command", || self.screen(pane).contains(command) && !self.at_prompt(pane));
         self.run(&["send-keys", "-t", pane, "Enter"]);
@@ -168,6 +169,16 @@ impl Tmux {
 
     pub fn resize(&self, pane: &str, columns: usize, rows: usize) {
         self.run(&["resize-window", "-t", pane, "-x", &columns.to_string(), "-y", &rows.to_string()]);
+    }
+
+    /// tmux tells a program of a resize up to 250 ms late. If bash hears just after Enter, it draws the command
+    /// again, and the first line of output lands on the same row.
+    fn await_size(&self, pane: &str) {
+        let (tty, wanted) = (self.tty(pane), self.format(pane, "#{pane_width}x#{pane_height}"));
+        eventually("the pane's program is told its size", || {
+            let size = rustix::termios::tcgetwinsize(&tty).unwrap();
+            format!("{}x{}", size.ws_col, size.ws_row) == wanted
+        });
     }
 
     /// Attaches as a person's terminal would, or with `["-CC"]` as iTerm2 would.
