@@ -132,8 +132,8 @@ impl Call {
 
     /// For work that goes on after the call.
     #[cfg(feature = "workbench")]
-    pub fn toolbox(&self) -> Arc<Toolbox> {
-        self.toolbox.clone()
+    pub fn shared_gate(&self) -> Arc<Gate> {
+        self.toolbox.gate.clone()
     }
 
     /// A report is dropped if the client is not keeping up.
@@ -151,7 +151,7 @@ pub struct Answer {
 }
 
 pub struct Toolbox {
-    pub gate: Gate,
+    pub gate: Arc<Gate>,
     pub tools: Vec<Tool>,
     cursors: Cursors,
     audit: Option<AuditLog>,
@@ -182,7 +182,7 @@ impl Drop for AuditEntry<'_> {
 
 impl Toolbox {
     pub fn new(gate: Gate, tools: Vec<Tool>, audit: Option<AuditLog>) -> Arc<Self> {
-        Arc::new(Self { gate, tools, cursors: Cursors::default(), audit })
+        Arc::new(Self { gate: Arc::new(gate), tools, cursors: Cursors::default(), audit })
     }
 
     /// On failure, gives the message for the caller.

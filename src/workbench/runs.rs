@@ -13,9 +13,9 @@ use super::script::{Dialect, Script};
 use super::terminal::{Facts, Terminal};
 use crate::backend::Backend;
 use crate::error::{Error, Result};
+use crate::gate::Gate;
 use crate::locked;
 use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Span, budget};
-use crate::toolbox::Toolbox;
 use crate::toolbox::args::MOST_BYTES;
 
 pub const RECORDS_KEPT: usize = 100;
@@ -46,7 +46,7 @@ pub struct Run {
     pane_before: Capture,
     /// Redacted. All that is left of the output once the pane has gone.
     last_text: Mutex<String>,
-    toolbox: Arc<Toolbox>,
+    gate: Arc<Gate>,
     stage: watch::Sender<Stage>,
 }
 
@@ -75,7 +75,7 @@ impl Runs {
     /// Types a command once the shell is free, which it must be by `deadline`.
     pub async fn start(
         &self,
-        toolbox: Arc<Toolbox>,
+        gate: Arc<Gate>,
         terminal: Terminal,
         command: &str,
         deadline: Instant,
@@ -85,7 +85,7 @@ impl Runs {
         let _turn = timeout_at(deadline, queue.lock()).await.map_err(|_| busy(&terminal, "earlier calls"))?;
         let (facts, dialect) = self.await_prompt(&terminal, deadline, force).await?;
 
-        let (id, label) = (random_id(), label(&toolbox.gate.release_text(command.into())));
+        let (id, label) = (random_id(), label(&gate.release_text(command.into())));
         let tmux = terminal.host.program().await?;
         let script =
             Script { dialect, id: &id, command, label: &label, tmux, socket: &facts.socket, pane: &terminal.pane };
@@ -111,7 +111,7 @@ impl Runs {
             is_bash: facts.job.ends_with("bash"),
             pane_before,
             last_text: Mutex::default(),
-            toolbox,
+            gate,
             stage: watch::Sender::new(Stage::Typed),
         });
         let mut records = locked(&self.records);
@@ -277,7 +277,7 @@ impl Run {
         let Ok(printed) = printed else {
             return Ok(self.as_last_read(state, exit_status));
         };
-        let text = self.toolbox.gate.release_text(printed.text);
+        let text = self.gate.release_text(printed.text);
         let mut lines = Vec::from_iter(text.lines());
         // tmux writes this at the foot of a pane whose shell has exited.
         if !printed.has_end && lines.pop_if(|line| line.starts_with("Pane is dead")).is_some() {

@@ -8,7 +8,7 @@ use crate::support::{Sshd, assert_has, assert_keys, assert_lacks, eventually, st
 #[test]
 fn an_agent_starts_a_server_tests_on_two_hosts_reads_the_failure_and_closes_up() {
     let sshd = Sshd::default();
-    let (bench, remote) = Bench::reaching(&sshd, &["--allow-typing"]);
+    let (mut bench, remote) = Bench::reaching(&sshd, &["--allow-typing"]);
     bench.home.script("serve", "#!/bin/sh\necho compiling; sleep 0.2; echo Listening on 8000; exec sleep 600\n");
     bench.home.script("check", "#!/bin/sh\necho 3 passed\n");
     remote.0.script("check", "#!/bin/sh\necho 'FAILED login: expected 200' >&2; exit 1\n");
@@ -36,4 +36,11 @@ fn an_agent_starts_a_server_tests_on_two_hosts_reads_the_failure_and_closes_up()
     eventually("both tmux servers exit", || !bench.tmux.is_running() && !remote.is_running());
     assert_eq!(sshd.logins(), 1);
     assert_lacks(sshd.invocations(), "./check");
+
+    let invocations = sshd.invocations();
+    let control_socket = invocations.split(' ').skip_while(|word| *word != "-S").nth(1).unwrap();
+    let control_directory = std::path::Path::new(control_socket).parent().unwrap();
+    assert!(control_directory.exists());
+    bench.restart();
+    assert!(!control_directory.exists(), "the workbench left {control_directory:?} behind");
 }

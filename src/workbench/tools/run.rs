@@ -72,7 +72,7 @@ async fn run_in_terminal(bench: Arc<Bench>, call: Call) -> Result<Value> {
     }
     let (deadline, force, max_bytes) = (deadline(&call)?, call.args.flag("force")?, call.args.max_bytes()?);
     let run_in = async |terminal: Terminal, max_bytes: usize| {
-        let run = bench.runs.start(call.toolbox(), terminal, &command, deadline, force).await?;
+        let run = bench.runs.start(call.shared_gate(), terminal, &command, deadline, force).await?;
         record(&run, deadline, max_bytes).await
     };
     let selectors = texts(&call.args, "session_ids", MOST_PANES)?;
