@@ -102,9 +102,9 @@ fn an_idle_wait_makes_few_requests() {
 fn a_wait_ends_with_its_pane_and_a_cancelled_one_leaves_nothing() {
     let (iterm2, me, client) = start();
     let other = me.split();
-    let [cancelled, closed] = [&me, &other]
-        .map(|pane| client.begin("wait_for", json!({"session_id": pane.id, "pattern": "x", "timeout_s": 55})));
-    eventually("both waits subscribe", || iterm2.subscriptions(&me) > 0 && iterm2.subscriptions(&other) > 0);
+    let waits = [&me, &other].map(|pane| json!({"session_id": pane.id, "pattern": "x", "timeout_s": 55}));
+    let [cancelled, closed] = waits.map(|arguments| client.begin_with_progress("wait_for", arguments));
+    assert!(iterm2.subscriptions(&me) > 0 && iterm2.subscriptions(&other) > 0);
     client.cancel(cancelled.id);
     eventually("the subscriptions are dropped", || iterm2.subscriptions(&me) == 0);
     other.close();
