@@ -138,6 +138,8 @@ pub struct Command {
     pub noted_at_width: Option<u32>,
     /// The pane was opened with it, so it has no echo, and nothing is printed after its end.
     pub is_pane_program: bool,
+    /// It is a full-screen program, and the commands on the screen that it covers are left out until it exits.
+    pub hides_earlier_commands: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

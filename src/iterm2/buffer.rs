@@ -79,7 +79,7 @@ pub async fn capture(
         let wanted = match reading.span {
             Span::Tail(_) => from..extent.end,
             Span::Rows { count, .. } => {
-                let from = from.max(row_counts(connection.send(&wire::row_counts(session)), session).await?.overflow);
+                let from = from.max(overflow(connection, session).await?);
                 from..from + count
             }
         };
@@ -107,8 +107,8 @@ async fn last_rows(
     count: u64,
     purpose: Purpose,
 ) -> Result<Option<Capture>> {
-    let before =
-        (purpose == Purpose::Tracking).then(|| variables::request(connection, session, ["columns", "rows", ALTERNATE]));
+    let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen)
+        .then(|| variables::request(connection, session, ["columns", "rows", ALTERNATE]));
     let buffer = connection.send(&wire::last_rows(session, count));
     let after = variables::request(connection, session, ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE]);
     let buffer: pb::BufferReply = buffer.answer().await?;
@@ -135,7 +135,17 @@ async fn last_rows(
     }
     let alternate_screen = variables::is_true(&shape[2]);
     let numbering = Numbering::Absolute;
-    let frame = Frame { width, screen_top, end, cursor, alternate_screen, numbering, epoch: 0, quiet_since: None };
+    let frame = Frame {
+        width,
+        screen_top,
+        end,
+        cursor,
+        alternate_screen,
+        numbering,
+        epoch: 0,
+        quiet_since: None,
+        is_dead: false,
+    };
     Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) }))
 }
 
@@ -186,6 +196,11 @@ async fn with_history(
     rows.extend(chunks.into_iter().rev().flatten());
     let reaches_top = clamped || end <= after.overflow;
     Ok((!rows.is_empty()).then_some(Capture { first_row: end, reaches_top, rows, ..tail }))
+}
+
+/// How many rows have left the history.
+pub async fn overflow(connection: &Connection, session: SessionId<'_>) -> Result<u64> {
+    Ok(row_counts(connection.send(&wire::row_counts(session)), session).await?.overflow)
 }
 
 async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowCounts> {

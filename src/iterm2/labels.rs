@@ -139,9 +139,15 @@ impl Labeller<'_> {
 
     async fn clear(&self) -> Result<Option<&'static str>> {
         let original = locked(&self.originals.0).get(self.session.as_str()).cloned().unwrap_or_default();
-        let note = original.from_stored_profile.then_some(
-            "This server has no memory of what the pane had before, so the stored profile's values were restored.",
-        );
+        let note = original.from_stored_profile.then_some(match original.settings.contains_key(&LabelKey::Name) {
+            true => {
+                "This server has no memory of what the pane had before, so the stored profile's values were restored."
+            }
+            false => {
+                "An earlier run had labelled this pane, so the stored profile's values replace its badge and status. \
+                 The title was left as it is."
+            }
+        });
         if !original.settings.is_empty() {
             self.write(&original.settings.into_values().collect::<Vec<_>>()).await?;
         }

@@ -70,14 +70,52 @@ pub fn typed<'a>(command: &'a Command, placed: &Placed, snapshot: &Snapshot) -> 
 /// The lines of a command's output.
 pub fn output<'a>(command: &Command, placed: &Placed, snapshot: &'a Snapshot) -> Vec<&'a str> {
     let mut lines: Vec<&str> = snapshot.slice(placed.output.clone()).lines().map(str::trim_end).collect();
-    // A prompt at which the person only pressed Enter leaves no mark, and is no output.
-    let echo = placed.echo.clone().last().map(|line| snapshot.line(line));
-    let prompt = echo.zip(last_typed_line(command)).and_then(|(echo, typed)| echo.strip_suffix(typed));
-    let prompt = prompt.filter(|_| command.state != CommandState::Running).map_or("", str::trim_end);
-    while lines.last().is_some_and(|last| last.is_empty() || *last == prompt) {
-        lines.pop();
-    }
+    let prompt = prompt_text(command, placed, snapshot);
+    while lines.pop_if(|last| last.is_empty() || prompt.is_some_and(|prompt| is_unused(prompt, last))).is_some() {}
     lines
+}
+
+/// What stands before the command on its line. Nothing while it runs, since it may show a prompt like that itself.
+fn prompt_text<'a>(command: &Command, placed: &Placed, snapshot: &'a Snapshot) -> Option<&'a str> {
+    let echo = snapshot.line(placed.echo.clone().last()?);
+    echo.strip_suffix(last_typed_line(command)?)
+        .filter(|prompt| !prompt.trim().is_empty() && command.state != CommandState::Running)
+}
+
+/// A prompt that the person left with Enter or Ctrl-C leaves no mark, and is no output.
+fn is_unused(prompt: &str, line: &str) -> bool {
+    line == prompt.trim_end() || (line.starts_with(prompt) && line.ends_with("^C"))
+}
+
+/// Tells whether a line is the shell's own: part of a prompt, or typed at one.
+pub fn shell_lines<'a>(marks: &Marks, snapshot: &'a Snapshot) -> impl Fn(usize) -> bool + use<'a> {
+    let placed = place(marks, snapshot);
+    let at_prompt = marks.prompt.is_some() && snapshot.reaches_end() && !snapshot.frame.alternate_screen;
+    let typing = at_prompt.then(|| being_typed(snapshot));
+    let upper = typing.as_ref().and_then(|typing| upper_prompt_lines(marks, snapshot, typing.start)).unwrap_or(0..0);
+    let newest = marks.commands.first().zip(placed.first());
+    let prompt = newest.and_then(|(command, placed)| prompt_text(command, placed, snapshot));
+    let ranges = Vec::from_iter(placed.into_iter().map(|placed| placed.echo).chain(typing));
+    move |line| {
+        let text = snapshot.line(line);
+        ranges.iter().any(|range| range.contains(&line))
+            || snapshot.lines(upper.clone()).any(|upper| upper == text)
+            || prompt.is_some_and(|prompt| is_unused(prompt, text))
+    }
+}
+
+/// The lines of the waiting prompt above `typing`, the one on which the person types.
+fn upper_prompt_lines(marks: &Marks, snapshot: &Snapshot, typing: usize) -> Option<Range<usize>> {
+    let start = match marks.commands.first() {
+        Some(newest) => candidates(newest, marks.prompt, snapshot).find(|start| start.row <= snapshot.frame.cursor.row),
+        None => marks.prompt,
+    }?;
+    // A prompt that starts in mid-row shares its first line with output.
+    let first = snapshot.line_at(start.row) + usize::from(start.col > 0);
+    // A background job that printed at the prompt leaves the cursor on an empty line.
+    let last_text = Some(snapshot.line(typing)).filter(|text| !text.is_empty() && start.row >= snapshot.row_of(0))?;
+    // fish notes no new prompt after an empty command, so the same one may stand there several times.
+    (first..=typing).take(PROMPT_LINES + 1).find(|&line| snapshot.line(line) == last_text).map(|end| first..end)
 }
 
 /// Where a recorded row may be now, lowest first.
@@ -164,7 +202,7 @@ fn shown_above(snapshot: &Snapshot, below: usize, typed: &str, exactly: bool) ->
 }
 
 /// The lines of the command that is being typed at a prompt.
-pub fn being_typed(snapshot: &Snapshot) -> Range<usize> {
+fn being_typed(snapshot: &Snapshot) -> Range<usize> {
     let was_wrapped_by_the_shell = |line: &usize| snapshot.reaches_right_edge(*line);
     let cursor_line = snapshot.cursor_line();
     (0..cursor_line).rev().take_while(was_wrapped_by_the_shell).last().unwrap_or(cursor_line)..snapshot.len()

@@ -34,6 +34,8 @@ pub enum Purpose {
     Tracking,
     /// The rows that the person was looking at when they made the selection.
     Selection,
+    /// As `Tracking`, but with the main screen in place of a full-screen program's, if the terminal can give it.
+    MainScreen,
 }
 
 /// Consecutive rows of a pane.
@@ -61,6 +63,8 @@ pub struct Frame {
     pub epoch: u64,
     /// When the pane last printed, in seconds, given only if any later output would change the value.
     pub quiet_since: Option<u64>,
+    /// The pane's program has ended, and the terminal only keeps its text.
+    pub is_dead: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

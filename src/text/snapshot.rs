@@ -151,6 +151,13 @@ impl Snapshot {
         self.line_at(self.frame.cursor.row)
     }
 
+    /// Whether blank cells lie between the text and the cursor, as after `Password: `.
+    pub fn cursor_follows_a_space(&self) -> bool {
+        let Point { row, col } = self.frame.cursor;
+        let end = self.lines.get(self.cursor_line()).map(|line| line.bytes.end);
+        col > 0 && Some(self.offset_at(Point { row, col: col - 1 })) == end
+    }
+
     /// The first line with a row on the screen.
     pub fn screen_line(&self) -> usize {
         self.line_at(self.frame.screen_top)
@@ -284,6 +291,7 @@ mod tests {
             numbering: Numbering::Absolute,
             epoch: 0,
             quiet_since: None,
+            is_dead: false,
         };
         Snapshot::new(Capture { frame, first_row: 0, reaches_top: true, rows, exposure: Exposure::default() })
     }

@@ -19,7 +19,8 @@ const OVERLAP: u64 = 64;
 /// Fewer rows are captured as quickly as they could be checked.
 const WORTH_KEEPING: u64 = 500;
 
-const GEOMETRY: &str = "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on}";
+const GEOMETRY: &str =
+    "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on} #{pane_dead}";
 const FIELDS: [&str; 5] = [
     "#{pane_id}",
     GEOMETRY,
@@ -40,6 +41,33 @@ pub struct Hint {
 
 impl Tmux {
     pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
+        let capture = self.read_shown_rows(pane, reading).await?;
+        if reading.purpose == Purpose::MainScreen && capture.frame.alternate_screen {
+            return self.uncover(pane, capture).await;
+        }
+        Ok(capture)
+    }
+
+    /// Puts the main screen, which tmux sets aside while the alternate one shows, below the history again.
+    async fn uncover(&self, pane: PaneNumber, mut capture: Capture) -> Result<Capture> {
+        let fields = ["#{pane_id}", "#{alternate_on} #{history_size} #{alternate_saved_x} #{alternate_saved_y}"];
+        let reply = self.run_on(pane, [Command::Print(pane, &fields), Command::CaptureCovered(pane)]).await?;
+        let [_, state] = self.record(&reply, 0)?;
+        let frame = &mut capture.frame;
+        let unchanged =
+            |[alternate, history, ..]: &[u32; 4]| *alternate == 1 && u64::from(*history) == frame.screen_top;
+        let Some([.., col, row]) = numbers(&state).filter(unchanged) else { return Ok(capture) };
+        let lines = Vec::from_iter(reply.output(1).split_terminator('\n'));
+        capture.rows.truncate((frame.screen_top - capture.first_row) as usize);
+        capture.rows.extend(rows::split(&lines, frame.width as usize, !reply.version.at_least(3, 3), None));
+        frame.end = capture.first_row + capture.rows.len() as u64;
+        // A program that did not save the cursor leaves a row far below the screen.
+        frame.cursor = Point { row: (frame.screen_top + u64::from(row)).min(frame.end.saturating_sub(1)), col };
+        frame.alternate_screen = false;
+        Ok(capture)
+    }
+
+    async fn read_shown_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let (Span::Tail(count) | Span::Rows { count, .. }) = reading.span;
         if matches!(reading.span, Span::Tail(WORTH_KEEPING..=ROWS_PER_CAPTURE)) {
             return self.read_or_reuse(pane, reading, count).await;
@@ -173,7 +201,7 @@ pub(super) fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
 }
 
 fn frame(geometry: &str, times: &str, process: &str) -> Option<Frame> {
-    let [history, width, height, col, row, alternate] = numbers(geometry)?;
+    let [history, width, height, col, row, alternate, dead] = numbers(geometry)?;
     let [history_limit, activity, now] = numbers(times)?.map(u64::from);
     let screen_top = u64::from(history);
     (row < height).then(|| Frame {
@@ -186,6 +214,7 @@ fn frame(geometry: &str, times: &str, process: &str) -> Option<Frame> {
         epoch: xxh3_64(process.as_bytes()),
         // Within the same second, more output would leave the time as it is.
         quiet_since: (activity < now).then_some(activity),
+        is_dead: dead == 1,
     })
 }
 

@@ -27,8 +27,14 @@ impl fmt::Display for PaneNumber {
 #[derive(Clone, Copy, Debug)]
 pub enum TmuxOption<'a> {
     User(PaneNumber, &'a UserVariable),
-    /// Holds a title for the moment that it takes to apply it.
+    /// The last title that any copy of this server set, to tell it from the person's own.
     Title(PaneNumber),
+    /// The tab style that this pane asks for.
+    PaneTabStyle(PaneNumber),
+    SavedTitle(PaneNumber),
+    SavedBadge(PaneNumber),
+    SavedTabStyle(PaneNumber),
+    SavedCurrentTabStyle(PaneNumber),
     TabStyle(PaneNumber),
     CurrentTabStyle(PaneNumber),
     /// The last tab style that any copy of this server set, to tell it from the person's own.
@@ -55,6 +61,8 @@ pub enum Command<'a> {
         joined: bool,
         frozen: bool,
     },
+    /// The main screen, while a full-screen program covers it.
+    CaptureCovered(PaneNumber),
     /// Prints the option's own value, and nothing if it only inherits one.
     Show(TmuxOption<'a>),
     ShowPaneOptions(PaneNumber),
@@ -80,6 +88,11 @@ impl Command<'_> {
             let (scope, pane, name) = match option {
                 TmuxOption::User(pane, name) => ("-p", pane, format!("{USER_PREFIX}{}", name.as_str())),
                 TmuxOption::Title(pane) => ("-p", pane, "@mcp_title".into()),
+                TmuxOption::PaneTabStyle(pane) => ("-p", pane, "@mcp_pane_tab_style".into()),
+                TmuxOption::SavedTitle(pane) => ("-p", pane, "@mcp_saved_title".into()),
+                TmuxOption::SavedBadge(pane) => ("-p", pane, "@mcp_saved_badge".into()),
+                TmuxOption::SavedTabStyle(pane) => ("-w", pane, "@mcp_saved_tab_style".into()),
+                TmuxOption::SavedCurrentTabStyle(pane) => ("-w", pane, "@mcp_saved_current_tab_style".into()),
                 TmuxOption::TabStyle(pane) => ("-w", pane, "window-status-style".into()),
                 TmuxOption::CurrentTabStyle(pane) => ("-w", pane, "window-status-current-style".into()),
                 TmuxOption::OurTabStyle(pane) => ("-w", pane, "@mcp_tab_style".into()),
@@ -96,6 +109,7 @@ impl Command<'_> {
                 let flags = format!("-pe{}{}", if joined { "J" } else { "" }, if frozen { "M" } else { "" });
                 on(pane, &["capture-pane", &flags], &["-S", &bound(start), "-E", &bound(end)])
             }
+            Self::CaptureCovered(pane) => on(pane, &["capture-pane", "-peJaq"], &[]),
             Self::Show(name) => option(&["show-options", "-qv"], name, &[]),
             Self::ShowPaneOptions(pane) => on(pane, &["show-options", "-p"], &[]),
             Self::Set(name, value) => option(&["set-option"], name, &[value]),
@@ -124,7 +138,8 @@ mod tests {
             Command::ListClients(_) => {
                 Some(Command::Capture { pane, start: Some(-5), end: None, joined: true, frozen: false })
             }
-            Command::Capture { .. } => Some(Command::Show(TmuxOption::TabStyle(pane))),
+            Command::Capture { .. } => Some(Command::CaptureCovered(pane)),
+            Command::CaptureCovered(_) => Some(Command::Show(TmuxOption::TabStyle(pane))),
             Command::Show(_) => Some(Command::ShowPaneOptions(pane)),
             Command::ShowPaneOptions(_) => Some(Command::Set(TmuxOption::User(pane, &variable), "TEXT")),
             Command::Set(..) => Some(Command::Unset(TmuxOption::Message)),
@@ -141,6 +156,7 @@ mod tests {
                 "list-panes -a -F |F|",
                 "list-clients -F |F|",
                 "capture-pane -peJ -t %1 -S -5 -E -",
+                "capture-pane -peJaq -t %1",
                 "show-options -qv -w -t %1 -- window-status-style",
                 "show-options -p -t %1",
                 "set-option -p -t %1 -- @mcp_user_badge TEXT",

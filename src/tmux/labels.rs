@@ -1,133 +1,157 @@
 //! Labels as pane and window options, and putting back what the person had.
-
-use std::collections::HashMap;
+//!
+//! What the person had is saved in options too, so that every copy of this server, and a later release, can restore
+//! it. Printed text cannot set an option. A saved value is `=` and the text, or `-` if there was none.
 
 use super::Tmux;
-use super::command::TmuxOption::{CurrentTabStyle, Message, OurTabStyle, TabStyle, Title, User};
+use super::command::TmuxOption::{
+    CurrentTabStyle, Message, OurTabStyle, PaneTabStyle, SavedBadge, SavedCurrentTabStyle, SavedTabStyle, SavedTitle,
+    TabStyle, Title, User,
+};
 use super::command::{Command, PaneNumber, TmuxOption};
 use super::layout::title_text;
 use crate::error::Result;
-use crate::locked;
 use crate::model::{Label, UserVariable};
 
-/// What was there before our first write. Keys include the server's process, since ids start afresh with it.
-#[derive(Default)]
-pub struct Originals {
-    panes: HashMap<String, PaneOriginal>,
-    tab_styles: HashMap<String, [Option<String>; 2]>,
-}
-
-#[derive(Clone, Default)]
-struct PaneOriginal {
-    title: Option<String>,
-    badge: Option<Option<String>>,
-    tab_color: bool,
-}
-
-const FIELDS: [&str; 8] = [
+const FIELDS: [&str; 5] = [
     "#{pane_id}",
-    "#{pid} #{start_time}",
-    "#{window_id}",
     "#{pane_title}",
-    "#{host}",
-    "#{@mcp_user_agent_status}",
     "#{window-status-format}#{window-status-current-format}",
     "#{status-left}#{status-right}#{set-titles-string}#{?#{==:#{pane-border-status},off},,#{pane-border-format}}",
+    "#{P:#{pane_id}:#{@mcp_pane_tab_style} }",
 ];
 
+/// How a pane looks now.
+struct Looks {
+    title: String,
+    tab_formats: String,
+    all_formats: String,
+    /// The tab style that another pane of the window asks for.
+    neighbours_style: Option<String>,
+}
+
+type Note = Option<&'static str>;
+
 impl Tmux {
-    pub(super) async fn apply(&self, pane: PaneNumber, label: Label<'_>) -> Result<Option<&'static str>> {
-        let (badge_name, status_name) = (UserVariable::badge(), UserVariable::agent_status());
-        let variable = User(pane, if let Label::Variable(name, _) = label { name } else { &badge_name });
-        let options = [variable, TabStyle(pane), CurrentTabStyle(pane), OurTabStyle(pane)];
+    pub(super) async fn apply(&self, pane: PaneNumber, label: Label<'_>) -> Result<Note> {
+        match label {
+            Label::Variable(name, text) => self.set_variable(pane, name, text).await,
+            Label::Badge(text) => self.set_badge(pane, text).await,
+            Label::Title(text) => self.set_title(pane, text).await,
+            Label::TabColor(rgb) => self.set_tab_color(pane, rgb).await,
+            Label::Clear => self.clear(pane).await,
+        }
+    }
+
+    async fn look<const N: usize>(
+        &self,
+        pane: PaneNumber,
+        options: [TmuxOption<'_>; N],
+    ) -> Result<(Looks, [Option<String>; N])> {
         let reply =
             self.run_on(pane, [Command::Print(pane, &FIELDS)].into_iter().chain(options.map(Command::Show))).await?;
-        let [_, server, window, title, host, status, tab_formats, other_formats] = self.record(&reply, 0)?;
-        let [value, style, current_style, our_style] = [1, 2, 3, 4].map(|index| reply.option(index));
-        let (pane_key, window_key) = (format!("{server} {pane}"), format!("{server} {window}"));
-        let is_ours = |style: &Option<String>| our_style.is_some() && *style == our_style;
-        let persons_styles = [style.clone(), current_style].map(|style| Some(style).filter(|s| !is_ours(s)).flatten());
-        let remember = |change: &dyn Fn(&mut PaneOriginal)| {
-            change(locked(&self.originals).panes.entry(pane_key.clone()).or_default());
+        let [id, title, tab_formats, other_formats, styles] = self.record(&reply, 0)?;
+        let mut styles = styles.split(' ').filter_map(|entry| entry.split_once(':'));
+        let looks = Looks {
+            title: title_text(title, &reply.version),
+            all_formats: other_formats + &tab_formats,
+            tab_formats,
+            neighbours_style: styles.find(|(pane, style)| *pane != id && !style.is_empty()).map(|pair| pair.1.into()),
         };
+        Ok((looks, std::array::from_fn(|index| reply.option(index + 1))))
+    }
 
-        // A badge and status that another run of this server left must not pass for the person's own.
-        let is_leftover = !status.is_empty() && value.is_some();
+    async fn set_variable(&self, pane: PaneNumber, name: &UserVariable, text: &str) -> Result<Note> {
+        let (_, [value]) = self.look(pane, [User(pane, name)]).await?;
+        // Every write redraws the attached clients.
+        if value.as_deref() != Some(text) {
+            self.run([Command::Set(User(pane, name), text)]).await?;
+        }
+        Ok(None)
+    }
 
-        match label {
-            Label::Variable(_, text) | Label::Badge(text) => {
-                let is_badge = matches!(label, Label::Badge(_));
-                if is_badge {
-                    remember(&|original| _ = original.badge.get_or_insert(value.clone().filter(|_| !is_leftover)));
-                }
-                // Every write redraws the attached clients.
-                if value.as_deref() != Some(text) {
-                    self.run([Command::Set(variable, text)]).await?;
-                }
-                let shows = tab_formats.contains("@mcp_user_badge") || other_formats.contains("@mcp_user_badge");
-                Ok((is_badge && !shows).then_some(
-                    "tmux has no badge, so it is not visible. To show it, the person adds #{@mcp_user_badge} to \
-                     status-right or pane-border-format.",
-                ))
-            }
-            Label::Title(text) => {
-                remember(&|original| _ = original.title.get_or_insert(title_text(title.clone(), &reply.version)));
-                let reply = self
-                    .run(set_title(pane, text).into_iter().chain([Command::Print(pane, &["#{pane_title}"])]))
-                    .await?;
-                let [stored] = self.record(&reply, 3)?;
-                let formats = tab_formats + &other_formats;
-                Ok(if title_text(stored, &reply.version) != text {
-                    Some("tmux did not keep the title exactly as given.")
-                } else {
-                    (!formats.contains("pane_title") && !formats.contains("#T"))
-                        .then_some("No status or border format shows #{pane_title}, so the title is not visible.")
-                })
-            }
-            Label::TabColor([red, green, blue]) => {
-                remember(&|original| original.tab_color = true);
-                locked(&self.originals).tab_styles.entry(window_key).or_insert(persons_styles);
-                let is_light = 299 * u32::from(red) + 587 * u32::from(green) + 114 * u32::from(blue) > 128_000;
-                let wanted =
-                    format!("bg=#{red:02x}{green:02x}{blue:02x},fg={}", if is_light { "#000000" } else { "#ffffff" });
-                if style.as_ref() != Some(&wanted) {
-                    self.run(options[1..].iter().map(|option| Command::Set(*option, &wanted))).await?;
-                }
-                Ok(tab_formats
-                    .contains("bg=")
-                    .then_some("The status line's theme sets its own colours, which may hide this one."))
-            }
-            Label::Clear => {
-                let remembered = locked(&self.originals).panes.get(&pane_key).cloned();
-                let is_foreign = remembered.as_ref().is_none_or(|original| original.badge.is_none() && is_leftover);
-                let note = is_foreign.then_some(
-                    "This server has no memory of what the pane had before, so tmux's defaults were restored.",
-                );
-                let mut original = remembered.unwrap_or(PaneOriginal { title: Some(host), ..PaneOriginal::default() });
-                if is_foreign {
-                    (original.badge, original.tab_color) = (Some(None), true);
-                }
-                let saved = locked(&self.originals).tab_styles.get(&window_key).cloned();
-                let styles = saved.filter(|_| is_ours(&style)).unwrap_or(persons_styles);
-                let mut commands = vec![Command::Unset(User(pane, &status_name))];
-                commands.extend(original.badge.iter().map(|badge| restore(variable, badge)));
-                commands.extend(original.title.iter().flat_map(|title| set_title(pane, title)));
-                if original.tab_color {
-                    commands.extend([
-                        restore(options[1], &styles[0]),
-                        restore(options[2], &styles[1]),
-                        Command::Unset(options[3]),
-                    ]);
-                }
-                self.run(commands).await?;
-                if original.tab_color {
-                    locked(&self.originals).tab_styles.remove(&window_key);
-                }
-                // The empty record says that the pane is as the person had it, so a second clear changes nothing.
-                remember(&|original| *original = PaneOriginal::default());
-                Ok(note)
+    async fn set_badge(&self, pane: PaneNumber, text: &str) -> Result<Note> {
+        let name = UserVariable::badge();
+        let (looks, [badge, saved]) = self.look(pane, [User(pane, &name), SavedBadge(pane)]).await?;
+        if badge.as_deref() != Some(text) {
+            let saved = saved.unwrap_or_else(|| to_saved(badge));
+            self.run([Command::Set(SavedBadge(pane), &saved), Command::Set(User(pane, &name), text)]).await?;
+        }
+        Ok((!looks.all_formats.contains("@mcp_user_badge")).then_some(
+            "tmux has no badge, so it is not visible. To show it, the person adds #{@mcp_user_badge} to status-right \
+             or pane-border-format.",
+        ))
+    }
+
+    async fn set_title(&self, pane: PaneNumber, text: &str) -> Result<Note> {
+        let (looks, [ours, saved]) = self.look(pane, [Title(pane), SavedTitle(pane)]).await?;
+        let saved =
+            saved.filter(|_| ours.as_ref() == Some(&looks.title)).unwrap_or_else(|| to_saved(Some(looks.title)));
+        let commands = [
+            Command::Set(SavedTitle(pane), &saved),
+            Command::Set(Title(pane), text),
+            Command::ApplyTitle(pane),
+            Command::Print(pane, &["#{pane_title}"]),
+        ];
+        let reply = self.run(commands).await?;
+        let [stored] = self.record(&reply, 3)?;
+        let shown = title_text(stored, &reply.version);
+        if shown != text {
+            self.run([Command::Set(Title(pane), &shown)]).await?;
+            return Ok(Some("tmux did not keep the title exactly as given."));
+        }
+        Ok((!looks.all_formats.contains("pane_title") && !looks.all_formats.contains("#T"))
+            .then_some("No status or border format shows #{pane_title}, so the title is not visible."))
+    }
+
+    async fn set_tab_color(&self, pane: PaneNumber, [red, green, blue]: [u8; 3]) -> Result<Note> {
+        let is_light = 299 * u32::from(red) + 587 * u32::from(green) + 114 * u32::from(blue) > 128_000;
+        let wanted = format!("bg=#{red:02x}{green:02x}{blue:02x},fg={}", if is_light { "#000000" } else { "#ffffff" });
+        let options = [TabStyle(pane), CurrentTabStyle(pane), OurTabStyle(pane), PaneTabStyle(pane)];
+        let (looks, values) = self.look(pane, options).await?;
+        if values.iter().any(|value| value.as_ref() != Some(&wanted)) {
+            let [style, current_style, ours, _] = values;
+            let persons = [(SavedTabStyle(pane), style), (SavedCurrentTabStyle(pane), current_style)];
+            let persons = persons.into_iter().filter(|(_, style)| ours.is_none() || *style != ours);
+            let saved = Vec::from_iter(persons.map(|(option, style)| (option, to_saved(style))));
+            let saves = saved.iter().map(|(option, style)| Command::Set(*option, style));
+            self.run(saves.chain(options.map(|option| Command::Set(option, &wanted)))).await?;
+        }
+        Ok(looks
+            .tab_formats
+            .contains("bg=")
+            .then_some("The status line's theme sets its own colours, which may hide this one."))
+    }
+
+    /// A title or style that has been changed since we set it is the person's, and stays.
+    async fn clear(&self, pane: PaneNumber) -> Result<Note> {
+        let (badge, status) = (UserVariable::badge(), UserVariable::agent_status());
+        let of_pane = [Title(pane), SavedTitle(pane), SavedBadge(pane), PaneTabStyle(pane), User(pane, &status)];
+        let of_window = [OurTabStyle(pane), SavedTabStyle(pane), SavedCurrentTabStyle(pane)];
+        let shown = [TabStyle(pane), CurrentTabStyle(pane)];
+        let options =
+            [of_pane[0], of_pane[1], of_pane[2], of_window[0], of_window[1], of_window[2], shown[0], shown[1]];
+        let (looks, [our_title, saved_title, saved_badge, our_style, saved_style, saved_current, style, current]) =
+            self.look(pane, options).await?;
+
+        let mut commands = Vec::from_iter(saved_badge.as_deref().map(|saved| restore(User(pane, &badge), saved)));
+        if let Some(saved) = saved_title.as_deref().filter(|_| our_title.as_ref() == Some(&looks.title)) {
+            commands.extend([restore(Title(pane), saved), Command::ApplyTitle(pane)]);
+        }
+        for (option, style, saved) in [(shown[0], &style, &saved_style), (shown[1], &current, &saved_current)] {
+            if our_style.is_some() && *style == our_style {
+                commands.push(match &looks.neighbours_style {
+                    Some(neighbours) => Command::Set(option, neighbours),
+                    None => restore(option, saved.as_deref().unwrap_or_default()),
+                });
             }
         }
+        match &looks.neighbours_style {
+            Some(neighbours) => commands.push(Command::Set(OurTabStyle(pane), neighbours)),
+            None => commands.extend(of_window.map(Command::Unset)),
+        }
+        self.run(commands.into_iter().chain(of_pane.map(Command::Unset))).await?;
+        Ok(None)
     }
 
     /// Shows a message on the status line of each attached terminal, and says whether there is one.
@@ -150,10 +174,10 @@ impl Tmux {
     }
 }
 
-fn set_title(pane: PaneNumber, title: &str) -> [Command<'_>; 3] {
-    [Command::Set(Title(pane), title), Command::ApplyTitle(pane), Command::Unset(Title(pane))]
+fn to_saved(value: Option<String>) -> String {
+    value.map_or("-".into(), |value| format!("={value}"))
 }
 
-fn restore<'a>(option: TmuxOption<'a>, value: &'a Option<String>) -> Command<'a> {
-    value.as_ref().map_or(Command::Unset(option), |value| Command::Set(option, value))
+fn restore<'a>(option: TmuxOption<'a>, saved: &'a str) -> Command<'a> {
+    saved.strip_prefix('=').map_or(Command::Unset(option), |value| Command::Set(option, value))
 }

@@ -32,13 +32,27 @@ impl Shell {
 
 impl Tmux {
     pub(super) async fn read_marks(&self, pane: PaneNumber, count: usize) -> Result<Option<Marks>> {
-        let fields = ["#{pane_id}", "#{pane_pid}", "#{@mcp_commands}"];
+        let fields = ["#{pane_id}", "#{pane_pid}", "#{@mcp_commands}", "#{pane_dead}", "#{pane_dead_status}"];
         let reply = self.run_on(pane, [TmuxCommand::Print(pane, &fields)]).await?;
-        let [_, pane_pid, log] = self.record(&reply, 0)?;
+        let [_, pane_pid, log, dead, status] = self.record(&reply, 0)?;
         let mut marks = parse(&log, &pane_pid);
+        if dead == "1" {
+            marks = Some(after_death(marks.unwrap_or_default().commands, pane_pid, status.parse().ok()));
+        }
         marks.iter_mut().for_each(|marks| marks.commands.truncate(count));
         Ok(marks)
     }
+}
+
+/// A pane that `remain-on-exit` keeps has the status of its own program, or of the command that ended its shell.
+fn after_death(mut commands: Vec<Command>, pane_pid: String, status: Option<i32>) -> Marks {
+    let state = CommandState::Finished(status);
+    match commands.first_mut() {
+        Some(newest) if newest.state == CommandState::Running => newest.state = state,
+        Some(_) => {}
+        None => commands.push(Command { id: pane_pid, state, is_pane_program: true, ..Command::default() }),
+    }
+    Marks { commands, prompt: None }
 }
 
 fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
@@ -56,7 +70,9 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
         }
         let point = Some(Point { row: u64::from(history) + u64::from(row), col });
         // Any later entry shows that a command is over, or has started the shell that made the entry.
-        if let Some((_, last)) = commands.last_mut().filter(|(_, last)| last.state == CommandState::Running) {
+        let running = commands.last_mut().filter(|(_, last)| last.state == CommandState::Running);
+        let follows_without_prompt = running.as_ref().is_some_and(|(its_shell, _)| its_shell == shell);
+        if let Some((_, last)) = running {
             last.state = CommandState::Unknown;
         }
         match (*kind, detail) {
@@ -73,7 +89,10 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
                     noted_at_width: Some(width),
                     ..Command::default()
                 };
-                commands.push((shell, command));
+                match commands.last_mut().filter(|_| follows_without_prompt) {
+                    Some((_, first)) if was_entered_with(first, &command) => append(first, command),
+                    _ => commands.push((shell, command)),
+                }
                 prompt = None;
             }
             ("P", [status, ..]) => {
@@ -89,6 +108,19 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
     }
     let commands: Vec<Command> = commands.into_iter().rev().map(|(_, command)| command).collect();
     (prompt.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt })
+}
+
+/// bash notes each line of a paste. All were shown before the first ran, so a later one has no echo of its own.
+fn was_entered_with(first: &Command, next: &Command) -> bool {
+    let is_echoed = next.echo.as_ref().zip(next.text.as_ref()).is_some_and(|(echo, text)| echo.ends_with(text));
+    !is_echoed || next.echo == first.echo
+}
+
+/// Makes the lines one command, as they are in zsh and fish.
+fn append(first: &mut Command, next: Command) {
+    first.text = first.text.take().zip(next.text).map(|(first, next)| format!("{first}\n{next}"));
+    first.text_is_doubtful |= next.text_is_doubtful;
+    first.state = CommandState::Running;
 }
 
 fn decode(text: &str) -> Option<String> {

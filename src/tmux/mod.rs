@@ -54,7 +54,6 @@ pub struct Tmux {
     version: Mutex<Version>,
     hints: Mutex<HashMap<PaneNumber, capture::Hint>>,
     idle_history: Mutex<Option<(PaneNumber, Capture)>>,
-    originals: Mutex<labels::Originals>,
 }
 
 impl Tmux {
@@ -86,7 +85,6 @@ impl Tmux {
                 version: Mutex::default(),
                 hints: Mutex::default(),
                 idle_history: Mutex::default(),
-                originals: Mutex::default(),
             });
         }
         backends

@@ -52,12 +52,15 @@ pub fn how_to_get_marks(kind: Kind) -> &'static str {
     }
 }
 
+const COVERED: &str = "A full-screen program is showing. Until it exits, the terminal hides the commands and output \
+                       on the screen behind it.";
+
 async fn get_command_output(call: Call) -> Result<Value> {
     let back = call.args.within("back", 0..=MOST_COMMANDS - 1)?.unwrap_or(0);
     let (failed, max_bytes) = (call.args.flag("failed")?, call.args.max_bytes()?);
     let pane = call.pane().await?;
     let mut count = back + 1;
-    let marks = loop {
+    let mut marks = loop {
         let Some(mut marks) = pane.marks(count).await? else {
             return tail(&pane, max_bytes, how_to_get_marks(pane.kind())).await;
         };
@@ -70,6 +73,9 @@ async fn get_command_output(call: Call) -> Result<Value> {
                 break marks;
             }
             None if known == count && count < MOST_COMMANDS => count = (count * 8).min(MOST_COMMANDS),
+            None if marks.commands.first().is_some_and(|newest| newest.hides_earlier_commands) => {
+                return Err(Error::unavailable("That command", format!("{COVERED} Call again then")));
+            }
             // The mark of a long command leaves the history with its first line, and its status goes with it.
             None if back == 0 && marks.commands.first().is_none_or(|newest| newest.id.is_empty()) => {
                 return tail(&pane, max_bytes, "No command with an exit status is marked in this pane's history.")
@@ -90,23 +96,28 @@ async fn get_command_output(call: Call) -> Result<Value> {
             }
         }
     };
-    let (snapshot, placed) = locate_oldest(&pane, &marks).await?;
+    // Its echo is covered too, so looking for it could only find an earlier run.
+    if marks.commands.len() > 1 && marks.commands[0].hides_earlier_commands {
+        marks.commands.remove(0);
+    }
     let command = &marks.commands[marks.commands.len() - 1];
-    let screen = snapshot.screen();
-    let (lines, note) = match (snapshot.frame.alternate_screen, command.state) {
-        (true, CommandState::Running) => {
-            (screen.iter().collect(), Some("It is a full-screen program, so this is its screen."))
-        }
-        (true, _) if placed.output.end > snapshot.offset_of(snapshot.screen_line()) => {
-            (Vec::new(), Some("A full-screen program covers this output until it exits."))
-        }
-        _ => (
-            commands::output(command, &placed, &snapshot),
-            placed.start_is_missing.then_some(
-                "The command's own line was not found: it has left the history or was cleared. The text may start \
-                 too late or too early.",
-            ),
-        ),
+    let is_running = command.state == CommandState::Running;
+    let purpose = if is_running { Purpose::Tracking } else { Purpose::MainScreen };
+    let (snapshot, mut placed) = locate_oldest(&pane, &marks, purpose).await?;
+    let (screen, screen_start) = (snapshot.screen(), snapshot.offset_of(snapshot.screen_line()));
+    let is_covered = snapshot.frame.alternate_screen && !is_running;
+    let end_is_covered = is_covered && placed.output.end >= screen_start;
+    if end_is_covered {
+        placed.output.end = screen_start;
+    }
+    let (lines, note) = if snapshot.frame.alternate_screen && is_running {
+        (screen.iter().collect(), Some("It is a full-screen program, so this is its screen."))
+    } else {
+        let not_found = placed.start_is_missing.then_some(
+            "The command's own line was not found: it has left the history or was cleared. The text may start too \
+             late or too early.",
+        );
+        (commands::output(command, &placed, &snapshot), is_covered.then_some(COVERED).or(not_found))
     };
     let fitted = budget::head_and_tail(&lines, max_bytes);
     let result = json!({
@@ -121,16 +132,16 @@ async fn get_command_output(call: Call) -> Result<Value> {
         "exit_status": command.state.exit_status(),
         "text": fitted.text,
         "omitted_lines": lines.len() - fitted.lines,
-        "truncated": fitted.lines < lines.len() || fitted.cut || placed.start_is_missing,
+        "truncated": fitted.lines < lines.len() || fitted.cut || placed.start_is_missing || end_is_covered,
     });
     Ok(with(result, "note", note))
 }
 
 /// Reads back far enough to hold the oldest of the commands, which must not be empty.
-pub async fn locate_oldest(pane: &Handle<'_>, marks: &Marks) -> Result<(Snapshot, Placed)> {
+pub async fn locate_oldest(pane: &Handle<'_>, marks: &Marks, purpose: Purpose) -> Result<(Snapshot, Placed)> {
     let mut rows = 512;
     loop {
-        let snapshot = pane.snapshot(Span::Tail(rows), Purpose::Tracking).await?;
+        let snapshot = pane.snapshot(Span::Tail(rows), purpose).await?;
         let placed = commands::place(marks, &snapshot).pop().ok_or(Error::Internal("NoCommand"))?;
         if !placed.start_is_missing || snapshot.reaches_top || rows >= MAX_ROWS {
             return Ok((snapshot, placed));

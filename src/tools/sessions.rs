@@ -169,7 +169,8 @@ async fn assess(Listed { handle, pane, .. }: &Listed<'_>) -> Result<Value> {
         }),
         agent_status: pane.agent_status.as_deref(),
     });
-    let last_ended = commands.iter().find(|command| command.state != CommandState::Running);
+    let last_ended =
+        commands.iter().find(|command| command.state != CommandState::Running || command.hides_earlier_commands);
     Ok(json!({
         "last_line": lines.last().map(|line| budget::cut(line, LAST_LINE_BYTES)),
         "last_exit_status": last_ended.and_then(|command| command.state.exit_status()),

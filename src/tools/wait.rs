@@ -1,6 +1,5 @@
 //! Waiting for a line, for the end of a command, or for silence.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use regex::Regex;
@@ -170,7 +169,8 @@ impl<'a> Wait<'a> {
             (Some(position), _) => position,
             (None, Some(command)) => {
                 let (snapshot, placed) =
-                    locate_oldest(pane, &Marks { commands: vec![command.clone()], prompt: None }).await?;
+                    locate_oldest(pane, &Marks { commands: vec![command.clone()], prompt: None }, Purpose::Tracking)
+                        .await?;
                 let alternate = snapshot.frame.alternate_screen;
                 expired = placed.start_is_missing && !alternate;
                 Position::before(&snapshot, if alternate { snapshot.main_screen_line() } else { placed.echo.end })
@@ -260,7 +260,7 @@ impl<'a> Wait<'a> {
         let mut delayed = false;
         loop {
             let page = cursor::follow(self.pane, Some(&self.position), MOST_BYTES).await?;
-            let mut hit = self.first_hit(&page, &[]);
+            let mut hit = self.first_hit(&page, |_| false);
             if hit.is_some() {
                 // Marks and text are read apart, so they belong together only if the marks did not change meanwhile.
                 let marks = self.pane.marks(COMMANDS_KNOWN).await?;
@@ -273,12 +273,11 @@ impl<'a> Wait<'a> {
                     (self.marks, delayed) = (marks, delayed || just_entered);
                     continue;
                 }
-                let placed = marks.iter().flat_map(|marks| commands::place(marks, &page.snapshot));
-                let is_typing = at_prompt && page.snapshot.reaches_end() && !page.snapshot.frame.alternate_screen;
-                let typing = is_typing.then(|| commands::being_typed(&page.snapshot));
-                hit = self.first_hit(&page, &Vec::from_iter(placed.map(|placed| placed.echo).chain(typing)));
+                if let Some(marks) = &marks {
+                    hit = self.first_hit(&page, commands::shell_lines(marks, &page.snapshot));
+                }
             }
-            let has_more = page.has_more;
+            let (has_more, is_dead) = (page.has_more, page.snapshot.frame.is_dead);
             self.take(page, hit.map(|(line, _)| line));
             if let Some((_, outcome)) = hit {
                 return Ok(Some(outcome));
@@ -288,6 +287,13 @@ impl<'a> Wait<'a> {
                 if program_end.is_some() {
                     self.ended = program_end;
                     return Ok(Some("closed"));
+                }
+                if is_dead && self.ended.is_none() {
+                    // tmux can learn that the terminal has closed before it learns the status.
+                    sleep(MARK_DELAY).await;
+                    let newest = self.pane.marks(1).await?.unwrap_or_default().commands.pop();
+                    self.ended = Some(newest.and_then(|command| command.state.exit_status()));
+                    return Ok(Some(if self.conditions.command_end { "command_end" } else { "closed" }));
                 }
                 return Ok(self.ended.map(|_| "command_end"));
             }
@@ -309,14 +315,18 @@ impl<'a> Wait<'a> {
         })
     }
 
-    fn first_hit(&self, page: &Page, skipped: &[Range<usize>]) -> Option<(usize, &'static str)> {
+    fn first_hit(&self, page: &Page, is_skipped: impl Fn(usize) -> bool) -> Option<(usize, &'static str)> {
         let pending = page.snapshot.view(page.pending.clone());
         let lines = page.held.clone().chain(page.lines.clone()).map(|index| (index, page.snapshot.line(index)));
         let lines = lines.chain(page.pending.clone().zip(pending.iter()));
         let patterns = [(&self.conditions.fail_pattern, "failed"), (&self.conditions.pattern, "matched")];
-        lines.filter(|(index, _)| !skipped.iter().any(|range| range.contains(index))).find_map(|(index, line)| {
-            let matches = |pattern: &Option<Regex>| pattern.as_ref().is_some_and(|pattern| pattern.is_match(line));
-            patterns.iter().find(|(pattern, _)| matches(pattern)).map(|(_, outcome)| (index, *outcome))
+        let spaced_line = page.snapshot.cursor_follows_a_space().then(|| page.snapshot.cursor_line());
+        lines.filter(|(index, _)| !is_skipped(*index)).find_map(|(index, line)| {
+            // Lines lose their trailing spaces, but a pattern for a prompt often ends in one.
+            let spaced = (spaced_line == Some(index)).then(|| format!("{line} "));
+            let is_match = |pattern: &Regex| pattern.is_match(line) || spaced.iter().any(|line| pattern.is_match(line));
+            let matching = patterns.iter().find(|(pattern, _)| pattern.as_ref().is_some_and(is_match));
+            matching.map(|(_, outcome)| (index, *outcome))
         })
     }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::start;
-use crate::support::{Follower, assert_has, assert_keys, eventually, numbered, string};
+use crate::support::{Follower, assert_has, assert_keys, eventually, listed, numbered, string};
 
 #[test]
 fn the_failure_in_a_real_bash_is_one_call_away() {
@@ -127,4 +127,64 @@ fn a_wait_sees_lines_that_scrolled_past_just_before_a_full_screen_program() {
     me.print(&format!("server ready\n{}\x1b[?1049h", "log\n".repeat(100)));
     let wait = client.call("wait_for", json!({"pattern": "ready", "cursor": cursor, "timeout_s": 0}));
     assert_eq!(wait["line"], "server ready");
+}
+
+#[test]
+fn a_pattern_may_end_in_the_space_before_the_cursor() {
+    let (_iterm2, me, client) = start();
+    let wait = || client.call("wait_for", json!({"pattern": "Password: $", "timeout_s": 0}));
+    me.print("Password:");
+    assert_eq!(wait()["outcome"], "timeout");
+    me.print(" ");
+    assert_keys(&wait(), json!({"outcome": "matched", "line": "Password:"}));
+}
+
+#[test]
+fn a_line_abandoned_at_the_prompt_is_no_output_but_a_background_jobs_line_is() {
+    let (_iterm2, me, client) = start();
+    me.prompt();
+    me.command("make", "boom\n", 1);
+    me.print("grep error log^C\n\x1b]133;D;130\x07");
+    me.prompt();
+    let wait = || client.call("wait_for", json!({"pattern": "error", "timeout_s": 0}));
+    assert_eq!(client.call("get_command_output", json!({}))["text"], "boom");
+    assert_eq!(wait()["outcome"], "timeout");
+    me.print("\nerror in the background\n");
+    assert_eq!(wait()["line"], "error in the background");
+}
+
+#[test]
+fn commands_that_a_full_screen_program_covers_are_said_to_be_hidden() {
+    let (_iterm2, me, client) = start();
+    me.prompt();
+    me.command("make", &numbered(0..40), 1);
+    me.command("make", "newer\n", 2);
+    me.start_command("less log");
+    me.print("\x1b[?1049hpager");
+    let output = client.call("get_command_output", json!({"failed": true}));
+    assert!(numbered(0..40).starts_with(string(&output, "text")) && output["text"] != "", "{output}");
+    assert_eq!(output["truncated"], true);
+    assert_has(string(&output, "note"), "full-screen program");
+    assert_has(client.error("get_command_output", json!({"failed": true, "back": 1})), "full-screen program");
+    let listing = client.call("list_sessions", json!({"detail": true}));
+    assert_keys(listed(&listing)[0], json!({"last_exit_status": null}));
+
+    me.print("\x1b[?1049l");
+    me.end_command(0);
+    assert_keys(&client.call("get_command_output", json!({"failed": true})), json!({"text": "newer"}));
+}
+
+#[test]
+fn a_directory_that_iterm2_may_have_confused_with_a_later_one_is_unknown() {
+    let (_iterm2, me, client) = start();
+    me.set_variable("path", "/usr");
+    me.prompt();
+    let failure_before_cd = || {
+        me.command("make", "boom\n", 1);
+        me.command("true && cd /etc", "", 0);
+        client.call("get_command_output", json!({"failed": true}))["working_directory"].take()
+    };
+    assert_eq!(failure_before_cd(), "/usr");
+    me.command("seq 1500", &numbered(0..1500), 0);
+    assert_eq!(failure_before_cd(), json!(null));
 }

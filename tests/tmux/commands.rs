@@ -169,3 +169,89 @@ fn a_command_that_history_rewrites_is_still_found() {
     let wait = client.call("wait_for", json!({"session_id": pane, "pattern": "old", "timeout_s": 0}));
     assert_eq!(wait["outcome"], "timeout");
 }
+
+#[test]
+fn the_bash_hook_survives_its_start_up_file_being_read_again() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    let prepended = "PROMPT_COMMAND=\"true; $PROMPT_COMMAND\"; eval \"$(tail -n 1 ~/.bashrc)\"";
+    for (status, reload) in [(2, ". ~/.bashrc"), (3, prepended)] {
+        tmux.execute(&pane, reload);
+        tmux.execute(&pane, &format!("echo boom; (exit {status})"));
+        assert_keys(&output(&client, &pane, 0, false), json!({"text": "boom", "exit_status": status}));
+        assert_keys(&output(&client, &pane, 1, false), json!({"command": reload, "state": "finished"}));
+    }
+}
+
+#[test]
+fn the_bash_hook_leaves_pipestatus_to_other_hooks() {
+    let (tmux, _) = start();
+    let pane = tmux.bash();
+    tmux.execute(&pane, "PROMPT_COMMAND='PS1=\"${PIPESTATUS[*]}$ \"'");
+    tmux.sandbox.write("hook", &format!("eval \"$('{BINARY}' shell-init bash)\""));
+    tmux.execute(&pane, ". ~/hook");
+    tmux.execute(&pane, "(exit 3) | true");
+    assert!(tmux.screen(&pane).ends_with("\n3 0$"), "{}", tmux.screen(&pane));
+    assert_has(tmux.option(&pane, "@mcp_commands"), "(exit 3)");
+}
+
+#[test]
+fn lines_entered_together_in_bash_are_one_command() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    tmux.execute(&pane, "echo old; false");
+    // Quoted newlines reach readline as a paste does, and bash 4.4 has no bracketed paste.
+    let keys = ["echo one", "C-v", "C-j", "true", "C-v", "C-j", "echo two; (exit 2)", "Enter"];
+    tmux.run(&[&["send-keys", "-t", &pane], &keys[..]].concat());
+    eventually("the commands end", || tmux.screen(&pane).ends_with("[2]$"));
+    let expected = json!({"command": "echo one\ntrue\necho two; (exit 2)", "text": "one\ntwo", "exit_status": 2});
+    assert_keys(&output(&client, &pane, 0, true), expected);
+    assert_keys(&output(&client, &pane, 1, false), json!({"text": "old"}));
+}
+
+#[test]
+fn a_failure_is_found_behind_a_full_screen_program() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    for command in ["n=1", "seq $n; false", "seq 40; n=30", "seq $n; false"] {
+        tmux.execute(&pane, command);
+    }
+    let expected = output(&client, &pane, 0, true);
+    assert_eq!(string(&expected, "text").lines().count(), 30);
+    tmux.enter(&pane, "less ~/.bashrc");
+    eventually("the pager shows", || tmux.screen(&pane).contains("PS1="));
+    assert_eq!(output(&client, &pane, 0, true), expected);
+    assert_has(string(&output(&client, &pane, 0, false), "text"), "PS1=");
+}
+
+#[test]
+fn no_line_of_a_prompt_ends_a_wait() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    tmux.execute(&pane, r"PS1='on fix-error-page\n$ '");
+    let wait = || {
+        let arguments = json!({"session_id": pane, "fail_pattern": "error", "command_end": true});
+        client.call("wait_for", arguments)
+    };
+    tmux.execute(&pane, "echo passed");
+    assert_keys(&wait(), json!({"outcome": "command_end", "exit_status": 0}));
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    eventually("another prompt shows", || tmux.screen(&pane).ends_with("$ \non fix-error-page\n$"));
+    assert_eq!(wait()["outcome"], "command_end");
+    tmux.execute(&pane, "echo an error");
+    assert_keys(&wait(), json!({"outcome": "failed", "line": "an error"}));
+}
+
+#[test]
+fn a_pane_that_outlives_its_program_ends_a_wait_and_shows_as_failed() {
+    let (tmux, client) = start();
+    tmux.run(&["set-option", "-g", "remain-on-exit", "on"]);
+    // The child holds the terminal open, so that tmux has the status by the time the pane is dead.
+    let pane = tmux.window("trap '' HUP; read reply; echo crashed; sleep 1 & exit 3");
+    let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "pattern": "listening"}));
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "closed", "exit_status": 3}));
+    let listing = client.call("list_sessions", json!({"detail": true}));
+    assert_keys(listed(&listing)[1], json!({"state": "failed", "last_exit_status": 3}));
+    assert_has(string(&output(&client, &pane, 0, true), "text"), "crashed");
+}

@@ -72,3 +72,56 @@ fn without_osascript_a_notification_goes_to_notify_send_or_else_the_status_line(
     server.start().call("post_notification", notification);
     assert_has(tmux.sandbox.read("sent"), "--|-u|#{pid}%H|");
 }
+
+#[test]
+fn any_run_restores_what_the_person_had_and_leaves_what_they_changed_since() {
+    let (tmux, client) = start();
+    let retitle = |title| tmux.run(&["select-pane", "-t", "%0", "-T", title]);
+    let looks = || tmux.format("%0", "#{pane_title} #{@mcp_user_badge} #{window-status-style}");
+    let call = |tool, arguments| tmux.server(BINARY).start().call(tool, arguments);
+    retitle("prod db");
+    tmux.run(&[
+        "set-option",
+        "-p",
+        "@mcp_user_badge",
+        "PROD",
+        ";",
+        "set-option",
+        "-w",
+        "window-status-style",
+        "bg=red",
+    ]);
+    call("clear_annotations", json!({}));
+    assert_eq!(looks(), "prod db PROD bg=red");
+    for text in ["first", "second"] {
+        call("set_title", json!({"title": text}));
+        call("set_status", json!({"state": "working", "text": text}));
+    }
+    client.call("clear_annotations", json!({}));
+    assert_eq!(looks(), "prod db PROD bg=red");
+
+    client.call("set_title", json!({"title": "task"}));
+    client.call("set_tab_color", json!({"r": 1, "g": 2, "b": 3}));
+    retitle("renamed");
+    tmux.run(&["set-option", "-w", "window-status-style", "bg=green"]);
+    client.call("clear_annotations", json!({}));
+    assert_eq!(looks(), "renamed PROD bg=green");
+}
+
+#[test]
+fn a_window_keeps_its_colour_until_the_last_agent_in_it_clears() {
+    let (tmux, first) = start();
+    let pane = tmux.split("%0", SILENT);
+    let second = tmux.server(BINARY).env("TMUX_PANE", &pane).start();
+    tmux.run(&["set-option", "-w", "window-status-style", "bg=red"]);
+    let options = || tmux.run(&["show-options", "-w"]);
+    let before = options();
+    first.call("set_status", json!({"state": "waiting"}));
+    let waiting = options();
+    second.call("set_status", json!({"state": "working"}));
+    assert_ne!(options(), waiting);
+    second.call("clear_annotations", json!({}));
+    assert_eq!(options(), waiting);
+    first.call("clear_annotations", json!({}));
+    assert_eq!(options(), before);
+}

@@ -2,7 +2,7 @@
 # Notes each command and its exit status in the tmux pane option @mcp_commands, for mcp-server-iterm2.
 # Needs bash 4.4 or later. In ~/.bashrc, after anything that sets the prompt:
 #   eval "$(mcp-server-iterm2 shell-init bash)"
-if [[ $- == *i* && -n ${TMUX_PANE-} && ${PS0-} != *__mcp_* ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then
+if [[ $- == *i* && -n ${TMUX_PANE-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then
     __mcp_note() {
         local kind=$1 detail='' field
         shift
@@ -42,8 +42,11 @@ if [[ $- == *i* && -n ${TMUX_PANE-} && ${PS0-} != *__mcp_* ]] && ((BASH_VERSINFO
         return "$status"
     }
 
+    # Reading the start-up file again may have replaced either variable, or put a hook before ours.
     # shellcheck disable=SC2016
-    PS0='$(__mcp_command)'${PS0-}
-    # shellcheck disable=SC2128,SC2178
-    PROMPT_COMMAND=$'__mcp_prompt\n'${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}__mcp_ready
+    [[ ${PS0-} == *__mcp_command* ]] || PS0='$(__mcp_command)'${PS0-}
+    # Any simple command of ours would reset PIPESTATUS for the person's hooks. A case does not.
+    # shellcheck disable=SC2016,SC2128,SC2178
+    [[ ${PROMPT_COMMAND-} == 'case $(__mcp_prompt) in'* ]] ||
+        PROMPT_COMMAND=$'case $(__mcp_prompt) in\n*)\n'${PROMPT_COMMAND-}$'\n__mcp_ready\nesac'
 fi
