@@ -194,10 +194,12 @@ impl<'a> Aligner<'a> {
     /// When a full-screen program starts, tmux breaks a line that wraps from history onto the screen in two.
     /// Gives the new end of the delivered lines if that is all that has happened to them.
     fn split(&self, changed: usize, end: isize) -> Option<usize> {
-        let mut halves = (changed..end as usize)
-            .filter(|&line| (end as usize) < self.snapshot.len() && self.snapshot.reaches_right_edge(line));
-        let rejoined_fits = |line: usize| {
-            let whole = print_of(&String::from_iter(self.snapshot.lines(line..line + 2)));
+        // The first half has lost its trailing spaces: one fewer than its blank cells if a wide character is at the break.
+        let gaps = |line| [0, 1].map(|wide| (line, self.snapshot.cells_to_right_edge(line).saturating_sub(wide)));
+        let mut halves = (changed..end as usize).filter(|_| (end as usize) < self.snapshot.len()).flat_map(gaps);
+        let rejoined_fits = |(line, gap): (usize, usize)| {
+            let whole = [self.snapshot.line(line), &" ".repeat(gap), self.snapshot.line(line + 1)].concat();
+            let whole = print_of(&whole);
             let prints = &self.prints.prints;
             let prints = [&prints[..line], &[whole], &prints[line + 2..=end as usize]].concat();
             let rejoined = Prints { prints, first_may_be_cut: false };

@@ -55,7 +55,11 @@ impl RowBuilder {
         if style.concealed {
             return;
         }
-        let Row { text, dim, .. } = &mut self.0;
+        let Row { text, dim, cells, .. } = &mut self.0;
+        // A row with no cells is read as one byte to a cell.
+        if cells.is_empty() {
+            cells.push(0);
+        }
         let start = text.len();
         text.extend(content.chars().filter_map(visible));
         match dim.last_mut() {

@@ -136,10 +136,15 @@ impl Snapshot {
     /// Whether a line's text runs to the last column. The next may then continue it though the terminal
     /// does not say so: zsh wraps what is typed by itself, and tmux forgets a wrap above a full-screen program.
     pub fn reaches_right_edge(&self, line: usize) -> bool {
-        let Line { bytes, rows } = &self.lines[line];
-        let (row, column) = (&self.rows[(rows.end - 1 - self.first_row) as usize], self.frame.width.saturating_sub(1));
-        let start = if row.cells.is_empty() { Some(column) } else { row.cells.get(column as usize).copied() };
-        start.is_some_and(|start| row.bytes.start + (start as usize) < bytes.end)
+        self.cells_to_right_edge(line) == 0
+    }
+
+    /// The columns of a line's last row in which no text starts, from there to the edge.
+    pub fn cells_to_right_edge(&self, line: usize) -> usize {
+        let row = &self.rows[(self.lines[line].rows.end - 1 - self.first_row) as usize];
+        let length = row.bytes.len();
+        let used = if row.cells.is_empty() { length } else { row.cells.partition_point(|&at| (at as usize) < length) };
+        (self.frame.width.max(1) as usize).saturating_sub(used)
     }
 
     pub fn reaches_end(&self) -> bool {
@@ -314,6 +319,14 @@ mod tests {
         masked.mask(vec![(0, 2..10, "[gone]".to_owned())]);
         assert_eq!([masked.slice(0..2), masked.slice(0..3), masked.slice(9..12)], ["a=", "a=[gone]", "[gone] b"]);
         assert_eq!(masked.screen().lines, ["[gone] b"]);
+    }
+
+    #[test]
+    fn a_row_of_only_zero_width_characters_is_not_cut_inside_one() {
+        let mut built = RowBuilder::default();
+        built.extend_cell("\u{200d}", CellStyle::default());
+        let joiner = snapshot(vec![built.finish(false)], 0, Point::default());
+        assert_eq!(joiner.slice(0..joiner.offset_at(Point { row: 0, col: 1 })), "\u{200d}");
     }
 
     #[test]

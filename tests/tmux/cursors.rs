@@ -170,12 +170,14 @@ fn polling_a_large_history_does_not_capture_it_whole() {
 #[test]
 fn a_full_screen_program_that_splits_a_wrapped_line_repeats_nothing() {
     let (tmux, client) = start();
-    let pane = tmux.window(SILENT);
-    tmux.print(&pane, &format!("{}\n{}", "x".repeat(100), "y\n".repeat(22)));
-    let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
-    tmux.print(&pane, "\x1b[?1049h\x1b[?1049lnew\n");
-    let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor}));
-    assert_keys(&page, json!({"text": "new", "redrawn": false, "cursor_expired": false}));
+    for line in ["x".repeat(100), format!("{:90}value", "label"), format!("{:90}value", "界")] {
+        let pane = tmux.window(SILENT);
+        tmux.print(&pane, &format!("{line}\n{}", "y\n".repeat(22)));
+        let cursor = client.call("get_recent_output", json!({"session_id": pane}))["cursor"].clone();
+        tmux.print(&pane, "\x1b[?1049h\x1b[?1049lnew\n");
+        let page = client.call("get_recent_output", json!({"session_id": pane, "cursor": cursor}));
+        assert_keys(&page, json!({"text": "new", "redrawn": false, "cursor_expired": false}));
+    }
 }
 
 #[test]
