@@ -255,3 +255,16 @@ fn a_pane_that_outlives_its_program_ends_a_wait_and_shows_as_failed() {
     assert_keys(listed(&listing)[1], json!({"state": "failed", "last_exit_status": 3}));
     assert_has(string(&output(&client, &pane, 0, true), "text"), "crashed");
 }
+
+#[test]
+fn with_bash_preexec_nothing_of_ours_runs_after_its_hook() {
+    let (tmux, client) = start();
+    let settings = "PS1='$ '\nbash_preexec_imported=defined\nPROMPT_COMMAND=its_hook\n\
+                    its_hook() { for f in \"${precmd_functions[@]}\"; do $f; done; }\n\
+                    trap 'echo \"$BASH_COMMAND\" >> ~/seen' DEBUG";
+    tmux.sandbox.write(".bashrc", &format!("{settings}\neval \"$('{BINARY}' shell-init bash)\"\n"));
+    let pane = tmux.shell("exec bash");
+    tmux.execute(&pane, "false");
+    assert_has(tmux.sandbox.read("seen"), "its_hook\nfalse\n");
+    assert_keys(&output(&client, &pane, 0, false), json!({"command": "false", "exit_status": 1}));
+}

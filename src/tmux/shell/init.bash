@@ -45,8 +45,15 @@ if [[ $- == *i* && -n ${TMUX_PANE-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSIN
     # Reading the start-up file again may have replaced either variable, or put a hook before ours.
     # shellcheck disable=SC2016
     [[ ${PS0-} == *__mcp_command* ]] || PS0='$(__mcp_command)'${PS0-}
-    # Any simple command of ours would reset PIPESTATUS for the person's hooks. A case does not.
     # shellcheck disable=SC2016,SC2128,SC2178
-    [[ ${PROMPT_COMMAND-} == 'case $(__mcp_prompt) in'* ]] ||
-        PROMPT_COMMAND=$'case $(__mcp_prompt) in\n*)\n'${PROMPT_COMMAND-}$'\n__mcp_ready\nesac'
+    if [[ ${PROMPT_COMMAND-} != 'case $(__mcp_prompt) in'* ]]; then
+        if [[ -n ${bash_preexec_imported-}${__bp_imported-} ]]; then
+            # bash-preexec takes whatever runs after its own hook for the person's command.
+            precmd_functions+=(__mcp_ready)
+        else
+            PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n__mcp_ready'
+        fi
+        # Any simple command of ours would reset PIPESTATUS for the person's hooks. A case does not.
+        PROMPT_COMMAND=$'case $(__mcp_prompt) in\n*)\n'${PROMPT_COMMAND-}$'\nesac'
+    fi
 fi
