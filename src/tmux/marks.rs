@@ -70,9 +70,7 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
         }
         let point = Some(Point { row: u64::from(history) + u64::from(row), col });
         // Any later entry shows that a command is over, or has started the shell that made the entry.
-        let running = commands.last_mut().filter(|(_, last)| last.state == CommandState::Running);
-        let follows_without_prompt = running.as_ref().is_some_and(|(its_shell, _)| its_shell == shell);
-        if let Some((_, last)) = running {
+        if let Some((_, last)) = commands.last_mut().filter(|(_, last)| last.state == CommandState::Running) {
             last.state = CommandState::Unknown;
         }
         match (*kind, detail) {
@@ -89,7 +87,9 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
                     noted_at_width: Some(width),
                     ..Command::default()
                 };
-                match commands.last_mut().filter(|_| follows_without_prompt) {
+                // Before 5.1, bash runs its prompt hooks between such lines, but draws no prompt.
+                let no_prompt_was_drawn = prompt.is_none() || prompt == point;
+                match commands.last_mut().filter(|(its_shell, _)| its_shell == shell && no_prompt_was_drawn) {
                     Some((_, first)) if was_entered_with(first, &command) => append(first, command),
                     _ => commands.push((shell, command)),
                 }
@@ -120,7 +120,7 @@ fn was_entered_with(first: &Command, next: &Command) -> bool {
 fn append(first: &mut Command, next: Command) {
     first.text = first.text.take().zip(next.text).map(|(first, next)| format!("{first}\n{next}"));
     first.text_is_doubtful |= next.text_is_doubtful;
-    first.state = CommandState::Running;
+    (first.state, first.end) = (CommandState::Running, None);
 }
 
 fn decode(text: &str) -> Option<String> {
@@ -161,12 +161,25 @@ mod tests {
         assert_eq!(summary(log), expected.map(|(text, state)| (text.to_owned(), state)));
     }
 
+    #[test]
+    fn pasted_lines_are_one_command_whether_or_not_the_prompt_hook_runs_between_them() {
+        for between in ["", "|P;1;7;0;3;0;80;0;."] {
+            let log = format!(
+                "|C;1;7;0;2;0;80;/;a;0;5;b;.{between}|C;1;7;0;3;0;80;/;b;0;5;output;.|P;1;7;0;4;0;80;2;.\
+                 |C;1;7;0;5;0;80;/;c;0;5;$ c;.|C;1;7;0;6;0;80;/;d;0;5;$ d;."
+            );
+            let expected =
+                [("d", CommandState::Running), ("c", CommandState::Unknown), ("a\nb", CommandState::Finished(Some(2)))];
+            assert_eq!(summary(&log), expected.map(|(text, state)| (text.to_owned(), state)));
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
         fn whatever_precedes_a_command_it_is_the_newest(noise in r"(\|[CP](;[0-9é%]{0,2}){0,10};\.|.){0,12}") {
-            let marks = parse(&format!("{noise}|C;1;7;0;1;0;80;/;make;0;5;$;."), "7").unwrap();
+            let marks = parse(&format!("{noise}|C;1;7;0;1;0;80;/;make;0;5;$ make;."), "7").unwrap();
             prop_assert_eq!(marks.commands[0].text.as_deref(), Some("make"));
         }
     }
