@@ -139,8 +139,7 @@ fn a_refused_handshake_is_not_retried_without_end() {
 #[test]
 fn a_wait_outlives_its_connection() {
     let (iterm2, me, client) = start();
-    let wait = client.begin("wait_for", json!({"pattern": "ready"}));
-    eventually("the wait subscribes", || iterm2.subscriptions(&me) > 0);
+    let wait = client.begin_with_progress("wait_for", json!({"pattern": "ready"}));
     iterm2.drop_connections();
     me.print("ready\n");
     assert_eq!(client.finish(wait).unwrap()["outcome"], "matched");

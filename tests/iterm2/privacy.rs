@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::support::calls::{self, token};
-use crate::support::{Sandbox, assert_has, assert_lacks, eventually, listed_ids, numbered};
+use crate::support::{Sandbox, assert_has, assert_lacks, listed_ids, numbered};
 use crate::{start, start_with};
 
 #[test]
@@ -79,9 +79,8 @@ fn a_hidden_pane_does_not_exist_and_has_no_side_door() {
 
 #[test]
 fn a_pane_hidden_during_a_wait_gives_nothing_away() {
-    let (iterm2, me, client) = start();
-    let wait = client.begin("wait_for", json!({"pattern": "pay"}));
-    eventually("the wait subscribes", || iterm2.subscriptions(&me) > 0);
+    let (_iterm2, me, client) = start();
+    let wait = client.begin_with_progress("wait_for", json!({"pattern": "pay"}));
     me.set_variable("user.mcp_hidden", 1);
     me.print("payroll\n");
     assert_lacks(format!("{:?}", client.finish(wait)), "payroll");
