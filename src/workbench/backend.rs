@@ -97,7 +97,7 @@ impl Backend for OwnTerminals {
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         let mut capture = existing(id, self.0.tmux.capture(id, reading).await)?;
-        markers::hide(&mut capture.rows);
+        markers::hide(&mut capture.rows, &existing(id, self.0.pane_client().await)?.triggers());
         Ok(capture)
     }
 

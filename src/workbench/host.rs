@@ -11,6 +11,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::timeout;
 
+use super::script::Client;
 use super::{WITHHELD_VARIABLES, random_id};
 use crate::backend::{Backend, REQUEST_DEADLINE};
 use crate::error::{Error, Result};
@@ -28,6 +29,7 @@ pub struct Host {
     pub tmux: Tmux,
     server: Server,
     program: OnceCell<String>,
+    pane_client: OnceCell<Client>,
     /// Held while terminals are made, so that two calls with one name make one.
     pub creating: Mutex<()>,
     /// Held between the parts of one piece of typing.
@@ -46,7 +48,8 @@ impl Hosts {
             }
         }
         let host = |(tmux, server)| {
-            Arc::new(Host { tmux, server, program: OnceCell::new(), creating: Mutex::new(()), typing: Mutex::new(()) })
+            let (program, pane_client, creating, typing) = Default::default();
+            Arc::new(Host { tmux, server, program, pane_client, creating, typing })
         };
         Self(Tmux::for_servers(&servers).into_iter().zip(servers).map(host).collect())
     }
@@ -122,7 +125,7 @@ impl Host {
     }
 
     /// The path of tmux. A pane's `PATH` may lack it, or lead to a version that cannot talk to this server.
-    pub async fn program(&self) -> Result<&str> {
+    async fn program(&self) -> Result<&str> {
         let find = async || match self.is_local() {
             true => Ok(find_program("tmux").to_string_lossy().into_owned()),
             false => self.script("command -v tmux").await?.map(|path| path.trim_end().to_owned()).map_err(|_| {
@@ -130,6 +133,15 @@ impl Host {
             }),
         };
         self.program.get_or_try_init(find).await.map(String::as_str)
+    }
+
+    /// The server must be running, since only it knows the path of a remote socket.
+    pub async fn pane_client(&self) -> Result<&Client> {
+        let ask = async || {
+            let socket = self.query(words!["display-message", "-p"], ["#{socket_path}"]).await?.concat().concat();
+            Ok(Client { tmux: self.program().await?.into(), socket })
+        };
+        self.pane_client.get_or_try_init(ask).await
     }
 
     /// The start of a shell command that reaches this server.

@@ -1,7 +1,7 @@
 //! The bookkeeping that running a command leaves on the screen, and how it is found and hidden. No I/O.
 //!
 //! ```text
-//! $  __mcp=ID; eval "$(tmux … -b __mcp-ID)"     the trigger, which is all that is typed
+//! $  … eval "$(tmux … -b __mcp-ID)"             the trigger, which is all that is typed
 //! make test__mcp(ID)                            the label, and the start of the output
 //! ok
 //! __mcp[ID]                                     its end
@@ -18,14 +18,11 @@ use unicode_width::UnicodeWidthChar;
 use crate::text::{Capture, CellStyle, Row, RowBuilder};
 
 pub const PREFIX: &str = "__mcp";
-/// A trigger holds little but two paths.
-const LONGEST_TRIGGER: usize = 1024;
+/// Stands for the id in a trigger that is sought.
+pub const ANY_ID: &str = "\0\0\0\0\0\0\0\0";
 
-static BOOKKEEPING: LazyLock<Regex> = LazyLock::new(|| {
-    let (head, tail) = (r" ?__mcp=(?<head>ID)", r#"__mcp-(?<tail>ID)(?:\)"|\|string *collect\))"#);
-    let pattern = format!(r"{head}|{tail}|__mcp\(ID\)|__mcp\[ID\]").replace("ID", "[0-9a-f]{8}");
-    Regex::new(&pattern).expect("a valid pattern")
-});
+static MARKER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"__mcp\([0-9a-f]{8}\)|__mcp\[[0-9a-f]{8}\]").expect("a valid pattern"));
 
 pub fn start(id: &str) -> String {
     format!("{PREFIX}({id})")
@@ -47,15 +44,25 @@ pub struct Printed {
     pub has_end: bool,
 }
 
-pub fn printed(rows: &[Row], id: &str) -> Printed {
-    let all: String = rows.iter().flat_map(|row| [row.text(), if row.is_wrapped() { "" } else { "\n" }]).collect();
+pub fn printed(rows: &[Row], id: &str, triggers: &[String]) -> Printed {
+    let all = text_of(rows);
     let (before_end, has_end) = all.rsplit_once(&end(id)).map_or((&*all, false), |(before, _)| (before, true));
-    let output = before_end.split_once(&start(id)).map(|(_, rest)| rest.split_once('\n').map_or("", |(_, rest)| rest));
+    let after_start = before_end.split_once(&start(id)).map(|(_, rest)| rest.trim_start_matches(' '));
+    let mut text = after_start.map_or(before_end, |rest| rest.strip_prefix('\n').unwrap_or(rest)).to_owned();
     // A command can print an earlier screen, as by capturing a pane.
-    let lines =
-        output.unwrap_or(before_end).lines().filter(|line| !line.contains("__mcp=") || !BOOKKEEPING.is_match(line));
-    let lines = Vec::from_iter(lines.map(|line| BOOKKEEPING.replace_all(line, "").trim_end().to_owned()));
-    Printed { text: lines.join("\n").trim_end().into(), has_start: output.is_some(), has_end }
+    if text.contains(PREFIX) {
+        // The marker keeps the last words from passing for a trigger that is still being typed.
+        text.push_str(&end(id));
+        let mut rows = Vec::from_iter(text.lines().map(|line| row_of(line, false)));
+        hide(&mut rows, triggers);
+        text = text_of(&rows);
+    }
+    let lines = Vec::from_iter(text.lines().map(str::trim_end));
+    Printed { text: lines.join("\n").trim_end().into(), has_start: after_start.is_some(), has_end }
+}
+
+fn text_of(rows: &[Row]) -> String {
+    rows.iter().flat_map(|row| [row.text(), if row.is_wrapped() { "" } else { "\n" }]).collect()
 }
 
 /// The rows of `now` from the first that has changed since `before`, or all of them if the history has moved.
@@ -68,7 +75,8 @@ pub fn rows_changed_since<'a>(before: &Capture, now: &'a Capture) -> &'a [Row] {
 }
 
 /// Takes the bookkeeping out of rows, and joins each prompt to the label that stands for its trigger.
-pub fn hide(rows: &mut [Row]) {
+/// A trigger that other output has broken into stays, since its pieces cannot be told from that output.
+pub fn hide(rows: &mut [Row], triggers: &[String]) {
     // Line editors break a long line themselves, so a trigger is sought across rows whether they wrap or not.
     let all: String = rows.iter().map(Row::text).collect();
     if !all.contains(PREFIX) {
@@ -81,35 +89,54 @@ pub fn hide(rows: &mut [Row]) {
     let row_at = |offset: usize| ends.partition_point(|end| *end <= offset);
     let start_of = |row: usize| row.checked_sub(1).map_or(0, |above| ends[above]);
 
-    let found = Vec::from_iter(BOOKKEEPING.captures_iter(&all));
-    let mut cuts: Vec<(Range<usize>, bool)> = Vec::new();
-    for (index, piece) in found.iter().enumerate() {
-        let range = piece.get_match().range();
-        let (first, last) = (row_at(range.start), row_at(range.end - 1));
-        if let Some(id) = piece.name("head") {
-            let tail =
-                found.get(index + 1).and_then(|next| next.name("tail").map(|tail| (tail, next.get_match().end())));
-            let last =
-                match tail.filter(|(tail, end)| tail.as_str() == id.as_str() && end - range.start < LONGEST_TRIGGER) {
-                    Some((_, end)) => row_at(end - 1),
-                    None => (last..rows.len()).find(|&row| !rows[row].is_wrapped()).unwrap_or(last),
-                };
-            cuts.push((range.start..ends[last], true));
-        } else if piece.name("tail").is_none() {
-            cuts.push((range, false));
-        } else if cuts.last().is_none_or(|(cut, _)| cut.end < range.end) {
-            cuts.push((start_of(first)..ends[last], true));
+    // With each, whether its last row is to be joined to the next.
+    let mut cuts: Vec<(Range<usize>, bool)> = MARKER.find_iter(&all).map(|marker| (marker.range(), false)).collect();
+    for (at, _) in all.match_indices(PREFIX) {
+        if let Some(Range { start, end }) = triggers.iter().find_map(|trigger| trigger_around(&all, at, trigger)) {
+            let row_end = ends[row_at(end - 1)];
+            let ends_row = all[end..row_end].trim().is_empty();
+            cuts.push((
+                start - usize::from(all[..start].ends_with(' '))..if ends_row { row_end } else { end },
+                ends_row,
+            ));
         }
     }
+    cuts.sort_by_key(|(cut, _)| cut.start);
+    cuts.dedup_by(|(next, _), (kept, _)| {
+        next.start = next.start.max(kept.end);
+        next.start >= next.end
+    });
     // From the last, so that offsets into a row with two cuts stay true.
-    for (cut, is_trigger) in cuts.into_iter().rev() {
-        let touched = row_at(cut.start)..=row_at(cut.end - 1);
-        for (index, row) in touched.clone().zip(&mut rows[touched]) {
+    for (cut, joins_next) in cuts.into_iter().rev() {
+        let (first, last) = (row_at(cut.start), row_at(cut.end - 1));
+        for (index, row) in (first..).zip(&mut rows[first..=last]) {
             let within = |offset: usize| row.text().floor_char_boundary(offset.saturating_sub(start_of(index)));
             let text = [&row.text()[..within(cut.start)], &row.text()[within(cut.end)..]].concat();
-            *row = row_of(&text, is_trigger || row.is_wrapped());
+            *row = row_of(&text, index < last || joins_next || row.is_wrapped());
         }
     }
+}
+
+/// Where `text` spells `trigger` around a `PREFIX` at `at`.
+fn trigger_around(text: &str, at: usize, trigger: &str) -> Option<Range<usize>> {
+    trigger.match_indices(PREFIX).find_map(|(anchor, _)| {
+        let after = bytes_spelling(text[at..].chars(), trigger[anchor..].chars())?;
+        let before = bytes_spelling(text[..at].chars().rev(), trigger[..anchor].chars().rev())?;
+        Some(at - before..at + after)
+    })
+}
+
+/// How much of `text` spells `wanted`, apart from the blanks that line editors add and drop at a break.
+/// The text may run out first, as when a trigger is half echoed or starts above the rows that were read.
+fn bytes_spelling(text: impl Iterator<Item = char>, wanted: impl Iterator<Item = char>) -> Option<usize> {
+    let with_ends = text.scan(0, |end, character| {
+        *end += character.len_utf8();
+        Some((character, *end))
+    });
+    let mut pairs = with_ends.filter(|(found, _)| *found != ' ').zip(wanted.filter(|wanted| *wanted != ' '));
+    pairs.try_fold(0, |_, ((found, end), wanted)| {
+        (found == wanted || ANY_ID.contains(wanted) && found.is_ascii_hexdigit()).then_some(end)
+    })
 }
 
 fn row_of(text: &str, wrapped: bool) -> Row {
@@ -129,14 +156,27 @@ mod tests {
 
     use super::*;
 
+    const ID: &str = "0123abcd";
+
+    fn trigger(id: &str) -> String {
+        format!(" __mcp=1; eval \"$('/bin/tmux' showb -b {})\"", buffer(id))
+    }
+
+    fn rows(text: &str) -> Vec<Row> {
+        text.lines().map(|line| row_of(line, false)).collect()
+    }
+
+    fn shown(mut rows: Vec<Row>) -> String {
+        hide(&mut rows, &[trigger(ANY_ID)]);
+        text_of(&rows).trim_end().into()
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(128))]
 
         #[test]
         fn readers_see_the_prompt_and_the_label_at_any_width(width in 1..90usize, editor_wraps in any::<bool>()) {
-            let id = "0123abcd";
-            let trigger = format!("$  __mcp={id}; eval \"$(tmux showb -b {})\"", buffer(id));
-            let lines = [trigger, format!("make{}", start(id)), format!("ok{}", end(id)), "$".into()];
+            let lines = [format!("$ {}", trigger(ID)), format!("make{}", start(ID)), format!("ok{}", end(ID)), "$".into()];
             let mut rows = Vec::new();
             for (index, line) in lines.iter().enumerate() {
                 for (at, piece) in line.as_bytes().chunks(width).enumerate() {
@@ -144,9 +184,35 @@ mod tests {
                     rows.push(Row::plain(String::from_utf8_lossy(piece).into(), wraps));
                 }
             }
-            prop_assert_eq!(printed(&rows, id).text, "ok");
-            hide(&mut rows);
-            prop_assert_eq!(printed(&rows, id).text, "$ make\nok\n$");
+            prop_assert_eq!(printed(&rows, ID, &[]).text, "ok");
+            prop_assert_eq!(shown(rows), "$ make\nok\n$");
         }
+    }
+
+    #[test]
+    fn output_that_lands_anywhere_in_a_trigger_is_kept() {
+        let typed = trigger(ID);
+        for (before, after) in (0..=typed.len()).map(|at| typed.split_at(at)) {
+            for output in ["JOB", "JOB\n", "\nJOB\nJOB\n"] {
+                let screen = format!("$ {before}{output}{after}\nmake{}\n", start(ID));
+                for text in [shown(rows(&screen)), printed(&rows(&screen), "ffffffff", &[trigger(ANY_ID)]).text] {
+                    assert_eq!(text.matches("JOB").count(), output.matches("JOB").count(), "{screen}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_trigger_is_hidden_where_the_rows_hold_only_one_end_of_it() {
+        let typed = trigger(ID);
+        assert_eq!(shown(rows(&format!("$ {}\n\n", &typed[..20]))), "$");
+        assert_eq!(shown(rows(&format!("{}\nmake{}", &typed[20..], start(ID)))), "make");
+    }
+
+    #[test]
+    fn output_that_only_resembles_a_trigger_is_kept() {
+        let output = "a __mcp=0123abcd b\n__mcp=1";
+        let screen = format!("{}\n{output}\n{}", start(ID), end(ID));
+        assert_eq!(printed(&rows(&screen), ID, &[trigger(ANY_ID)]).text, output);
     }
 }

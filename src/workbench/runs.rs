@@ -15,7 +15,7 @@ use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
 use crate::locked;
-use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Span, budget};
+use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Row, Span, budget};
 use crate::toolbox::args::MOST_BYTES;
 
 pub const RECORDS_KEPT: usize = 100;
@@ -86,9 +86,8 @@ impl Runs {
         let (facts, dialect) = self.await_prompt(&terminal, deadline, force).await?;
 
         let (id, label) = (random_id(), label(&gate.release_text(command.into())));
-        let tmux = terminal.host.program().await?;
-        let script =
-            Script { dialect, id: &id, command, label: &label, tmux, socket: &facts.socket, pane: &terminal.pane };
+        let client = terminal.host.pane_client().await?;
+        let script = Script { dialect, id: &id, command, label: &label, client, pane: &terminal.pane };
         let typing = vec![
             words!["set-buffer", "-b", markers::buffer(&id), "--", script.text()],
             terminal.set("@workbench_label", &label),
@@ -291,6 +290,8 @@ impl Run {
 
     async fn printed(&self) -> Result<Printed> {
         let (id, mut rows) = (self.terminal.id(), FIRST_READ_ROWS);
+        let triggers = self.terminal.host.pane_client().await?.triggers();
+        let printed_in = |rows: &[Row]| markers::printed(rows, &self.id, &triggers);
         loop {
             let reading = Reading { span: Span::Tail(rows), purpose: Purpose::Display };
             let capture = self.terminal.host.tmux.capture(&id, reading).await?;
@@ -299,14 +300,14 @@ impl Run {
             }
             if capture.frame.alternate_screen {
                 let screen = capture.rows.len().saturating_sub(capture.frame.height() as usize);
-                return Ok(markers::printed(&capture.rows[screen..], &self.id));
+                return Ok(printed_in(&capture.rows[screen..]));
             }
-            let printed = markers::printed(&capture.rows, &self.id);
+            let printed = printed_in(&capture.rows);
             if printed.has_start {
                 return Ok(printed);
             }
             if capture.reaches_top || rows >= MAX_ROWS {
-                return Ok(markers::printed(markers::rows_changed_since(&self.pane_before, &capture), &self.id));
+                return Ok(printed_in(markers::rows_changed_since(&self.pane_before, &capture)));
             }
             rows = (rows * 12).min(MAX_ROWS);
         }

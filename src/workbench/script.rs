@@ -37,29 +37,49 @@ impl Dialect {
     }
 }
 
+/// How a shell in a pane reaches its own server.
+pub struct Client {
+    pub tmux: String,
+    pub socket: String,
+}
+
+impl Client {
+    fn command(&self, dialect: Dialect) -> String {
+        format!("{} -S {}", dialect.quote(&self.tmux), dialect.quote(&self.socket))
+    }
+
+    /// The leading space keeps it out of most shells' history.
+    fn trigger(&self, dialect: Dialect, id: &str) -> String {
+        let fetch = format!("{} 2>/dev/null showb -b {}", self.command(dialect), markers::buffer(id));
+        match dialect {
+            Dialect::Posix => format!(" __mcp={id}; eval \"$({fetch})\""),
+            Dialect::Fish => format!(" __mcp={id} eval ({fetch}|string collect)"),
+        }
+    }
+
+    /// All that may have been typed, for `markers` to seek.
+    pub fn triggers(&self) -> [String; 2] {
+        [Dialect::Posix, Dialect::Fish].map(|dialect| self.trigger(dialect, markers::ANY_ID))
+    }
+}
+
 pub struct Script<'a> {
     pub dialect: Dialect,
     pub id: &'a str,
     pub command: &'a str,
     /// Shown in place of the trigger.
     pub label: &'a str,
-    pub tmux: &'a str,
-    pub socket: &'a str,
+    pub client: &'a Client,
     pub pane: &'a str,
 }
 
 impl Script<'_> {
     fn client(&self) -> String {
-        format!("{} -S {}", self.dialect.quote(self.tmux), self.dialect.quote(self.socket))
+        self.client.command(self.dialect)
     }
 
-    /// The leading space keeps it out of most shells' history.
     pub fn trigger(&self) -> String {
-        let (id, fetch) = (self.id, format!("{} 2>/dev/null showb -b {}", self.client(), markers::buffer(self.id)));
-        match self.dialect {
-            Dialect::Posix => format!(" __mcp={id}; eval \"$({fetch})\""),
-            Dialect::Fish => format!(" __mcp={id} eval ({fetch}|string collect)"),
-        }
+        self.client.trigger(self.dialect, self.id)
     }
 
     /// Deleting the buffer succeeds once, so a command either begins or is withdrawn, never both.

@@ -19,12 +19,11 @@ pub const STATUS: &str = "@workbench_status";
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
 
-const FIELDS: [&str; 21] = [
+const FIELDS: [&str; 20] = [
     "#{pane_id}",
     "#{window_id}",
     "#{session_id}",
     "#{pid} #{pane_pid}",
-    "#{socket_path}",
     "#{@mcp_hidden}",
     "#{pane_dead}",
     "#{pane_dead_status}",
@@ -57,7 +56,6 @@ pub struct Facts {
     pub session: String,
     /// Differs when the pane's id has come to mean another process, as after tmux restarts.
     pub process: String,
-    pub socket: String,
     pub hidden: bool,
     pub dead: bool,
     pub dead_status: Option<i32>,
@@ -79,7 +77,7 @@ pub struct Facts {
 
 impl Facts {
     fn new(record: [String; FIELDS.len()]) -> Self {
-        let [pane, window, session, process, socket, hidden, dead, dead_status, job, directory, rest @ ..] = record;
+        let [pane, window, session, process, hidden, dead, dead_status, job, directory, rest @ ..] = record;
         let [history, session_name, window_name, window_layout, rest @ ..] = rest;
         let [name, command, launcher, run, status, mark, program_directory] = rest;
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
@@ -88,7 +86,6 @@ impl Facts {
             window,
             session,
             process,
-            socket,
             hidden: is_set(&hidden),
             dead: dead == "1",
             dead_status: dead_status.parse().ok(),
