@@ -35,7 +35,7 @@ fn own_command(facts: &Facts) -> Option<Command> {
         None => CommandState::Running,
     };
     let Some((id, mark)) = facts.run.as_ref().zip(facts.mark.as_ref()) else {
-        let is_program = facts.run.is_none() && (facts.command.is_some() || facts.launcher.is_some());
+        let is_program = facts.has_program() && (facts.run.is_none() || facts.dead);
         // Once it has been typed at, its older output answers nothing, so a wait starts at the screen.
         let output = facts.mark.is_none().then_some(Point { row: facts.history_size, col: 0 });
         return is_program.then(|| Command {

@@ -11,7 +11,8 @@ use tokio::time::{Instant, sleep};
 use super::host::Host;
 use super::policy::Policy;
 use super::process::not_installed;
-use super::terminal::{COMMAND, DIRECTORY, LAUNCHER, MARK, Terminal};
+use super::script::Dialect;
+use super::terminal::{COMMAND, DIRECTORY, INTERACTIVE, LAUNCHER, MARK, Terminal};
 use crate::error::{Error, Result};
 
 /// Nobody is attached to give a new session its size.
@@ -33,6 +34,7 @@ pub struct Approved<'a> {
     recipe: &'a Recipe,
     directory: String,
     program: Option<Vec<String>>,
+    is_interactive_shell: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,7 @@ impl Recipe {
     /// `base` is what `cwd` is relative to, by default the account's home.
     pub async fn approve(&self, policy: &Policy, host: &Host, base: Option<&Path>) -> Result<Approved<'_>> {
         let mut program = self.program(policy)?;
+        let is_interactive_shell = program.as_deref().is_some_and(is_interactive_shell);
         let directory = find_directory(host, base, self.cwd.as_deref().unwrap_or(".")).await?;
         if let Some(words) = &mut program {
             words[0] = find_program(host, &directory, &words[0]).await?;
@@ -69,8 +72,14 @@ impl Recipe {
                 words.splice(0..0, words!["/usr/bin/env", "--"]);
             }
         }
-        Ok(Approved { recipe: self, directory, program })
+        Ok(Approved { recipe: self, directory, program, is_interactive_shell })
     }
+}
+
+/// A shell with flags alone has been given no script.
+fn is_interactive_shell(words: &[String]) -> bool {
+    let is_flag = |word: &String| word.starts_with('-') && !word.contains('=');
+    words[0].rsplit('/').next().and_then(Dialect::of).is_some() && words[1..].iter().all(is_flag)
 }
 
 /// tmux would silently start in the home directory instead of a missing one.
@@ -128,6 +137,7 @@ impl Approved<'_> {
             commands.push(terminal.command("set-option", &["-pq", "remain-on-exit-format", ""]));
             commands.push(terminal.set(DIRECTORY, &self.directory));
             commands.push(terminal.set(MARK, "start"));
+            commands.extend(self.is_interactive_shell.then(|| terminal.set(INTERACTIVE, "1")));
             commands.push([terminal.command("respawn-pane", &["-k", "--"]), program.clone()].concat());
             // Only a piped pane is read to its end when its program exits. Otherwise the last output can be lost.
             commands.push(terminal.command("pipe-pane", &["exec cat >/dev/null"]));

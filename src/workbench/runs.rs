@@ -42,6 +42,8 @@ pub struct Run {
     pub terminal: Terminal,
     process: String,
     is_bash: bool,
+    /// The terminal was opened with a program, so it stays when that ends.
+    stays: bool,
     /// Tells the command's output from what came before, if it erases its start marker.
     pane_before: Capture,
     /// Redacted. All that is left of the output once the pane has gone.
@@ -106,6 +108,7 @@ impl Runs {
         let run = Arc::new(Run {
             id,
             terminal,
+            stays: facts.has_program(),
             process: facts.process,
             is_bash: facts.job.ends_with("bash"),
             pane_before,
@@ -141,6 +144,14 @@ impl Runs {
             if facts.dead {
                 return Err(ended(terminal));
             }
+            // A script has the name of its shell, so only how it was started tells them apart.
+            if facts.runs_script() && !force {
+                return Err(Error::Refused(format!(
+                    "{} is busy with the script that it was opened with, so nothing was typed. Answer it with \
+                     send_keys, or open another terminal. Only if its screen shows a shell's prompt, pass force=true.",
+                    terminal.id()
+                )));
+            }
             let earlier = earlier.or(facts.run.clone().filter(|_| facts.is_running_a_command())).filter(|_| !force);
             match (earlier, Dialect::of(&facts.job)) {
                 (None, Some(dialect)) => return Ok((facts, dialect)),
@@ -157,7 +168,7 @@ impl Runs {
 fn busy(terminal: &Terminal, with: &str) -> Error {
     Error::Refused(format!(
         "{} is busy with {with}, so nothing was typed. Wait, answer or interrupt it with send_keys, or open another \
-         terminal. If the last command started a shell that is now at its prompt, pass force=true.",
+         terminal. If its screen shows a shell at its prompt, pass force=true.",
         terminal.id()
     ))
 }
@@ -204,7 +215,7 @@ impl Run {
         drop(guard);
         let outcome = self.await_end().await;
         // A later command that was forced on the pane needs it kept.
-        if !outcome.as_ref().is_ok_and(|outcome| matches!(outcome.state, "unknown" | "closed")) {
+        if !self.stays && !outcome.as_ref().is_ok_and(|outcome| matches!(outcome.state, "unknown" | "closed")) {
             let _ = host.run(vec![terminal.unset("remain-on-exit")]).await;
             if terminal.facts().await.is_ok_and(|facts| facts.dead) {
                 let _ = host.run(vec![terminal.command("kill-pane", &[])]).await;

@@ -3,15 +3,8 @@
 //! Only a short trigger is typed. It fetches the rest from a tmux buffer, so the command's length, newlines and
 //! syntax never meet the terminal's line discipline or the shell's line editor.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::markers;
 use super::terminal::{MARK, RUN, STATUS};
-
-static SETS_ERREXIT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\bset\s+(-\w+\s+)*-[a-zA-Z]*e|(?i:err_?exit)").expect("a valid pattern"));
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -52,7 +45,8 @@ impl Client {
     fn trigger(&self, dialect: Dialect, id: &str) -> String {
         let fetch = format!("{} 2>/dev/null showb -b {}", self.command(dialect), markers::buffer(id));
         match dialect {
-            Dialect::Posix => format!(" __mcp={id}; eval \"$({fetch})\""),
+            // Under `set -x` the shell would print the whole script.
+            Dialect::Posix => format!(" {{ __mcp=$-; set +x; }} 2>/dev/null; eval \"$({fetch})\""),
             Dialect::Fish => format!(" __mcp={id} eval ({fetch}|string collect)"),
         }
     }
@@ -87,8 +81,9 @@ impl Script<'_> {
     pub fn text(&self) -> String {
         let quote = |word: &str| self.dialect.quote(word);
         let tmux = |arguments: String| format!("{} {arguments} </dev/null >/dev/null 2>&1", self.client());
+        // Output may have left line drawing on or wrapping off, which would garble a marker and all that follows.
         let show = |text: &str, marker: String| {
-            format!(r"printf '%s\033[0;2m\017%s\033[0m\n' {} {} >/dev/tty", quote(text), quote(&marker))
+            format!(r"printf '\033(B\017\033[?7h%s\033[0;2m%s\033[0m\n' {} {} >/dev/tty", quote(text), quote(&marker))
         };
         let (id, pane, command) = (self.id, quote(self.pane), quote(self.command));
         let claim = tmux(format!("delete-buffer -b {}", markers::buffer(id)));
@@ -98,18 +93,19 @@ impl Script<'_> {
             "set -pu -t {pane} {STATUS} ';' set -p -t {pane} {RUN} {id} ';' set -pF -t {pane} {MARK} {place}"
         ));
         // With -o, only the first report counts.
-        let report = tmux(format!("set -po -t {pane} {STATUS} $__mcp_status"));
+        let report = tmux(format!("set -po -t {pane} {STATUS} \"$__mcp_status\""));
         // The output may have left the cursor on or above its own text, which the marker and the prompt would overwrite.
         let cursor_row = format!("{} display -p -t {pane} '#{{cursor_y}}' </dev/null 2>/dev/null", self.client());
         let rows_from = format!("{} </dev/null 2>/dev/null capture-pane -p -t {pane} -S", self.client());
         // Under `set -e`, an `eval` that fails ends the shell even where the command alone would not, and testing its
-        // status would switch `-e` off inside. So the end is then reported from within. Otherwise nothing is added,
-        // because it would complete a command that is cut short.
-        let errexit_flags = if SETS_ERREXIT.is_match(self.command) { "*" } else { "*e*" };
+        // status would switch `-e` off inside. So the end is reported from within, unless that would complete a command
+        // that is cut short. A subshell finds out by parsing it as a function's body, and exits before anything runs.
+        let is_whole = format!("(eval 'exit 0; __mcp_parsed() {{ :\n'{command}'\n\n}}') </dev/null >/dev/null 2>&1");
         match self.dialect {
+            // After an `eval` with an open quote, bash 5.2 misreads the next line's `{` unless another `eval` follows.
             Dialect::Posix => format!(
                 r#"if {claim}; then
-__mcp_end() {{
+__mcp_end() {{ {{
     __mcp_status=$?
     if [ -n "${{__mcp_open-}}" ] && {report}; then
         __mcp_rows=$({rows_from} "$({cursor_row})") || :
@@ -117,18 +113,19 @@ __mcp_end() {{
         {show_end}
     fi
     __mcp_open=
-    if [ -z "${{ZSH_VERSION-}}" ]; then return $__mcp_status; fi
+    if [ -z "${{ZSH_VERSION-}}" ]; then return "$__mcp_status"; fi
     if [ -n "${{__mcp_prompt_sp-}}" ]; then setopt prompt_sp; __mcp_prompt_sp=; fi
-}}
+}} 2>/dev/null; }}
 {POSIX_PROMPT_HOOK}
 {show_start}
 {begin}
-case $- in {errexit_flags}) __mcp_tail='
+if {is_whole}; then __mcp_tail='
 
-{{ __mcp_end || :; }} 2>/dev/null' ;; *) __mcp_tail= ;; esac
+{{ __mcp_end || :; }} 2>/dev/null'; else __mcp_tail=; fi
+case $__mcp in *x*) __mcp_trace='set -x; ' ;; *) __mcp_trace= ;; esac
 __mcp_open=1
-eval "${{__mcp_trace-}}"{command}"$__mcp_tail"
-{{ __mcp_end && :; case $- in *x*) __mcp_trace='set -x; '; set +x ;; *) __mcp_trace= ;; esac; }} 2>/dev/null
+eval "$__mcp_trace"{command}"$__mcp_tail"
+{{ __mcp_end || :; eval :; }} 2>/dev/null
 fi"#
             ),
             // `fish_postexec` fires after `exit` too, so only a prompt shows that the shell is still there.
@@ -163,12 +160,14 @@ const POSIX_PASS_ROWS: &str = r#"while [ -n "$__mcp_rows" ]; do
 done >/dev/tty"#;
 
 /// zsh marks an unfinished line before it runs its hooks, so `prompt_sp` is off until the end has been shown.
+/// From 5.1 bash runs every element of `PROMPT_COMMAND`, and a start-up file that assigns it replaces only the first.
 const POSIX_PROMPT_HOOK: &str = r#"if [ -n "${ZSH_VERSION-}" ]; then
     eval '[[ " ${precmd_functions-} " == *" __mcp_end "* ]] || precmd_functions+=(__mcp_end)'
     if eval '[[ -o prompt_sp ]]'; then unsetopt prompt_sp; __mcp_prompt_sp=1; fi
 elif [ -n "${BASH_VERSION-}" ]; then
-    case ${PROMPT_COMMAND-} in *__mcp_end*) ;; *) PROMPT_COMMAND="__mcp_end 2>/dev/null && :
+    case ${PROMPT_COMMAND-} in *__mcp_end*) ;; *) PROMPT_COMMAND="{ __mcp_end && :; } 2>/dev/null
 ${PROMPT_COMMAND-}" ;; esac
+    case $BASH_VERSION in [1-4].* | 5.0.*) ;; *) eval 'PROMPT_COMMAND[999]="{ __mcp_end && :; } 2>/dev/null"' ;; esac
 else
-    case ${PS1-} in *__mcp_end*) ;; *) PS1='$(__mcp_end 2>/dev/null)'${PS1-} ;; esac
+    case ${PS1-} in *__mcp_end*) ;; *) PS1='$({ __mcp_end; } 2>/dev/null)'${PS1-} ;; esac
 fi"#;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::host::{Host, Hosts};
+use super::script::Dialect;
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::is_set;
@@ -12,6 +13,8 @@ pub const NAME: &str = "@workbench_name";
 pub const COMMAND: &str = "@workbench_command";
 pub const LAUNCHER: &str = "@workbench_launcher";
 pub const DIRECTORY: &str = "@workbench_directory";
+/// Set if that is a shell which reads commands at a prompt.
+pub const INTERACTIVE: &str = "@workbench_interactive";
 /// The id of the newest command that the shell has begun, and its exit status once it has ended.
 pub const RUN: &str = "@workbench_run";
 pub const STATUS: &str = "@workbench_status";
@@ -19,7 +22,7 @@ pub const STATUS: &str = "@workbench_status";
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
 
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 21] = [
     "#{pane_id}",
     "#{window_id}",
     "#{session_id}",
@@ -40,6 +43,7 @@ const FIELDS: [&str; 20] = [
     "#{@workbench_status}",
     "#{@workbench_mark}",
     "#{@workbench_directory}",
+    "#{@workbench_interactive}",
 ];
 
 #[derive(Clone)]
@@ -70,6 +74,7 @@ pub struct Facts {
     pub name: Option<String>,
     pub command: Option<String>,
     pub launcher: Option<String>,
+    interactive: bool,
     pub run: Option<String>,
     pub status: Option<i32>,
     pub mark: Option<String>,
@@ -79,7 +84,7 @@ impl Facts {
     fn new(record: [String; FIELDS.len()]) -> Self {
         let [pane, window, session, process, hidden, dead, dead_status, job, directory, rest @ ..] = record;
         let [history, session_name, window_name, window_layout, rest @ ..] = rest;
-        let [name, command, launcher, run, status, mark, program_directory] = rest;
+        let [name, command, launcher, run, status, mark, program_directory, interactive] = rest;
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
         Self {
             pane,
@@ -99,6 +104,7 @@ impl Facts {
             name: known(name),
             command: known(command),
             launcher: known(launcher),
+            interactive: is_set(&interactive),
             run: known(run),
             status: status.parse().ok(),
             mark: known(mark),
@@ -108,6 +114,16 @@ impl Facts {
     /// Every pane of a server in display order, hidden ones included.
     pub async fn all(host: &Host) -> Result<Vec<Self>> {
         Ok(host.list(words!["list-panes", "-a", "-F"], FIELDS).await?.into_iter().map(Self::new).collect())
+    }
+
+    /// Whether the terminal was opened with a command or a launcher.
+    pub fn has_program(&self) -> bool {
+        self.command.is_some() || self.launcher.is_some()
+    }
+
+    /// Whether that program looks like a shell, but was not started as one and has never taken a command.
+    pub fn runs_script(&self) -> bool {
+        self.has_program() && !self.interactive && self.run.is_none() && Dialect::of(&self.job).is_some()
     }
 
     pub fn is_running_a_command(&self) -> bool {

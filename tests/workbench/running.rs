@@ -1,6 +1,6 @@
 //! Commands at a shell's prompt.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::bench::{Bench, PrivateTmux};
 use crate::support::sandbox::find_program;
@@ -10,6 +10,20 @@ use crate::support::{Sshd, assert_has, assert_keys, assert_lacks, calls, eventua
 fn expect(bench: &Bench, command: &str, status: i32, text: &str) {
     let expected = json!({"text": text, "state": "finished", "exit_status": status, "truncated": false});
     assert_keys(&bench.run(command), expected);
+}
+
+fn in_shell(shell: &str) -> Bench {
+    let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program(shell)));
+    bench.open(json!({}));
+    bench
+}
+
+/// The record of a command that ends in a long `sleep`, after Ctrl-C.
+fn interrupted(bench: &Bench, command: &str) -> Value {
+    let id = bench.launch(command);
+    bench.await_job("sleep");
+    bench.call("send_keys", json!({"keys": ["C-c"]}));
+    bench.call("get_command_result", json!({"command_id": id}))
 }
 
 fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
@@ -34,6 +48,7 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     expect(bench, "printf unfinished", 0, "unfinished");
     expect(bench, r"printf 'downloaded 100%%\r'", 0, "downloaded 100%");
     expect(bench, r"printf 'one\ntwo\n\nthree\n\033[3A'", 0, "one\ntwo\n\nthree");
+    expect(bench, r"printf '\033(0\033[?7l'", 0, "");
     expect(bench, "cd /usr; export KEPT=yes", 0, "");
     expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
     expect(bench, &format!("printf %s {} | wc -c | tr -d ' '", "x".repeat(20_000)), 0, "20000");
@@ -95,8 +110,7 @@ macro_rules! in_each_shell {
 
         #[test]
         fn a_narrow_pane_shows_no_bookkeeping() {
-            let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program(stringify!($shell))));
-            bench.open(json!({}));
+            let bench = in_shell(stringify!($shell));
             bench.call("arrange", json!({"action": "resize", "width": 37}));
             expect(&bench, "seq -s - 20", 0, "1-2-3-4-5-6-7-8-9-10-11-12-13-14-15-16-17-18-19-20");
             let text = bench.text("get_scrollback", json!({}));
@@ -136,9 +150,36 @@ fn nothing_is_typed_in_a_busy_pane() {
 #[test]
 fn a_command_that_the_shell_does_not_begin_is_withdrawn() {
     let bench = Bench::typing();
-    bench.open(json!({"command": "sh -c 'while read line; do :; done'"}));
-    assert_has(bench.error("run_in_terminal", json!({"command": "echo x"})), "withdrawn");
+    let pane = bench.open(json!({"command": "sh -c 'while read line; do :; done'"}));
+    assert_has(bench.error("run_in_terminal", json!({"command": "echo x", "force": true})), "withdrawn");
     assert_eq!((bench.tmux.run(&["list-buffers"]), bench.screen()), (String::new(), String::new()));
+    assert_eq!(bench.tmux.run(&["show-options", "-pv", "-t", &pane, "remain-on-exit"]), "on");
+}
+
+#[test]
+fn nothing_is_typed_at_a_program_that_a_shell_script_wraps() {
+    let bench = Bench::new(&["--allow-typing", "--launcher", "agent=./agent"]);
+    bench.home.script("agent", "#!/bin/sh\necho up\ncat\necho down\n");
+    bench.open(json!({"launcher": "agent", "cwd": "~"}));
+    bench.await_screen("up");
+    assert_has(bench.error("run_in_terminal", json!({"command": "echo x"})), "nothing was typed");
+}
+
+#[test]
+fn a_shell_that_was_opened_as_a_program_takes_commands_and_stays_when_it_ends() {
+    let bench = Bench::new(&["--allow-typing", "--allowed-commands", "dash"]);
+    for by_keys in [true, false] {
+        let pane = bench.open(json!({"command": "dash -i"}));
+        eventually("it prompts", || !bench.screen().is_empty());
+        expect(&bench, "echo kept", 0, "kept");
+        if by_keys {
+            bench.call("send_keys", json!({"text": "exit 3", "enter": true}));
+        } else {
+            assert_keys(&bench.run("exit 3"), json!({"exit_status": 3, "shell_exited": true}));
+        }
+        eventually("it has ended", || bench.tmux.format(&pane, "#{pane_dead}") == "1");
+        assert_has(bench.text("get_scrollback", json!({})), "\nkept\n");
+    }
 }
 
 #[test]
@@ -191,16 +232,16 @@ fn a_command_reaches_only_its_pane_whatever_mode_that_is_in() {
     bench.call("arrange", json!({"action": "synchronize"}));
     bench.tmux.run(&["copy-mode", "-t", &pane]);
     expect(&bench, "PATH=/nowhere; unset TMUX; echo alone", 0, "alone");
-    expect(&bench, "echo again", 0, "again");
+    expect(&bench, "IFS=0; echo again", 0, "again");
     assert_eq!(bench.tmux.run(&["capture-pane", "-p", "-t", &other]), "");
 }
 
 #[test]
 fn errexit_ends_the_shell_only_where_it_would_at_a_prompt() {
     for shell in ["dash", "bash", "zsh"] {
-        let bench = Bench::with(&["--allow-typing"], |server| server.env("SHELL", find_program(shell)));
-        bench.open(json!({}));
-        expect(&bench, "set -e; false && true", 1, "");
+        let bench = in_shell(shell);
+        bench.home.write("strict", "set -e\n");
+        expect(&bench, ". ~/strict; false && true", 1, "");
         expect(&bench, "false && true", 1, "");
         bench.call("send_keys", json!({"text": "echo typed$((1 + 1)); false && true", "enter": true}));
         bench.await_screen("typed2");
@@ -208,6 +249,48 @@ fn errexit_ends_the_shell_only_where_it_would_at_a_prompt() {
         let last = bench.run("sh -c 'exit 3'; echo unreached");
         assert_keys(&last, json!({"state": "finished", "exit_status": 3, "text": "", "shell_exited": true}));
     }
+}
+
+#[test]
+fn nothing_is_added_to_a_command_that_is_cut_short_and_none_runs_twice() {
+    for shell in ["dash", "bash", "zsh"] {
+        let bench = in_shell(shell);
+        bench.run("cat > ~/script <<'EOF'\nset -e\n  EOF");
+        assert_eq!(bench.home.read("script").trim_end(), "set -e\n  EOF", "{shell}");
+        bench.home.write("count", "");
+        bench.run("}; echo ran >> ~/count; {");
+        assert_eq!(bench.home.read("count"), "", "{shell}");
+    }
+}
+
+#[test]
+fn tracing_shows_commands_and_no_bookkeeping_even_after_an_interrupt() {
+    for shell in ["dash", "bash", "zsh"] {
+        let bench = in_shell(shell);
+        let (first, next) = (interrupted(&bench, "set -x; sleep 600"), bench.run("echo next"));
+        assert_eq!(first["exit_status"], 130, "{shell}");
+        let lines = Vec::from_iter(string(&next, "text").lines());
+        assert!(matches!(lines[..], [trace, "next"] if trace.ends_with(" echo next")), "{next}");
+        assert_lacks(bench.text("get_scrollback", json!({})), "mcp");
+    }
+}
+
+#[test]
+fn an_interrupted_command_that_replaced_the_prompt_hook_does_not_hold_the_pane_for_good() {
+    let bench = in_shell("bash");
+    // Older versions of bash have room for one hook only.
+    if bench.run("(( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501 ))")["exit_status"] == 0 {
+        let record = interrupted(&bench, "PROMPT_COMMAND=true; sleep 600");
+        assert_keys(&record, json!({"state": "finished", "exit_status": 130}));
+    }
+    let bench = in_shell("dash");
+    let id = bench.launch("PS1='new> '; sleep 600");
+    bench.await_job("sleep");
+    bench.call("send_keys", json!({"keys": ["C-c"]}));
+    bench.await_screen("new>");
+    bench.call("run_in_terminal", json!({"command": "true", "force": true}));
+    assert_eq!(bench.call("get_command_result", json!({"command_id": id}))["state"], "unknown");
+    assert_eq!(interrupted(&bench, "sleep 600")["exit_status"], 130);
 }
 
 #[test]
