@@ -7,6 +7,12 @@ use crate::secrets;
 const SECRET_BYTES: usize = 32 << 10;
 const KEY_LINES: usize = 256;
 
+enum Cut {
+    InText,
+    /// The rest of the line may be more of that secret.
+    InSecret,
+}
+
 /// One stream. Text is redacted only up to where no secret can go on, and only redacted text is cut.
 pub struct Output<Redact> {
     redact: Redact,
@@ -15,8 +21,8 @@ pub struct Output<Redact> {
     unfinished_line: Vec<u8>,
     /// A secret may go on after a carriage return in this line.
     awaits_newline: bool,
-    /// The rest of a line too long to hold is being dropped.
-    skipping: bool,
+    /// Set once the unfinished line has been too long to hold, so that only its latest bytes are left.
+    cut: Option<Cut>,
     /// Lines that the next ones may show to be part of a private key.
     held: String,
     head: String,
@@ -34,7 +40,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
             escapes,
             unfinished_line,
             awaits_newline: false,
-            skipping: false,
+            cut: None,
             held,
             head,
             tail,
@@ -47,18 +53,20 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
     pub fn push(&mut self, bytes: &[u8]) -> String {
         let visible = self.escapes.visible(bytes);
         let mut bytes = visible.as_slice();
-        if self.skipping {
-            let end = memchr::memchr(b'\n', bytes).unwrap_or(bytes.len());
-            self.skipped_bytes += end;
-            bytes = &bytes[end..];
-            self.skipping = bytes.is_empty();
+        let mut shown = String::new();
+        if self.cut.is_some() {
+            let (more, rest) = bytes.split_at(memchr::memchr(b'\n', bytes).unwrap_or(bytes.len()));
+            self.unfinished_line.extend_from_slice(more);
+            bytes = rest;
+            if !rest.is_empty() {
+                shown = self.flush();
+            }
         }
         let (lines, rest) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1));
-        let mut shown = String::new();
         if !lines.is_empty() {
             self.unfinished_line.extend_from_slice(lines);
             self.awaits_newline = false;
-            shown = self.release();
+            shown.push_str(&self.release());
         }
         // A progress bar redraws its line, and may never end it.
         let (redrawn, rest) = rest.split_at(memchr::memrchr(b'\r', rest).map_or(0, |at| at + 1));
@@ -70,15 +78,9 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
             }
         }
         self.unfinished_line.extend_from_slice(rest);
-        if self.unfinished_line.len() > self.limit + 2 * SECRET_BYTES {
-            let mut start = self.flush();
-            // The end of what we hold may be the start of a secret that cannot be recognised without the rest.
-            let kept = start.floor_char_boundary(start.len().saturating_sub(SECRET_BYTES));
-            self.skipped_bytes += start.len() - kept;
-            start.truncate(kept);
-            shown.push_str(&start);
-            shown.push_str("…[line cut]");
-            self.skipping = true;
+        let window = self.limit + 2 * SECRET_BYTES;
+        if self.unfinished_line.len() > 2 * window {
+            shown.push_str(&self.cut_line(window));
         }
         self.keep(&shown);
         shown
@@ -122,7 +124,36 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
 
     fn flush(&mut self) -> String {
         self.finish_line();
-        (self.redact)(std::mem::take(&mut self.held))
+        let mut text = (self.redact)(std::mem::take(&mut self.held));
+        // What is left of a line may start inside a secret that cannot be recognised without its beginning.
+        let unsure = match self.cut.take() {
+            None => 0,
+            Some(Cut::InText) => text.ceil_char_boundary(SECRET_BYTES),
+            Some(Cut::InSecret) => text.len(),
+        };
+        self.skipped_bytes += unsure;
+        text.split_off(unsure)
+    }
+
+    /// Lets go of all but the last `window` bytes of the unfinished line, and gives its start the first time.
+    fn cut_line(&mut self, window: usize) -> String {
+        let latest = self.unfinished_line.split_off(self.unfinished_line.len() - window);
+        let mut start = String::new();
+        if self.cut.is_some() {
+            self.skipped_bytes += self.unfinished_line.len();
+        } else {
+            start = self.flush();
+            let last_mask = start.rsplit_once(secrets::MARKER_PREFIX).and_then(|(_, rest)| rest.split_once(']'));
+            self.cut =
+                Some(if last_mask.is_some_and(|(_, after)| after.is_empty()) { Cut::InSecret } else { Cut::InText });
+            // It may end in the start of a secret that cannot be recognised without the rest.
+            let kept = start.floor_char_boundary(start.len().saturating_sub(SECRET_BYTES));
+            self.skipped_bytes += start.len() - kept;
+            start.truncate(kept);
+            start.push_str("…[line cut]");
+        }
+        self.unfinished_line = latest;
+        start
     }
 
     fn keep(&mut self, text: &str) {
@@ -204,11 +235,27 @@ mod tests {
         let mut output = output(100);
         for _ in 0..1000 {
             output.push(&[b'x'; 4096]);
-            assert!(output.unfinished_line.len() + output.held.len() + output.tail.len() < 4 * SECRET_BYTES);
+            assert!(output.unfinished_line.len() + output.held.len() + output.tail.len() < 5 * SECRET_BYTES);
         }
         output.push(b"\nlast line\n");
         output.close();
         let (text, truncated) = output.text(100);
-        assert!(truncated && text.starts_with("xxx") && text.ends_with("[line cut]\nlast line\n"), "{text}");
+        assert!(truncated && text.starts_with("xxx") && text.ends_with("xxx\nlast line\n"), "{text}");
+    }
+
+    #[test]
+    fn a_line_that_is_cut_keeps_its_end_and_no_piece_of_a_secret() {
+        let shown = |line: String, end: &str| {
+            let mut output = output(1000);
+            let text: String = (line + end).as_bytes().chunks(4096).map(|bytes| output.push(bytes)).collect();
+            text + &output.close()
+        };
+        let secret = format!("API_TOKEN={} ", "Zq7".repeat(3000));
+        // Steps shorter than the secret put it across each edge of what is held.
+        for (words, end) in (0..30_000).step_by(1500).zip(["END", "END\n"].into_iter().cycle()) {
+            let text = shown(["word ".repeat(40_000), secret.clone(), "word ".repeat(words)].concat(), end);
+            assert!(text.starts_with("word") && text.ends_with(end) && !text.contains("q7"), "{words}");
+        }
+        assert!(!shown(format!("API_TOKEN={}", "Zq7".repeat(100_000)), "\n").contains("q7"));
     }
 }
