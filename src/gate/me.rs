@@ -11,6 +11,7 @@ use super::survey::Survey;
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind};
+use crate::text::{Purpose, Reading, Span};
 
 const MAX_ANCESTORS: usize = 64;
 
@@ -20,6 +21,8 @@ pub struct Me {
     pub id: String,
     /// `tty`, or the name of the environment variable.
     pub determined_by: &'static str,
+    /// Of an adopted pane, whose server may exit and be replaced by one that gives out the same ids.
+    epoch: Option<u64>,
 }
 
 impl Me {
@@ -41,22 +44,36 @@ impl Gate {
     }
 
     #[cfg(feature = "workbench")]
-    pub fn adopt(&self, pane: &super::Handle) {
-        *locked(&self.me) = Some(Me { backend: pane.backend, id: pane.id().into(), determined_by: "open_terminal" });
+    pub async fn adopt(&self, pane: &super::Handle<'_>) -> Result<()> {
+        let epoch = self.epoch(pane.backend, pane.id()).await?.ok_or_else(|| Error::NotFound(pane.id().into()))?;
+        let me = Me { backend: pane.backend, id: pane.id().into(), determined_by: "open_terminal", epoch: Some(epoch) };
+        *locked(&self.me) = Some(me);
+        Ok(())
+    }
+
+    /// `None` if the pane has closed.
+    async fn epoch(&self, backend: usize, id: &str) -> Result<Option<u64>> {
+        match self.backends[backend].capture(id, Reading { span: Span::Tail(0), purpose: Purpose::Display }).await {
+            Err(Error::NotFound(_)) => Ok(None),
+            capture => Ok(Some(capture?.frame.epoch)),
+        }
     }
 
     /// `survey` saves asking again if it has the ttys.
     pub(super) async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
-        if let Some(me) = locked(&self.me).clone() {
-            return Ok(me);
+        let known = locked(&self.me).clone();
+        if let Some(me) = known {
+            let is_same = me.epoch.is_none() || self.epoch(me.backend, &me.id).await? == me.epoch;
+            return if is_same { Ok(me) } else { Err(me.missing()) };
         }
         if self.me_is_adopted {
             return Err(Error::NoCurrentSession("open_terminal has not made a terminal the default".into()));
         }
         let inherited = |kind: Kind, determined_by: &'static str| {
             let mut backends = self.backends.iter().enumerate().filter(|(_, backend)| backend.kind() == kind);
-            backends
-                .find_map(|(index, backend)| Some(Me { backend: index, id: backend.inherited_pane()?, determined_by }))
+            backends.find_map(|(index, backend)| {
+                Some(Me { backend: index, id: backend.inherited_pane()?, determined_by, epoch: None })
+            })
         };
         let inherited = inherited(Kind::Tmux, "TMUX_PANE").or_else(|| inherited(Kind::Iterm2, "ITERM_SESSION_ID"));
         let nowhere =
@@ -86,7 +103,7 @@ impl Gate {
                 .twin
                 .filter(|_| self.kind(entry.backend) == Kind::Tmux)
                 .map_or(entry, |twin| &survey.entries[twin]);
-            Me { backend: entry.backend, id: entry.pane.id.clone(), determined_by: "tty" }
+            Me { backend: entry.backend, id: entry.pane.id.clone(), determined_by: "tty", epoch: None }
         });
         let failure = survey.failures.iter().find(|(backend, _)| self.backends[*backend].is_local());
         match (by_tty, inherited, failure) {
@@ -106,6 +123,10 @@ impl Gate {
 
     /// How `me` was determined, if this pane is it.
     pub(super) async fn me_determined_by(&self, backend: usize, id: &str) -> Option<&'static str> {
+        // Checking an adopted pane asks its host, which may be another one, and down.
+        if self.me_is_adopted && locked(&self.me).as_ref().is_none_or(|me| me.backend != backend) {
+            return None;
+        }
         let me = self.find_me(None).await.ok()?;
         (me.backend == backend && me.id == id).then_some(me.determined_by)
     }

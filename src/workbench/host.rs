@@ -160,9 +160,15 @@ impl Host {
     pub async fn start(&self) -> Result<()> {
         let failed = |why: String| Error::unavailable(self.tmux.name(), format!("it could not be started ({why})"));
         if let Server::Socket(socket) = &self.server
-            && let Some(directory) = socket.parent().filter(|_| *socket == private_socket())
+            && let Some(directory) = socket.parent()
         {
-            make_private(directory).map_err(|error| failed(format!("{}: {error}", directory.display())))?;
+            // tmux reports success even if it has nowhere to put its socket.
+            let ready = if *socket == private_socket() {
+                make_private(directory)
+            } else {
+                directory.join(".").metadata().map(drop)
+            };
+            ready.map_err(|error| failed(format!("{}: {error}", directory.display())))?;
         }
         let options = format!(r"\; set-option -s exit-empty off \; set-option -g history-limit {HISTORY_ROWS}");
         let script = format!("{} -u -f /dev/null start-server {options} >/dev/null", self.client().await?);

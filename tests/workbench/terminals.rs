@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bench::Bench;
-use crate::support::{assert_has, assert_keys, eventually, listed_ids, string};
+use crate::support::{Sandbox, assert_has, assert_keys, eventually, listed_ids, string};
 
 #[test]
 fn a_terminal_outlives_the_server_and_is_found_by_name() {
@@ -106,4 +106,24 @@ fn a_wait_ends_with_the_program() {
         assert_keys(&result, json!({"outcome": "closed", "exit_status": 7, "cursor_expired": false}));
         assert_has(string(&result, "text"), "crashed");
     }
+}
+
+#[test]
+fn the_default_is_never_a_later_terminal_with_the_same_id() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({"command": "cat"}));
+    bench.tmux.run(&["kill-server"]);
+    eventually("tmux exits", || !bench.tmux.is_running());
+    assert_eq!(bench.server.start().call("open_terminal", json!({"command": "cat"}))["session_id"], pane);
+    assert_eq!(bench.call("get_session_info", json!({"session_id": pane}))["is_me"], false);
+    for tool in ["send_keys", "get_screen_contents", "close_terminal"] {
+        assert_has(bench.error(tool, json!({"session_id": "me", "text": "x", "confirm": true})), "No current session");
+    }
+}
+
+#[test]
+fn a_socket_in_a_missing_directory_is_named_as_the_cause() {
+    let files = Sandbox::default();
+    let bench = Bench::new(&["--allowed-commands", "cat", "--tmux-socket", &files.path("absent/socket")]);
+    assert_has(bench.error("open_terminal", json!({"command": "cat"})), "absent: No such file");
 }

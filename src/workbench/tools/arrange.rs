@@ -66,9 +66,18 @@ async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
     let terminal = bench.terminal(&call).await?;
     let scope = args.choice("scope", SCOPES)?.unwrap_or("pane");
     let enabled = args.0.get("enabled").is_none_or(Value::is_null) || args.flag("enabled")?;
+    let reach = match action {
+        "move" | "layout" => "window",
+        "synchronize" if enabled => "window",
+        "rename" | "resize" => scope,
+        _ => "pane",
+    };
+    if reach != "pane" {
+        terminal.group(reach).await?;
+    }
     let commands = match action {
         "select" => {
-            call.gate().adopt(&call.pane().await?);
+            call.gate().adopt(&call.pane().await?).await?;
             vec![terminal.command("select-window", &[]), terminal.command("select-pane", &[])]
         }
         "rename" => rename(&terminal, scope, require("name", line(args, "name", NAME_CHARACTERS)?)?).await?,
@@ -99,9 +108,6 @@ async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
             vec![terminal.command("select-layout", &[require(argument, args.choice(argument, PRESETS)?)?])]
         }
         "synchronize" => {
-            if enabled {
-                terminal.group("window").await?;
-            }
             vec![terminal.command("set-option", &["-w", "synchronize-panes", if enabled { "on" } else { "off" }])]
         }
         _ => detach(&terminal, line(args, "client", PATH_CHARACTERS)?).await?,

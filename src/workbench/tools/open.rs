@@ -117,7 +117,7 @@ async fn open(bench: Arc<Bench>, call: Call) -> Result<Value> {
 /// Makes a terminal the default, and says how to reach it.
 pub async fn adopt(call: &Call, terminal: &Terminal, created: bool) -> Result<Value> {
     let id = terminal.id();
-    call.gate().adopt(&call.gate().resolve(Some(&id)).await?);
+    call.gate().adopt(&call.gate().resolve(Some(&id)).await?).await?;
     call.audit("pane", id.as_str());
     let in_iterm2 = crate::env("ITERM_SESSION_ID").is_some() || crate::env("LC_TERMINAL").as_deref() == Some("iTerm2");
     let attach = |control_mode| terminal.host.attach_command(&terminal.pane, control_mode);
