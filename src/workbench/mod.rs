@@ -5,7 +5,7 @@
 //! - `process`: one program with no terminal, and `output`, what is kept of what it prints, less `escapes`.
 //! - `backend`: our terminals as the observer's reading tools see them, less the bookkeeping in `markers`.
 //! - `terminal`: one pane. `host`: one tmux server and its machine.
-//! - `policy`: what may be started. `layout_file`: saved layouts.
+//! - `policy`: what may be started. `layout_file`: saved layouts. `key_names`: the keys that can be pressed.
 
 /// One tmux command.
 macro_rules! words {
@@ -17,6 +17,7 @@ mod cli;
 mod creation;
 mod escapes;
 mod host;
+mod key_names;
 mod layout_file;
 mod markers;
 mod output;

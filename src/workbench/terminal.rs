@@ -15,6 +15,8 @@ pub const LAUNCHER: &str = "@workbench_launcher";
 pub const DIRECTORY: &str = "@workbench_directory";
 /// Set if that is a shell which reads commands at a prompt.
 pub const INTERACTIVE: &str = "@workbench_interactive";
+/// The directories that layouts have for the pane, a line each. A shell may have moved on since.
+pub const SAVED_DIRECTORIES: &str = "@workbench_saved_directories";
 /// The id of the newest command that the shell has begun, and its exit status once it has ended.
 pub const RUN: &str = "@workbench_run";
 pub const STATUS: &str = "@workbench_status";
@@ -22,7 +24,7 @@ pub const STATUS: &str = "@workbench_status";
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
 
-const FIELDS: [&str; 21] = [
+const FIELDS: [&str; 23] = [
     "#{pane_id}",
     "#{window_id}",
     "#{session_id}",
@@ -44,6 +46,8 @@ const FIELDS: [&str; 21] = [
     "#{@workbench_mark}",
     "#{@workbench_directory}",
     "#{@workbench_interactive}",
+    "#{@workbench_saved_directories}",
+    "#{pane_synchronized}",
 ];
 
 #[derive(Clone)]
@@ -61,12 +65,14 @@ pub struct Facts {
     /// Differs when the pane's id has come to mean another process, as after tmux restarts.
     pub process: String,
     pub hidden: bool,
+    pub synchronized: bool,
     pub dead: bool,
     pub dead_status: Option<i32>,
     pub job: String,
     pub directory: Option<String>,
     /// Where the program that the terminal was opened with started.
     pub program_directory: Option<String>,
+    pub saved_directories: Vec<String>,
     pub history_size: u64,
     pub session_name: String,
     pub window_name: Option<String>,
@@ -84,7 +90,9 @@ impl Facts {
     fn new(record: [String; FIELDS.len()]) -> Self {
         let [pane, window, session, process, hidden, dead, dead_status, job, directory, rest @ ..] = record;
         let [history, session_name, window_name, window_layout, rest @ ..] = rest;
-        let [name, command, launcher, run, status, mark, program_directory, interactive] = rest;
+        let [name, command, launcher, run, status, mark, program_directory, interactive, saved, synchronized] = rest;
+        // Linux adds this to the path of a directory that has been removed.
+        let directory = directory.strip_suffix(" (deleted)").unwrap_or(&directory).to_owned();
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
         Self {
             pane,
@@ -92,14 +100,16 @@ impl Facts {
             session,
             process,
             hidden: is_set(&hidden),
+            synchronized: synchronized == "1",
             dead: dead == "1",
             dead_status: dead_status.parse().ok(),
             job,
             directory: known(directory).or_else(|| known(program_directory.clone())),
             program_directory: known(program_directory),
+            saved_directories: saved.lines().map(str::to_owned).collect(),
             history_size: history.parse().unwrap_or(0),
-            session_name,
-            window_name: known(window_name),
+            session_name: unescaped(&session_name),
+            window_name: known(unescaped(&window_name)),
             window_layout,
             name: known(name),
             command: known(command),
@@ -129,6 +139,11 @@ impl Facts {
     pub fn is_running_a_command(&self) -> bool {
         self.run.is_some() && self.status.is_none()
     }
+}
+
+/// tmux stores a session's or window's name with a backslash before each backslash, and in some versions before `$`.
+fn unescaped(name: &str) -> String {
+    Vec::from_iter(name.split(r"\\").map(|part| part.replace(r"\$", "$"))).join(r"\")
 }
 
 impl Terminal {

@@ -21,6 +21,9 @@ fn a_layout_restores_sizes_or_reopens_its_terminals_after_a_restart() {
     bench.call("layouts", json!({"action": "save", "name": "dev"}));
 
     bench.call("arrange", json!({"action": "layout", "session_id": "%0", "layout": "even-vertical"}));
+    for (pane, target) in [("%0", "%1"), ("%0", "%3")] {
+        bench.call("arrange", json!({"action": "swap", "session_id": pane, "target": target}));
+    }
     assert_keys(&bench.call("layouts", apply.clone()), json!({"created": false}));
     assert_eq!(picture(&bench), saved);
 
@@ -81,4 +84,40 @@ fn a_finished_program_restarts_on_its_host_and_in_its_directory() {
     });
     let moved = bench.call("layouts", json!({"action": "apply", "name": "dev", "host": "local"}));
     assert_eq!(moved["session_id"], "%0");
+}
+
+#[test]
+fn a_namesake_in_another_directory_is_not_the_saved_terminal_but_a_shell_that_moved_on_is() {
+    let bench = Bench::typing();
+    let layouts = |action: &str, name: &str| bench.try_call("layouts", json!({"action": action, "name": name}));
+    let close = || bench.call("close_terminal", json!({"session_id": "me", "confirm": true}));
+    bench.open(json!({"command": "cat"}));
+    bench.open(json!({"name": "dev", "cwd": bench.home.directory("one")}));
+    for name in ["first", "second"] {
+        layouts("save", name).unwrap();
+        bench.run("cd ..");
+    }
+    assert_eq!(layouts("apply", "first").unwrap()["created"], false);
+    close();
+    assert_eq!(layouts("apply", "first").unwrap()["created"], true);
+    bench.run("cd /");
+    assert_eq!(layouts("apply", "first").unwrap()["created"], false);
+    close();
+    bench.open(json!({"name": "dev", "cwd": bench.home.directory("other")}));
+    assert_has(layouts("apply", "first").unwrap_err(), "already has a name");
+}
+
+#[test]
+fn names_and_directories_are_saved_as_they_were_given() {
+    let bench = Bench::typing();
+    let (name, cwd) = (r"a$b\c\$d\\e", bench.home.directory("removed"));
+    bench.open(json!({"name": name, "cwd": cwd}));
+    bench.run("rmdir ../removed");
+    bench.call("layouts", json!({"action": "save", "name": "dev"}));
+    let file: serde_json::Value = serde_json::from_str(&bench.home.read(FILE)).unwrap();
+    let (layout, window) = (&file["layouts"]["dev"], &file["layouts"]["dev"]["windows"][0]);
+    assert_eq!([&layout["session"], &window["name"]], [name; 2]);
+    if cfg!(target_os = "linux") {
+        assert_eq!(window["panes"][0]["cwd"], cwd);
+    }
 }

@@ -287,7 +287,7 @@ fn an_interrupted_command_that_replaced_the_prompt_hook_does_not_hold_the_pane_f
     let id = bench.launch("PS1='new> '; sleep 600");
     bench.await_job("sleep");
     bench.call("send_keys", json!({"keys": ["C-c"]}));
-    bench.await_screen("new>");
+    bench.await_screen("\nnew>");
     bench.call("run_in_terminal", json!({"command": "true", "force": true}));
     assert_eq!(bench.call("get_command_result", json!({"command_id": id}))["state"], "unknown");
     assert_eq!(interrupted(&bench, "sleep 600")["exit_status"], 130);

@@ -23,6 +23,21 @@ fn text_is_literal_keys_are_checked_and_both_are_audited() {
 }
 
 #[test]
+fn a_modified_key_is_sent_as_a_terminal_would_send_it_or_refused() {
+    let bench = Bench::typing();
+    bench.open(json!({"command": "sh -c 'stty -echo; echo up; exec cat -v'"}));
+    bench.await_screen("up");
+    for key in ["S-Enter", "S-Space", "S-1", "C-Enter", "C-Tab", "C-BSpace", "C-Escape", "C-1", "C-S-a", "M-BTab"] {
+        assert_has(bench.error("send_keys", json!({"keys": ["x", key]})), "index 1 has modifiers");
+    }
+    bench.call(
+        "send_keys",
+        json!({"keys": ["S-Tab", "s-a", "M-S-b", "C-M-a", "C-Space", "C-S-Up", "-"], "enter": true}),
+    );
+    bench.await_screen("up\n^[[ZA^[B^[^A^@^[[1;6A-");
+}
+
+#[test]
 fn a_schedule_is_bounded_and_ends_when_stopped_or_with_its_pane() {
     let bench = Bench::typing();
     let pane = bench.open(json!({"command": "cat"}));
@@ -70,6 +85,8 @@ fn buffers_hold_any_text_and_give_it_back_redacted() {
         json!([{"name": name, "line_number": 3, "line": "last"}])
     );
     assert_eq!(bench.call("buffers", json!({"action": "list"}))["buffers"][0]["name"], name);
+    buffers("set", json!({"text": "a\x1b[8mconcealed\x1b[0mb API_\x1b[1mTOKEN\x1b[m=hunter22"})).unwrap();
+    assert_eq!(buffers("show", json!({})).unwrap()["text"], "ab API_TOKEN=[REDACTED:token]");
     buffers("delete", json!({})).unwrap();
     assert_has(buffers("show", json!({})).unwrap_err(), "not found");
 }

@@ -128,3 +128,21 @@ fn a_pane_that_the_person_hides_does_not_exist_and_is_not_closed_with_its_window
         "reserved",
     );
 }
+
+#[test]
+fn a_hidden_pane_is_not_typed_in_or_moved_through_its_neighbour() {
+    let bench = Bench::typing();
+    let [elsewhere, hidden, _] =
+        ["session", "session", "right"].map(|place| bench.open(json!({"command": "cat", "place": place})));
+    bench.call("arrange", json!({"action": "synchronize"}));
+    bench.tmux.run(&["set-option", "-p", "-t", &hidden, "@mcp_hidden", "1"]);
+    assert_has(bench.error("send_keys", json!({"text": "both"})), "reserved");
+    for action in ["move", "layout", "rename", "resize"] {
+        let arguments = json!({"action": action, "target": elsewhere, "scope": "window", "name": "tiled", "width": 50});
+        assert_has(bench.error("arrange", arguments), "reserved");
+    }
+    bench.call("arrange", json!({"action": "synchronize", "enabled": false}));
+    bench.call("send_keys", json!({"text": "one"}));
+    bench.await_screen("one");
+    assert_eq!(bench.tmux.run(&["capture-pane", "-p", "-t", &hidden]), "");
+}

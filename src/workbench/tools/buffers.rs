@@ -12,6 +12,7 @@ use crate::toolbox::args::{MOST_BYTES, require};
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, List, Object, Text};
 use crate::toolbox::schema::{Field, key, optional, required};
 use crate::toolbox::{Access, Call, Tool};
+use crate::workbench::escapes::EscapeFilter;
 use crate::workbench::host::{Host, or_empty};
 use crate::workbench::{markers, random_id};
 
@@ -121,13 +122,14 @@ async fn write(call: &Call, host: &Host, name: &str, kept: usize) -> Result<Valu
     Ok(json!({"ok": true, "name": name, "bytes": kept + text.len()}))
 }
 
-/// Redacted. `show-buffer` closes the client's stdout, so it cannot be part of a batch.
+/// Visible text, redacted. `show-buffer` closes the client's stdout, so it cannot be part of a batch.
 async fn read(call: &Call, host: &Host, name: &str) -> Result<String> {
     // As an argument, a final semicolon would end the command.
     let name = name.strip_suffix(';').map_or(name.into(), |stem| format!(r"{stem}\;"));
     let shown = host.script(&format!("{} -N -u show-buffer -b {}", host.client().await?, quote(&name))).await?;
     let text = shown.map_err(|why| Error::Refused(format!("The buffer cannot be read ({why}). List them again.")))?;
-    Ok(call.gate().release_text(text))
+    let visible = EscapeFilter::default().visible(text.as_bytes());
+    Ok(call.gate().release_text(String::from_utf8_lossy(&visible).into()))
 }
 
 async fn search(call: &Call, host: &Host, buffers: &[[String; 2]], max_bytes: usize) -> Result<Value> {

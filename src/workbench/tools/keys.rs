@@ -12,12 +12,10 @@ use crate::toolbox::args::Args;
 use crate::toolbox::schema::Type::{Boolean, List, Text};
 use crate::toolbox::schema::{Field, optional};
 use crate::toolbox::{Access, Call, Tool};
-use crate::workbench::terminal::{MARK, Terminal};
-use crate::workbench::{markers, random_id, runs};
+use crate::workbench::terminal::{Facts, MARK, Terminal};
+use crate::workbench::{key_names, markers, random_id, runs};
 
 const MOST_KEYS: usize = 256;
-const KEY_NAMES: &str = "Enter Escape Tab BTab Space BSpace Up Down Left Right Home End PageUp PageDown PgUp PgDn PPage \
-                         NPage Insert IC Delete DC F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12";
 /// Full-screen programs take a key that comes in one burst with text for part of a paste.
 const PAUSE_AFTER_TEXT: Duration = Duration::from_millis(100);
 
@@ -43,13 +41,9 @@ pub struct Typing {
 impl Typing {
     pub fn from(args: &Args) -> Result<Self> {
         let mut keys = texts(args, "keys", MOST_KEYS)?;
-        // tmux would type a name that it does not know as text.
-        if let Some(index) = keys.iter().position(|key| !is_key(key)) {
-            let problem = format!(
-                "has an unknown key at index {index}. Use one character or one of {KEY_NAMES}, after any of C-, M- and \
-                 S-. Put words in text."
-            );
-            return Err(Error::argument("keys", problem));
+        for (index, key) in keys.iter_mut().enumerate() {
+            let refused = |problem| Error::argument("keys", format!("at index {index} {problem}"));
+            *key = key_names::for_tmux(key).map_err(refused)?;
         }
         keys.extend(args.flag("enter")?.then(|| "Enter".into()));
         let text = args.optional_text("text", TEXT_CHARACTERS)?.unwrap_or_default();
@@ -69,6 +63,12 @@ impl Typing {
         let facts = terminal.facts().await?;
         if facts.dead {
             return Err(runs::ended(terminal));
+        }
+        let is_reached = |other: &Facts| other.window == facts.window && other.synchronized;
+        if facts.synchronized && Facts::all(&terminal.host).await?.iter().any(|other| other.hidden && is_reached(other))
+        {
+            let why = "The person has reserved this window, and its input is synchronized. Turn that off with arrange.";
+            return Err(Error::Refused(why.into()));
         }
         // In copy mode, keys would go to tmux.
         let mut commands = vec![terminal.command("copy-mode", &["-q"])];
@@ -90,14 +90,6 @@ impl Typing {
         }
         terminal.host.run(commands).await.map(drop)
     }
-}
-
-fn is_key(mut key: &str) -> bool {
-    while let Some(("C" | "M" | "S" | "c" | "m" | "s", rest)) = key.split_once('-') {
-        key = rest;
-    }
-    (key.chars().count() == 1 && !key.contains(char::is_control))
-        || KEY_NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(key))
 }
 
 async fn send_keys(bench: Arc<Bench>, call: Call) -> Result<Value> {

@@ -15,7 +15,7 @@ use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::creation::{Approved, Place, Recipe};
 use crate::workbench::host::Host;
 use crate::workbench::layout_file::{Layout, LayoutFile, Window};
-use crate::workbench::terminal::{Facts, Terminal};
+use crate::workbench::terminal::{Facts, SAVED_DIRECTORIES, Terminal};
 
 const ACTIONS: &[&str] = &["save", "apply", "list"];
 /// Each pane takes several round trips to its host.
@@ -64,7 +64,13 @@ async fn layouts(bench: Arc<Bench>, call: Call) -> Result<Value> {
         let terminal = bench.terminal(&call).await?;
         let is_default_host = Arc::ptr_eq(&terminal.host, bench.hosts.named(None)?);
         let host = (!is_default_host).then(|| terminal.host.tmux.alias().to_owned());
-        file.save(name, describe(host, &terminal.group("session").await?)).await?;
+        let session = terminal.group("session").await?;
+        file.save(name, describe(host, &session)).await?;
+        let unnoted = session.iter().filter_map(|pane| {
+            let directory = directory_to_save(pane).filter(|directory| !pane.saved_directories.contains(directory))?;
+            Some(note_directory(&Terminal::on(&terminal.host, &pane.pane), directory))
+        });
+        terminal.host.run(unnoted.collect()).await?;
         return Ok(json!({"ok": true, "session_id": terminal.id()}));
     }
     let layout = file.read()?.remove(&name);
@@ -76,10 +82,18 @@ fn windows(session: &[Facts]) -> impl Iterator<Item = &[Facts]> {
     session.chunk_by(|one, other| one.window == other.window)
 }
 
+fn directory_to_save(pane: &Facts) -> Option<&String> {
+    pane.program_directory.as_ref().or(pane.directory.as_ref())
+}
+
+fn note_directory(terminal: &Terminal, directory: &str) -> Vec<String> {
+    terminal.command("set-option", &["-pa", "--", SAVED_DIRECTORIES, &format!("{directory}\n")])
+}
+
 fn describe(host: Option<String>, session: &[Facts]) -> Layout {
     let recipe = |pane: &Facts| {
-        let Facts { name, directory, program_directory, command, launcher, .. } = pane.clone();
-        Recipe { name, cwd: program_directory.or(directory), command, launcher }
+        let Facts { name, command, launcher, .. } = pane.clone();
+        Recipe { name, cwd: directory_to_save(pane).cloned(), command, launcher }
     };
     let window = |panes: &[Facts]| Window {
         name: panes[0].window_name.clone(),
@@ -113,9 +127,7 @@ async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
         None => still_open(host, layout).await?,
     };
     let terminals = match &open {
-        Some(session) if has_shape(session, layout) => {
-            session.iter().map(|pane| Terminal::on(host, &pane.pane)).collect()
-        }
+        Some(session) if has_shape(session, layout) => restore_order(host, session, layout).await?,
         Some(_) => {
             let problem =
                 "is in a session with other numbers of windows and panes. Leave it out to open the layout anew.";
@@ -136,17 +148,39 @@ async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
     Ok(result)
 }
 
-/// The session that a layout was saved from or has made, if it is unchanged but for its sizes.
+/// The pane of `session` for each of the layout's, if all of them are there.
+fn counterparts<'a>(session: &'a [Facts], layout: &Layout) -> Option<Vec<&'a Facts>> {
+    let is_same = |pane: &Facts, recipe: &Recipe| {
+        let is_its_directory = |cwd| directory_to_save(pane) == Some(cwd) || pane.saved_directories.contains(cwd);
+        !pane.hidden
+            && (&pane.name, &pane.command, &pane.launcher) == (&recipe.name, &recipe.command, &recipe.launcher)
+            && recipe.cwd.as_ref().is_none_or(is_its_directory)
+    };
+    let mut left = Vec::from_iter(session);
+    recipes(layout).map(|recipe| Some(left.remove(left.iter().position(|pane| is_same(pane, recipe))?))).collect()
+}
+
+/// Swaps the layout's own panes back to their places. Any others keep their order.
+async fn restore_order(host: &Arc<Host>, session: &[Facts], layout: &Layout) -> Result<Vec<Terminal>> {
+    let (mut order, mut swaps) = (Vec::from_iter(session.iter().map(|pane| &pane.pane)), Vec::new());
+    for (place, wanted) in counterparts(session, layout).into_iter().flatten().enumerate() {
+        if let Some(now) = order.iter().position(|pane| **pane == wanted.pane).filter(|now| *now != place) {
+            swaps.push(words!["swap-pane", "-d", "-s", order[now], "-t", order[place]]);
+            order.swap(now, place);
+        }
+    }
+    host.run(swaps).await?;
+    Ok(order.into_iter().map(|pane| Terminal::on(host, pane)).collect())
+}
+
+/// The session that a layout was saved from or has made, if it is unchanged but for its sizes and order.
 async fn still_open(host: &Host, layout: &Layout) -> Result<Option<Vec<Facts>>> {
     let all = Facts::all(host).await?;
     let is_named = recipes(layout).any(|recipe| recipe.name.is_some());
-    let is_same = |(pane, recipe): (&Facts, &Recipe)| {
-        !pane.hidden && (&pane.name, &pane.command, &pane.launcher) == (&recipe.name, &recipe.command, &recipe.launcher)
-    };
     let found = all.chunk_by(|one, other| one.session == other.session).find(|session| {
         (is_named || session[0].session_name == layout.session)
             && has_shape(session, layout)
-            && session.iter().zip(recipes(layout)).all(is_same)
+            && counterparts(session, layout).is_some()
     });
     let is_taken = |pane: &&Facts| !pane.hidden && pane.name.is_some() && recipes(layout).any(|r| r.name == pane.name);
     match (found, all.iter().find(is_taken)) {
@@ -172,6 +206,9 @@ async fn build(bench: &Bench, call: &Call, host: &Arc<Host>, layout: &Layout) ->
         let _ = host.run(terminals.iter().map(|terminal| terminal.command("kill-pane", &[])).collect()).await;
         return Err(error);
     }
+    let notes = terminals.iter().zip(recipes(layout));
+    host.run(notes.filter_map(|(terminal, recipe)| Some(note_directory(terminal, recipe.cwd.as_ref()?))).collect())
+        .await?;
     // tmux refuses a session's name if it is taken, and its own choice will do.
     let _ = host.run(terminals[0].rename("session", &layout.session)).await;
     Ok(terminals)
