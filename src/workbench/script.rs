@@ -81,9 +81,13 @@ impl Script<'_> {
     pub fn text(&self) -> String {
         let quote = |word: &str| self.dialect.quote(word);
         let tmux = |arguments: String| format!("{} {arguments} </dev/null >/dev/null 2>&1", self.client());
-        // Output may have left line drawing on or wrapping off, which would garble a marker and all that follows.
+        // Output may have left a control string open, line drawing on or wrapping off, which garbles what follows.
         let show = |text: &str, marker: String| {
-            format!(r"printf '\033(B\017\033[?7h%s\033[0;2m%s\033[0m\n' {} {} >/dev/tty", quote(text), quote(&marker))
+            format!(
+                r"printf '\033\134\033(B\017\033[?7h%s\033[0;2m%s\033[0m\n' {} {} >/dev/tty",
+                quote(text),
+                quote(&marker)
+            )
         };
         let (id, pane, command) = (self.id, quote(self.pane), quote(self.command));
         let claim = tmux(format!("delete-buffer -b {}", markers::buffer(id)));

@@ -48,7 +48,7 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     expect(bench, "printf unfinished", 0, "unfinished");
     expect(bench, r"printf 'downloaded 100%%\r'", 0, "downloaded 100%");
     expect(bench, r"printf 'one\ntwo\n\nthree\n\033[3A'", 0, "one\ntwo\n\nthree");
-    expect(bench, r"printf '\033(0\033[?7l'", 0, "");
+    expect(bench, r"printf '\033(0\033[?7l\033Pq'", 0, "");
     expect(bench, "cd /usr; export KEPT=yes", 0, "");
     expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
     expect(bench, &format!("printf %s {} | wc -c | tr -d ' '", "x".repeat(20_000)), 0, "20000");
