@@ -24,6 +24,7 @@ pub use self::selector::Selector;
 use self::survey::Survey;
 use crate::backend::{Backend, Watch};
 use crate::error::{Error, Result};
+use crate::locked;
 use crate::model::{Depth, Kind, Pane, Profile};
 
 pub struct Gate {
@@ -47,6 +48,8 @@ pub struct Listed<'a> {
     pub pane: Pane,
     /// Known only in a listing with facts.
     pub is_me: bool,
+    /// The caller's own conversation is shown there.
+    pub shows_caller: bool,
     pub is_focused: bool,
     /// The id under which tmux knows a pane of iTerm2's `tmux -CC` integration.
     pub tmux_alias: Option<String>,
@@ -107,13 +110,16 @@ impl Gate {
 
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
         let mut survey = self.survey(depth).await?;
-        if depth == Depth::Facts && !self.me_is_adopted {
+        // Checking a pane that the survey did not find could mean waiting for its host a second time.
+        let may_be_listed = locked(&self.me).as_ref().is_none_or(|me| survey.position(me.backend, &me.id).is_some());
+        if depth == Depth::Facts && may_be_listed {
             survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
         }
         let listed = |index: usize| Listed {
             handle: self.handle(&survey, index),
             pane: survey.entries[index].pane.clone(),
             is_me: survey.is(index, survey.me),
+            shows_caller: survey.is(index, survey.me) && !self.me_is_adopted,
             is_focused: survey.is(index, survey.focused),
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };

@@ -79,7 +79,7 @@ async fn search_sessions(call: Call) -> Result<Value> {
         (Some(pane.id().to_owned()), Vec::new())
     } else {
         let listing = call.gate().list(Depth::Facts).await?;
-        let others: Vec<_> = listing.panes.iter().filter(|listed| !listed.is_me).collect();
+        let others: Vec<_> = listing.panes.iter().filter(|listed| !listed.shows_caller).collect();
         let patience = Patience { deadline: Instant::now() + TIME_LIMIT, stalled: Default::default() };
         let reads: Vec<_> = others.iter().map(|listed| patience.read(&listed.handle, lines)).collect();
         let mut reads = stream::iter(reads).buffered(PANES_AT_ONCE).zip(stream::iter(&others));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::bench::Bench;
-use crate::support::{Sandbox, assert_has, assert_keys, eventually, listed_ids, string};
+use crate::support::{Sandbox, assert_has, assert_keys, eventually, listed, listed_ids, string};
 
 #[test]
 fn a_terminal_outlives_the_server_and_is_found_by_name() {
@@ -112,9 +112,12 @@ fn a_wait_ends_with_the_program() {
 fn the_default_is_never_a_later_terminal_with_the_same_id() {
     let bench = Bench::typing();
     let pane = bench.open(json!({"command": "cat"}));
+    let is_me = || listed(&bench.call("list_sessions", json!({"detail": true})))[0]["is_me"] == true;
+    assert!(is_me());
     bench.tmux.run(&["kill-server"]);
     eventually("tmux exits", || !bench.tmux.is_running());
     assert_eq!(bench.server.start().call("open_terminal", json!({"command": "cat"}))["session_id"], pane);
+    assert!(!is_me());
     assert_eq!(bench.call("get_session_info", json!({"session_id": pane}))["is_me"], false);
     for tool in ["send_keys", "get_screen_contents", "close_terminal"] {
         assert_has(bench.error(tool, json!({"session_id": "me", "text": "x", "confirm": true})), "No current session");
