@@ -137,21 +137,22 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
 
     /// Lets go of all but the last `window` bytes of the unfinished line, and gives its start the first time.
     fn cut_line(&mut self, window: usize) -> String {
-        let latest = self.unfinished_line.split_off(self.unfinished_line.len() - window);
+        let cut_at = self.unfinished_line.len() - window;
+        let in_secret = matches!(self.cut, Some(Cut::InSecret))
+            || ends_in_long_secret(&self.unfinished_line[..cut_at + SECRET_BYTES]);
+        let latest = self.unfinished_line.split_off(cut_at);
         let mut start = String::new();
         if self.cut.is_some() {
             self.skipped_bytes += self.unfinished_line.len();
         } else {
             start = self.flush();
-            let last_mask = start.rsplit_once(secrets::MARKER_PREFIX).and_then(|(_, rest)| rest.split_once(']'));
-            self.cut =
-                Some(if last_mask.is_some_and(|(_, after)| after.is_empty()) { Cut::InSecret } else { Cut::InText });
             // It may end in the start of a secret that cannot be recognised without the rest.
             let kept = start.floor_char_boundary(start.len().saturating_sub(SECRET_BYTES));
             self.skipped_bytes += start.len() - kept;
             start.truncate(kept);
             start.push_str("…[line cut]");
         }
+        self.cut = Some(if in_secret { Cut::InSecret } else { Cut::InText });
         self.unfinished_line = latest;
         start
     }
@@ -164,6 +165,14 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
             self.tail.drain(..self.tail.floor_char_boundary(self.tail.len() - self.limit));
         }
     }
+}
+
+/// A shorter one lies within what is skipped after a cut, or is recognised whole in what is kept.
+fn ends_in_long_secret(line: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(line);
+    // The last character may be cut in two.
+    let is_at_end = |range: &std::ops::Range<usize>| range.end + 3 >= line.len();
+    secrets::find(&line).last().is_some_and(|secret| is_at_end(&secret.range) && secret.range.len() > SECRET_BYTES / 2)
 }
 
 /// Whether the start of a line holds a secret, or would if a value followed it.
@@ -256,6 +265,9 @@ mod tests {
             let text = shown(["word ".repeat(40_000), secret.clone(), "word ".repeat(words)].concat(), end);
             assert!(text.starts_with("word") && text.ends_with(end) && !text.contains("q7"), "{words}");
         }
-        assert!(!shown(format!("API_TOKEN={}", "Zq7".repeat(100_000)), "\n").contains("q7"));
+        for words in [0, 13_000, 27_000, 60_000] {
+            let line = format!("{}API_TOKEN={}", "word ".repeat(words), "Zq7".repeat(100_000));
+            assert!(!shown(line, "\n").contains("q7"), "{words}");
+        }
     }
 }

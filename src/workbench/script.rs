@@ -103,8 +103,10 @@ impl Script<'_> {
         let rows_from = format!("{} </dev/null 2>/dev/null capture-pane -p -t {pane} -S", self.client());
         // Under `set -e`, an `eval` that fails ends the shell even where the command alone would not, and testing its
         // status would switch `-e` off inside. So the end is reported from within, unless that would complete a command
-        // that is cut short. A subshell finds out by parsing it as a function's body, and exits before anything runs.
-        let is_whole = format!("(eval 'exit 0; __mcp_parsed() {{ :\n'{command}'\n\n}}') </dev/null >/dev/null 2>&1");
+        // that is cut short. A subshell finds out by parsing it as a function's body, and leaves before anything runs:
+        // by `exec`, since `exit` would call the person's hooks.
+        let is_whole =
+            format!("(eval 'exec /bin/sh -c :; __mcp_parsed() {{ :\n'{command}'\n\n}}') </dev/null >/dev/null 2>&1");
         match self.dialect {
             // After an `eval` with an open quote, bash 5.2 misreads the next line's `{` unless another `eval` follows.
             Dialect::Posix => format!(

@@ -332,3 +332,14 @@ fn wait_for_uses_the_shell_hook_for_a_command_sent_as_keys() {
     bench.call("send_keys", json!({"enter": true}));
     assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 6}));
 }
+
+#[test]
+fn running_a_command_calls_none_of_the_persons_exit_hooks() {
+    for (shell, hook) in [("bash", "exit"), ("zsh", "zshexit")] {
+        let bench = in_shell(shell);
+        bench.home.write("called", "");
+        bench.run(&format!("{hook}() {{ echo yes > ~/called; }}"));
+        expect(&bench, "echo next", 0, "next");
+        assert_eq!(bench.home.read("called"), "", "{shell}");
+    }
+}
