@@ -107,7 +107,7 @@ async fn last_rows(
     count: u64,
     purpose: Purpose,
 ) -> Result<Option<Capture>> {
-    let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen)
+    let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen { .. })
         .then(|| variables::request(connection, session, ["columns", "rows", ALTERNATE]));
     let buffer = connection.send(&wire::last_rows(session, count));
     let after = variables::request(connection, session, ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE]);

@@ -78,8 +78,8 @@ pub fn output<'a>(command: &Command, placed: &Placed, snapshot: &'a Snapshot) ->
 /// What stands before the command on its line. Nothing while it runs, since it may show a prompt like that itself.
 fn prompt_text<'a>(command: &Command, placed: &Placed, snapshot: &'a Snapshot) -> Option<&'a str> {
     let echo = snapshot.line(placed.echo.clone().last()?);
-    echo.strip_suffix(last_typed_line(command)?)
-        .filter(|prompt| !prompt.trim().is_empty() && command.state != CommandState::Running)
+    let (prompt, _) = echo.rsplit_once(last_typed_line(command)?)?;
+    Some(prompt).filter(|prompt| !prompt.trim().is_empty() && command.state != CommandState::Running)
 }
 
 /// A prompt that the person left with Enter or Ctrl-C leaves no mark, and is no output.
@@ -91,10 +91,10 @@ fn is_unused(prompt: &str, line: &str) -> bool {
 pub fn shell_lines<'a>(marks: &Marks, snapshot: &'a Snapshot) -> impl Fn(usize) -> bool + use<'a> {
     let placed = place(marks, snapshot);
     let at_prompt = marks.prompt.is_some() && snapshot.reaches_end() && !snapshot.frame.alternate_screen;
-    let typing = at_prompt.then(|| being_typed(snapshot));
-    let upper = typing.as_ref().and_then(|typing| upper_prompt_lines(marks, snapshot, typing.start)).unwrap_or(0..0);
     let newest = marks.commands.first().zip(placed.first());
     let prompt = newest.and_then(|(command, placed)| prompt_text(command, placed, snapshot));
+    let upper = prompt.and_then(|prompt| upper_prompt_lines(marks, snapshot, prompt)).unwrap_or(0..0);
+    let typing = at_prompt.then(|| being_typed(snapshot));
     let ranges = Vec::from_iter(placed.into_iter().map(|placed| placed.echo).chain(typing));
     move |line| {
         let text = snapshot.line(line);
@@ -104,18 +104,16 @@ pub fn shell_lines<'a>(marks: &Marks, snapshot: &'a Snapshot) -> impl Fn(usize) 
     }
 }
 
-/// The lines of the waiting prompt above `typing`, the one on which the person types.
-fn upper_prompt_lines(marks: &Marks, snapshot: &Snapshot, typing: usize) -> Option<Range<usize>> {
-    let start = match marks.commands.first() {
-        Some(newest) => candidates(newest, marks.prompt, snapshot).find(|start| start.row <= snapshot.frame.cursor.row),
-        None => marks.prompt,
-    }?;
+/// The lines of the waiting prompt above its last, which is known by looking as it did before the newest command.
+/// What lies below that line is a background job's output.
+fn upper_prompt_lines(marks: &Marks, snapshot: &Snapshot, last_line: &str) -> Option<Range<usize>> {
+    let in_snapshot = |start: &Point| (snapshot.row_of(0)..=snapshot.frame.cursor.row).contains(&start.row);
+    let start = candidates(marks.commands.first()?, marks.prompt, snapshot).find(in_snapshot)?;
+    let top = snapshot.line_at(start.row);
+    let mut lines = (top..snapshot.len()).take(PROMPT_LINES + 1);
+    let last = lines.find(|&line| snapshot.line(line).contains(last_line.trim_end()))?;
     // A prompt that starts in mid-row shares its first line with output.
-    let first = snapshot.line_at(start.row) + usize::from(start.col > 0);
-    // A background job that printed at the prompt leaves the cursor on an empty line.
-    let last_text = Some(snapshot.line(typing)).filter(|text| !text.is_empty() && start.row >= snapshot.row_of(0))?;
-    // fish notes no new prompt after an empty command, so the same one may stand there several times.
-    (first..=typing).take(PROMPT_LINES + 1).find(|&line| snapshot.line(line) == last_text).map(|end| first..end)
+    Some((top + usize::from(start.col > 0)).min(last)..last)
 }
 
 /// Where a recorded row may be now, lowest first.

@@ -35,7 +35,10 @@ pub enum Purpose {
     /// The rows that the person was looking at when they made the selection.
     Selection,
     /// As `Tracking`, but with the main screen in place of a full-screen program's, if the terminal can give it.
-    MainScreen,
+    /// `width` is the pane's when that program started.
+    MainScreen {
+        width: u32,
+    },
 }
 
 /// Consecutive rows of a pane.

@@ -42,10 +42,13 @@ pub struct Hint {
 impl Tmux {
     pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let capture = self.read_shown_rows(pane, reading).await?;
-        if reading.purpose == Purpose::MainScreen && capture.frame.alternate_screen {
-            return self.uncover(pane, capture).await;
+        match reading.purpose {
+            // tmux crops the covered rows to the present width, and a secret that has lost its name would show.
+            Purpose::MainScreen { width } if capture.frame.alternate_screen && capture.frame.width >= width => {
+                self.uncover(pane, capture).await
+            }
+            _ => Ok(capture),
         }
-        Ok(capture)
     }
 
     /// Puts the main screen, which tmux sets aside while the alternate one shows, below the history again.

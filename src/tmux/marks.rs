@@ -37,20 +37,20 @@ impl Tmux {
         let [_, pane_pid, log, dead, status] = self.record(&reply, 0)?;
         let mut marks = parse(&log, &pane_pid);
         if dead == "1" {
-            marks = Some(after_death(marks.unwrap_or_default().commands, pane_pid, status.parse().ok()));
+            marks = Some(after_death(marks.unwrap_or_default(), pane_pid, status.parse().ok()));
         }
         marks.iter_mut().for_each(|marks| marks.commands.truncate(count));
         Ok(marks)
     }
 }
 
-/// A pane that `remain-on-exit` keeps has the status of its own program, or of the command that ended its shell.
-fn after_death(mut commands: Vec<Command>, pane_pid: String, status: Option<i32>) -> Marks {
+/// A pane that `remain-on-exit` keeps has the status of the command that ended its shell, or else of its own program.
+fn after_death(Marks { mut commands, prompt }: Marks, pane_pid: String, status: Option<i32>) -> Marks {
     let state = CommandState::Finished(status);
     match commands.first_mut() {
         Some(newest) if newest.state == CommandState::Running => newest.state = state,
-        Some(_) => {}
-        None => commands.push(Command { id: pane_pid, state, is_pane_program: true, ..Command::default() }),
+        _ => commands
+            .insert(0, Command { id: pane_pid, state, output: prompt, is_pane_program: true, ..Command::default() }),
     }
     Marks { commands, prompt: None }
 }
@@ -90,7 +90,7 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
                 // Before 5.1, bash runs its prompt hooks between such lines, but draws no prompt.
                 let no_prompt_was_drawn = prompt.is_none() || prompt == point;
                 match commands.last_mut().filter(|(its_shell, _)| its_shell == shell && no_prompt_was_drawn) {
-                    Some((_, first)) if was_entered_with(first, &command) => append(first, command),
+                    Some((_, first)) if !was_typed_at_a_prompt(&command) => append(first, command),
                     _ => commands.push((shell, command)),
                 }
                 prompt = None;
@@ -111,15 +111,17 @@ fn parse(log: &str, pane_pid: &str) -> Option<Marks> {
 }
 
 /// bash notes each line of a paste. All were shown before the first ran, so a later one has no echo of its own.
-fn was_entered_with(first: &Command, next: &Command) -> bool {
-    let is_echoed = next.echo.as_ref().zip(next.text.as_ref()).is_some_and(|(echo, text)| echo.ends_with(text));
-    !is_echoed || next.echo == first.echo
+fn was_typed_at_a_prompt(command: &Command) -> bool {
+    let prompt = command.echo.as_ref().zip(command.text.as_ref()).and_then(|(echo, text)| echo.strip_suffix(text));
+    prompt.is_some_and(|prompt| prompt.trim_end().ends_with(|last: char| !last.is_alphanumeric()))
 }
 
 /// Makes the lines one command, as they are in zsh and fish.
 fn append(first: &mut Command, next: Command) {
+    // For a line that it leaves out, bash's history gives the one before.
+    let is_repeat = first.text.as_deref().and_then(|text| text.lines().last()) == next.text.as_deref();
     first.text = first.text.take().zip(next.text).map(|(first, next)| format!("{first}\n{next}"));
-    first.text_is_doubtful |= next.text_is_doubtful;
+    first.text_is_doubtful |= next.text_is_doubtful || is_repeat;
     (first.state, first.end) = (CommandState::Running, None);
 }
 

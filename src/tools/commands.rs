@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{MAX_BYTES, NOTE, PANE, SESSION_ID, TEXT, TRUNCATED, reading, untrusted, with};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::model::{CommandState, Kind, Marks};
+use crate::model::{Command, CommandState, Kind, Marks};
 use crate::text::commands::{self, Placed};
 use crate::text::{MAX_ROWS, Purpose, Snapshot, Span, budget};
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer};
@@ -102,7 +102,12 @@ async fn get_command_output(call: Call) -> Result<Value> {
     }
     let command = &marks.commands[marks.commands.len() - 1];
     let is_running = command.state == CommandState::Running;
-    let purpose = if is_running { Purpose::Tracking } else { Purpose::MainScreen };
+    let purpose = match &marks.commands[0] {
+        Command { state: CommandState::Running, noted_at_width: Some(width), .. } if !is_running => {
+            Purpose::MainScreen { width: *width }
+        }
+        _ => Purpose::Tracking,
+    };
     let (snapshot, mut placed) = locate_oldest(&pane, &marks, purpose).await?;
     let (screen, screen_start) = (snapshot.screen(), snapshot.offset_of(snapshot.screen_line()));
     let is_covered = snapshot.frame.alternate_screen && !is_running;

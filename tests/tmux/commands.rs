@@ -221,6 +221,11 @@ fn a_failure_is_found_behind_a_full_screen_program() {
     eventually("the pager shows", || tmux.screen(&pane).contains("PS1="));
     assert_eq!(output(&client, &pane, 0, true), expected);
     assert_has(string(&output(&client, &pane, 0, false), "text"), "PS1=");
+
+    tmux.resize(&pane, 40, 24);
+    let narrowed = output(&client, &pane, 0, true);
+    assert_eq!(narrowed["truncated"], true);
+    assert_has(string(&narrowed, "note"), "full-screen program");
 }
 
 #[test]
@@ -240,6 +245,10 @@ fn no_line_of_a_prompt_ends_a_wait() {
     assert_eq!(wait()["outcome"], "command_end");
     tmux.execute(&pane, "echo an error");
     assert_keys(&wait(), json!({"outcome": "failed", "line": "an error"}));
+
+    tmux.execute(&pane, "true");
+    tmux.print(&pane, "\nerror in the background\nwatching");
+    assert_eq!(wait()["line"], "error in the background");
 }
 
 #[test]
@@ -267,4 +276,27 @@ fn with_bash_preexec_nothing_of_ours_runs_after_its_hook() {
     tmux.execute(&pane, "false");
     assert_has(tmux.sandbox.read("seen"), "its_hook\nfalse\n");
     assert_keys(&output(&client, &pane, 0, false), json!({"command": "false", "exit_status": 1}));
+}
+
+#[test]
+fn a_shell_that_is_killed_at_its_prompt_does_not_take_its_last_commands_status() {
+    let (tmux, client) = start();
+    tmux.run(&["set-option", "-g", "remain-on-exit", "on"]);
+    let pane = hooked(&tmux, "bash");
+    tmux.execute(&pane, "echo fine");
+    let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "pattern": "never"}));
+    let shell = rustix::process::Pid::from_raw(tmux.format(&pane, "#{pane_pid}").parse().unwrap()).unwrap();
+    rustix::process::kill_process(shell, rustix::process::Signal::KILL).unwrap();
+    assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "closed", "exit_status": null}));
+    assert_keys(&output(&client, &pane, 1, false), json!({"text": "fine", "exit_status": 0}));
+}
+
+#[test]
+fn a_repeated_command_is_not_taken_for_a_paste_where_rows_stand_still() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    for command in [r"printf '\033[?1049h'; seq 30", "echo boom; false", "echo boom; false"] {
+        tmux.execute(&pane, command);
+    }
+    assert_keys(&output(&client, &pane, 1, false), json!({"exit_status": 1}));
 }
