@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::caller::Caller;
-use crate::lines::{Ragged, consecutive, cut_line, label, line};
+use crate::lines::{HEIGHTS, Ragged, consecutive, cut_line, label, line};
 use crate::run::Run;
 use crate::stream::{Mark, Stream};
 use crate::support::{eventually, string};
@@ -130,6 +130,12 @@ impl<'a, 't> Reader<'a, 't> {
         };
         let arguments = json!({"pattern": format!("^{}", label(target)), "timeout_s": timeout});
         let Some(exchange) = self.exchange("wait_for", arguments) else { return };
+        // In a pane that was replaced, the wait starts with no cursor. Unlike a read, it can still lose its place.
+        let may_have_lost =
+            self.stream.erasures.since(exchange.erasures) || newest - (HEIGHTS.end as u64) < self.stream.kept_from();
+        if exchange.from.is_none() && may_have_lost {
+            return;
+        }
         let (result, promised) = (&exchange.result, self.promised(&exchange));
         let next = if result["outcome"] == "matched" {
             let matched = string(result, "line");
