@@ -106,7 +106,11 @@ impl<'t> Stream<'t> {
     }
 
     pub fn resize(&self, columns: usize, rows: usize) {
-        self.printer.lock().unwrap().pane.resize(columns, rows);
+        let Printer { pane, unfinished } = &mut *self.printer.lock().unwrap();
+        if !pane.can_rewrap_an_unfinished_line() {
+            pane.print(&std::mem::take(unfinished));
+        }
+        pane.resize(columns, rows);
     }
 
     pub fn erase(&self) -> Erasure<'_, 't> {

@@ -26,6 +26,9 @@ pub trait Pane: Send {
     fn id(&self) -> String;
     fn print(&mut self, text: &str);
     fn resize(&self, columns: usize, rows: usize);
+    fn can_rewrap_an_unfinished_line(&self) -> bool {
+        true
+    }
     fn clear_history(&self);
     /// Starts over, empty, under the same id.
     fn respawn(&mut self);
@@ -98,6 +101,11 @@ impl Pane for iterm2::Pane {
 
     fn resize(&self, columns: usize, rows: usize) {
         iterm2::Pane::resize(self, columns, rows);
+    }
+
+    /// The double's emulator now and then misplaces its cursor, and the rest of the line overwrites text.
+    fn can_rewrap_an_unfinished_line(&self) -> bool {
+        false
     }
 
     fn clear_history(&self) {
