@@ -11,8 +11,8 @@ use crate::run::Run;
 use crate::stream::{Mark, Stream};
 use crate::support::{eventually, string};
 
-pub const STRICT: &str = "reads that could raise no flag";
-pub const EXCUSED: &str = "reads that could";
+pub const STRICT: &str = "reads that must raise no flag";
+pub const EXCUSED: &str = "reads that may raise a flag";
 const BUDGETS: [usize; 6] = [100, 300, 2000, 32_000, 32_000, 1_000_000];
 
 pub struct Reader<'a, 't> {
