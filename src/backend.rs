@@ -3,18 +3,43 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::error::Result;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
-use crate::text::{Capture, Reading};
+use crate::text::{Capture, Purpose, Reading, Span};
 
 /// How long a terminal may take over one request.
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(8);
 
+const GLANCES_AT_ONCE: usize = 16;
+
+/// The ways in which terminals differ. Shared code goes by these, and never by which terminal it has.
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    pub kind: Kind,
+    /// The environment variable by which the terminal tells a program its pane.
+    pub pane_variable: &'static str,
+    /// It runs inside another terminal, so where both name a pane, its own is the nearer.
+    pub is_multiplexer: bool,
+    /// It exits when its last pane closes, so "not running" then means that the pane has closed.
+    pub exits_with_last_pane: bool,
+    /// Its ids are long and random, so the start of one names a pane.
+    pub has_long_ids: bool,
+    /// How a person gets shell marks there, as a sentence.
+    pub how_to_get_marks: &'static str,
+}
+
+/// The end of a pane's text, and its newest marks.
+pub struct Glance {
+    pub capture: Capture,
+    pub marks: Option<Marks>,
+}
+
 #[async_trait]
 pub trait Backend: Send + Sync {
-    fn kind(&self) -> Kind;
+    fn traits(&self) -> Traits;
 
     /// Names this back end in messages.
     fn name(&self) -> String;
@@ -42,6 +67,21 @@ pub trait Backend: Send + Sync {
     /// At least the rows asked for, as far as they exist, all from one moment.
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture>;
 
+    /// For each pane, its screen with at least `above` rows of history, and up to `commands` marked commands.
+    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+        let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
+        let glance = async |id: &str| {
+            let (capture, marks) = tokio::try_join!(self.capture(id, reading), self.marks(id, commands))?;
+            Ok(Glance { capture, marks })
+        };
+        stream::iter(Vec::from_iter(ids.iter().map(|id| glance(id)))).buffered(GLANCES_AT_ONCE).collect().await
+    }
+
+    /// How long the pane's output may take to show in a capture, as things stand now.
+    async fn output_delay(&self, _id: &str) -> Result<Duration> {
+        Ok(Duration::ZERO)
+    }
+
     async fn selection(&self, id: &str) -> Result<Selection>;
 
     /// `name` is relative to the session: `path`, `user.x`, `tab.id`, `window.id` or `*`.
@@ -60,13 +100,14 @@ pub trait Backend: Send + Sync {
         Ok(false)
     }
 
-    /// Watches one pane, or with `None` the layout. Changes from before this call are not reported.
+    /// Joins the terminal's change feed, for one pane or with `None` for the layout. All watches share that feed, so
+    /// a caller may hold hundreds. A change after this call is always reported; an earlier one may be.
     async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>>;
 }
 
 #[async_trait]
 pub trait Watch: Send + Sync {
-    /// Returns when something may have changed. Safe to cancel.
+    /// Returns when something may have changed, but no more often than the terminal can bear to be read. Safe to cancel.
     async fn changed(&mut self) -> Change;
 }
 

@@ -31,7 +31,7 @@ pub async fn run(gate: &Gate) -> ExitCode {
         say("ok", format!("me is {} on {}, determined by {method}", pane.id, me.terminal_name()));
         match me.marks(1).await? {
             Some(_) => say("ok", "this pane has shell marks".into()),
-            None => say("-", crate::tools::how_to_get_marks(me.kind()).into()),
+            None => say("-", crate::tools::how_to_get_marks(&me)),
         }
         Ok::<(), Error>(())
     };

@@ -15,6 +15,7 @@
 mod audit;
 mod backend;
 mod cli;
+mod commands;
 mod cursor;
 mod doctor;
 mod error;
@@ -25,6 +26,8 @@ mod mcp;
 mod model;
 mod notify;
 mod osascript;
+mod problems;
+mod process;
 mod secrets;
 mod text;
 mod tmux;

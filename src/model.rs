@@ -1,25 +1,23 @@
 //! What the back ends report, in terms that belong to neither.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use std::time::{Duration, SystemTime};
+
+/// Which terminal a back end serves. It is reported to callers; behaviour depends on `backend::Traits` instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Iterm2,
     Tmux,
 }
 
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Iterm2 => "iterm2",
-            Self::Tmux => "tmux",
-        }
-    }
-}
-
-/// How much a listing must say. Facts cost a process look-up for each pane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How much a listing must say. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     Names,
+    /// All that the terminal knows, which costs it a process look-up for each pane.
     Facts,
+    /// Also `Pane::foreground`, which costs one reading of the process table.
+    Jobs,
 }
 
 /// One back end's panes, in display order.
@@ -41,17 +39,57 @@ pub struct Pane {
     pub tty: Option<String>,
     pub size: Option<(u32, u32)>,
     pub alternate_screen: bool,
+    /// The process that the terminal started in the pane.
+    pub pid: Option<u32>,
+    /// That process has ended, and the terminal only keeps its text.
+    pub is_dead: bool,
+    /// The terminal's name for the foreground program: the leader on tmux, the deepest process on iTerm2.
     pub job: Option<String>,
+    /// The terminal's other names for the processes of that job, or for the program that has ended.
+    pub job_aliases: Vec<String>,
+    /// What the process table says. The gate fills it in, at `Depth::Jobs`, where that table is in reach.
+    pub foreground: Option<Job>,
     pub working_directory: Option<String>,
+    /// Where the pane started, and where its shell last said that it is. They outlast the pane's program.
+    pub other_directories: Vec<String>,
+    /// The terminal's own ways to address the pane or its tab, besides ids, such as `work:2.0`.
+    pub addresses: Vec<String>,
+    /// How long ago the pane last printed, if the terminal can tell.
+    pub silent_for: Option<Duration>,
     pub profile_name: Option<String>,
     pub badge: Option<String>,
     pub agent_status: Option<String>,
 }
 
+/// The processes that hold a pane's terminal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Job {
+    pub holder: Holder,
+    /// The command line as the person started it. `None` while a shell holds the terminal.
+    pub command: Option<String>,
+    /// The coding agent among them, such as `claude`.
+    pub agent: Option<String>,
+    /// The executable, `argv[0]` and script of each process, without their directories, outermost first.
+    pub names: Vec<String>,
+}
+
+/// What sort of program holds a pane's terminal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Holder {
+    /// An interactive shell, the pane's own or a nested one. It is at its prompt, or runs a builtin.
+    Shell,
+    /// A way through to a terminal whose processes are out of reach, such as `ssh` or `docker exec`.
+    Passage,
+    #[default]
+    Program,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub window_id: String,
+    pub window_name: Option<String>,
     pub tab_id: String,
+    pub tab_name: Option<String>,
     pub tab_is_selected: bool,
     pub pane_is_selected: bool,
 }
@@ -131,6 +169,11 @@ pub struct Command {
     pub echo: Option<String>,
     pub working_directory: Option<String>,
     pub state: CommandState,
+    /// The signal that killed it, where the terminal itself saw that.
+    pub signal: Option<i32>,
+    /// By this machine's clock.
+    pub started_at: Option<SystemTime>,
+    pub ended_at: Option<SystemTime>,
     pub prompt: Option<Point>,
     pub output: Option<Point>,
     pub end: Option<Point>,

@@ -1,16 +1,17 @@
 //! One pane for the length of one call. Nothing comes out of it until the pane is found to be in scope.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::Gate;
-use crate::backend::{Backend, Watch};
+use crate::backend::{Backend, Traits, Watch};
 use crate::cursor::Source;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Kind, Label, Marks, Pane};
+use crate::model::{Depth, Exposure, Label, Marks, Pane};
 use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
 /// Rows read beyond those asked for, to find where the outermost lines begin and end.
-const FIRST_MARGIN: u64 = 4;
+pub(super) const FIRST_MARGIN: u64 = 4;
 
 pub struct Handle<'a> {
     pub(super) gate: &'a Gate,
@@ -36,8 +37,8 @@ impl<'a> Handle<'a> {
         &self.id
     }
 
-    pub fn kind(&self) -> Kind {
-        self.terminal().kind()
+    pub fn traits(&self) -> Traits {
+        self.terminal().traits()
     }
 
     pub fn terminal_name(&self) -> String {
@@ -58,7 +59,7 @@ impl<'a> Handle<'a> {
         })
     }
 
-    async fn admit(&self, exposure: Exposure) -> Result<()> {
+    pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
         let mut in_scope = !exposure.hidden;
         if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
             let survey = self.gate.survey(Depth::Names).await?;
@@ -92,6 +93,17 @@ impl<'a> Handle<'a> {
         self.admit(pane.exposure).await?;
         self.gate.redaction.clean_pane(&mut pane);
         Ok(pane)
+    }
+
+    /// As `info`, with `Pane::foreground` where the process table is in reach.
+    pub async fn info_with_job(&self) -> Result<Pane> {
+        self.info().await
+    }
+
+    /// How long the pane's output may take to show in a snapshot.
+    pub async fn output_delay(&self) -> Result<Duration> {
+        self.ensure_admitted().await?;
+        self.or_missing(self.terminal().output_delay(&self.id).await)
     }
 
     pub async fn me_determined_by(&self) -> Option<&'static str> {
@@ -155,14 +167,7 @@ impl<'a> Handle<'a> {
     pub async fn marks(&self, count: usize) -> Result<Option<Marks>> {
         self.ensure_admitted().await?;
         let mut marks = self.or_missing(self.terminal().marks(&self.id, count).await)?;
-        for command in marks.iter_mut().flat_map(|marks| &mut marks.commands) {
-            command
-                .text
-                .iter_mut()
-                .chain(&mut command.echo)
-                .chain(&mut command.working_directory)
-                .for_each(|text| self.gate.redaction.clean(text));
-        }
+        marks.iter_mut().for_each(|marks| self.gate.redaction.clean_marks(marks));
         Ok(marks)
     }
 
@@ -186,7 +191,7 @@ impl Source for Handle<'_> {
     }
 }
 
-fn covers(snapshot: &Snapshot, span: Span) -> bool {
+pub(super) fn covers(snapshot: &Snapshot, span: Span) -> bool {
     let (first, last) = (snapshot.row_of(0), snapshot.row_of(snapshot.len()));
     let (from, to) = match span {
         Span::Tail(above) => (snapshot.frame.screen_top.saturating_sub(above), snapshot.frame.end),

@@ -70,7 +70,7 @@ impl Gate {
             return Err(Error::NoCurrentSession("open_terminal has not made a terminal the default".into()));
         }
         let inherited = |kind: Kind, determined_by: &'static str| {
-            let mut backends = self.backends.iter().enumerate().filter(|(_, backend)| backend.kind() == kind);
+            let mut backends = self.backends.iter().enumerate().filter(|(_, backend)| backend.traits().kind == kind);
             backends.find_map(|(index, backend)| {
                 Some(Me { backend: index, id: backend.inherited_pane()?, determined_by, epoch: None })
             })
@@ -81,7 +81,7 @@ impl Gate {
         let Some(tty) = self.own_tty.get_or_init(own_tty).await else { return inherited.ok_or_else(nowhere) };
 
         let fresh;
-        let survey = match survey.filter(|survey| survey.depth == Some(Depth::Facts)) {
+        let survey = match survey.filter(|survey| survey.depth >= Some(Depth::Facts)) {
             Some(survey) => survey,
             None if !self.backends.iter().any(|backend| backend.is_local()) => return Err(nowhere()),
             None => {

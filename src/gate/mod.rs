@@ -3,6 +3,7 @@
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
 //! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
 
+mod glance;
 mod handle;
 mod me;
 mod redaction;
@@ -16,6 +17,7 @@ use std::sync::Mutex;
 use futures_util::future::join_all;
 use serde_json::Value;
 
+pub use self::glance::Sight;
 pub use self::handle::Handle;
 use self::me::Me;
 use self::redaction::Redaction;
@@ -108,11 +110,16 @@ impl Gate {
         }
     }
 
+    /// Every pane that a selector matches, in display order.
+    pub async fn resolve_all(&self, selector: &str) -> Result<Vec<Handle<'_>>> {
+        Ok(vec![self.resolve(Some(selector)).await?])
+    }
+
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
         let mut survey = self.survey(depth).await?;
         // Checking a pane that the survey did not find could mean waiting for its host a second time.
         let may_be_listed = locked(&self.me).as_ref().is_none_or(|me| survey.position(me.backend, &me.id).is_some());
-        if depth == Depth::Facts && may_be_listed {
+        if depth >= Depth::Facts && may_be_listed {
             survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
         }
         let listed = |index: usize| Listed {
@@ -180,6 +187,6 @@ impl Gate {
     }
 
     fn kind(&self, backend: usize) -> Kind {
-        self.backends[backend].kind()
+        self.backends[backend].traits().kind
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::Pane;
+use crate::model::{Marks, Pane};
 use crate::secrets::{self, MARKER_PREFIX, Secret};
 use crate::text::{Snapshot, is_tag};
 
@@ -77,6 +77,13 @@ impl Redaction {
         let Pane { name, job, working_directory, profile_name, badge, agent_status, .. } = pane;
         let facts = [job, working_directory, profile_name, badge, agent_status];
         facts.into_iter().flatten().chain([name]).for_each(|text| self.clean(text));
+    }
+
+    pub fn clean_marks(self, marks: &mut Marks) {
+        for command in &mut marks.commands {
+            let texts = [&mut command.text, &mut command.echo, &mut command.working_directory];
+            texts.into_iter().flatten().for_each(|text| self.clean(text));
+        }
     }
 
     pub fn masks_in(self, text: &str) -> usize {

@@ -21,7 +21,8 @@ pub async fn layout(connection: &Connection, depth: Depth) -> Result<Layout> {
             let tab_is_selected = focus.facts.iter().any(|fact| fact.selected_tab.as_deref() == Some(tab.id()));
             found.extend(sessions.into_iter().map(|session| {
                 let (window_id, tab_id) = (window.id().into(), tab.id().into());
-                let place = Place { window_id, tab_id, tab_is_selected, pane_is_selected: is_selected(session.id()) };
+                let pane_is_selected = is_selected(session.id());
+                let place = Place { window_id, tab_id, tab_is_selected, pane_is_selected, ..Place::default() };
                 // Ordinary tabs say "-1".
                 (session, Some(place), tab.tmux_window().trim_start_matches('@').parse().ok())
             }));
@@ -61,7 +62,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
     let basics = [HIDDEN, TMUX_ROLE, "tmuxWindowPane", "tty", "columns", "rows"];
     let basics = variables::request(connection, session, basics);
     let facts = ["name", "jobName", "path", "profileName", "badge", "user.agent_status", "showingAlternateScreen"];
-    let facts = (depth == Depth::Facts).then(|| variables::request(connection, session, facts));
+    let facts = (depth >= Depth::Facts).then(|| variables::request(connection, session, facts));
     let [hidden, tmux_role, tmux_pane, tty, columns, rows] = basics.values().await?;
     let role = match (tmux_role.as_str(), number(&tmux_pane)) {
         (Some("gateway"), _) => Role::Gateway,

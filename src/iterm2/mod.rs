@@ -21,7 +21,7 @@ use tokio::time::Instant;
 use self::connection::Connection;
 use self::handshake::Handshake;
 use self::wire::SessionId;
-use crate::backend::{Backend, REQUEST_DEADLINE, Watch};
+use crate::backend::{Backend, REQUEST_DEADLINE, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
@@ -114,8 +114,15 @@ fn session_id(text: &str) -> Option<String> {
 
 #[async_trait]
 impl Backend for Iterm2 {
-    fn kind(&self) -> Kind {
-        Kind::Iterm2
+    fn traits(&self) -> Traits {
+        Traits {
+            kind: Kind::Iterm2,
+            pane_variable: "ITERM_SESSION_ID",
+            is_multiplexer: false,
+            exits_with_last_pane: false,
+            has_long_ids: true,
+            how_to_get_marks: "To get them, choose iTerm2 > Install Shell Integration.",
+        }
     }
 
     fn name(&self) -> String {

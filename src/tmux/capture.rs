@@ -1,9 +1,12 @@
 //! Reading rows, together with the geometry that numbers them.
 
+use std::collections::HashMap;
+use std::sync::Mutex;
+
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::batch::Reply;
-use super::command::{Command, PaneNumber};
+use super::command::{Command, Form, PaneNumber};
 use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::{Tmux, rows};
 use crate::error::{Error, Result};
@@ -29,6 +32,13 @@ const FIELDS: [&str; 5] = [
     "#{pid} #{start_time} #{pane_pid}",
     "#{@mcp_hidden}",
 ];
+
+/// What earlier reads leave behind to make later ones cheaper.
+#[derive(Default)]
+pub struct Memory {
+    hints: Mutex<HashMap<PaneNumber, Hint>>,
+    idle_history: Mutex<Option<(PaneNumber, Capture)>>,
+}
 
 /// What the last read of a pane taught us about the next.
 #[derive(Clone, Copy, Default)]
@@ -90,7 +100,7 @@ impl Tmux {
     /// long read is kept, and serves again if its pane has provably printed nothing since.
     async fn read_or_reuse(&self, pane: PaneNumber, reading: Reading, above: u64) -> Result<Capture> {
         let wanted_from = |kept: &Capture| kept.frame.screen_top.saturating_sub(above);
-        let kept = locked(&self.idle_history)
+        let kept = locked(&self.reads.idle_history)
             .take()
             .filter(|(its_pane, kept)| *its_pane == pane && kept.first_row <= wanted_from(kept));
         if let Some((_, kept)) = kept {
@@ -98,12 +108,12 @@ impl Tmux {
             if screen.frame == kept.frame && kept.rows.ends_with(&screen.rows) {
                 let first_row = wanted_from(&kept);
                 let rows = kept.rows[(first_row - kept.first_row) as usize..].to_vec();
-                *locked(&self.idle_history) = Some((pane, kept));
+                *locked(&self.reads.idle_history) = Some((pane, kept));
                 return Ok(Capture { first_row, reaches_top: first_row == 0, rows, ..screen });
             }
         }
         let capture = self.read_at_once(pane, reading).await?;
-        *locked(&self.idle_history) = capture.frame.quiet_since.map(|_| (pane, capture.clone()));
+        *locked(&self.reads.idle_history) = capture.frame.quiet_since.map(|_| (pane, capture.clone()));
         Ok(capture)
     }
 
@@ -139,7 +149,7 @@ impl Tmux {
 
     async fn read_at_once(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
-        let mut hint = locked(&self.hints).get(&pane).copied().unwrap_or_default();
+        let mut hint = locked(&self.reads.hints).get(&pane).copied().unwrap_or_default();
         for attempt in 0..ATTEMPTS {
             // Output keeps arriving, so each further attempt allows for more of it.
             let slack = 16 << (2 * attempt);
@@ -156,7 +166,12 @@ impl Tmux {
                 }
             };
             let careful = frozen || hint.needs_both_captures;
-            let capture = |joined| Command::Capture { pane, start, end, joined, frozen };
+            let capture = |joined| Command::Capture {
+                pane,
+                start,
+                end,
+                form: Form { styled: true, joined, frozen, ..Form::default() },
+            };
             let mut commands =
                 vec![Command::Print(pane, &FIELDS), capture(true), Command::Print(pane, &[GEOMETRY]), CLIENT_MODES];
             commands.extend(careful.then(|| capture(false)));
@@ -191,7 +206,7 @@ impl Tmux {
     }
 
     fn remember(&self, pane: PaneNumber, hint: Hint) {
-        let mut hints = locked(&self.hints);
+        let mut hints = locked(&self.reads.hints);
         if hints.len() > 1000 {
             hints.clear();
         }

@@ -45,6 +45,31 @@ pub enum TmuxOption<'a> {
 
 pub const USER_PREFIX: &str = "@mcp_user_";
 
+/// What a capture's text looks like.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Form {
+    /// With the escape sequences for colours and attributes.
+    pub styled: bool,
+    /// The rows of a wrapped line as one.
+    pub joined: bool,
+    /// From the copy that copy mode shows. Needs 3.6.
+    pub frozen: bool,
+    /// With the spaces at the end of each row.
+    pub spaced: bool,
+    /// Without the cells that were never written. Needs 3.4.
+    pub unpadded: bool,
+    /// Each row after its flags: wrapped, prompt or output. Needs 3.7.
+    pub flagged: bool,
+}
+
+impl Form {
+    fn flags(self) -> String {
+        let Self { styled, joined, frozen, spaced, unpadded, flagged } = self;
+        let letters = [(styled, 'e'), (joined, 'J'), (frozen, 'M'), (spaced, 'N'), (unpadded, 'T'), (flagged, 'F')];
+        "-p".chars().chain(letters.into_iter().filter_map(|(wanted, letter)| wanted.then_some(letter))).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Command<'a> {
     /// Prints one record. With an unknown pane it succeeds, and the fields are empty.
@@ -58,8 +83,7 @@ pub enum Command<'a> {
         pane: PaneNumber,
         start: Option<i64>,
         end: Option<i64>,
-        joined: bool,
-        frozen: bool,
+        form: Form,
     },
     /// The main screen, while a full-screen program covers it.
     CaptureCovered(PaneNumber),
@@ -105,9 +129,8 @@ impl Command<'_> {
             Self::Current => words(&["display-message", "-p", &record(&["#{pane_id}"])]),
             Self::ListPanes(fields) => words(&["list-panes", "-a", "-F", &record(fields)]),
             Self::ListClients(fields) => words(&["list-clients", "-F", &record(fields)]),
-            Self::Capture { pane, start, end, joined, frozen } => {
-                let flags = format!("-pe{}{}", if joined { "J" } else { "" }, if frozen { "M" } else { "" });
-                on(pane, &["capture-pane", &flags], &["-S", &bound(start), "-E", &bound(end)])
+            Self::Capture { pane, start, end, form } => {
+                on(pane, &["capture-pane", &form.flags()], &["-S", &bound(start), "-E", &bound(end)])
             }
             Self::CaptureCovered(pane) => on(pane, &["capture-pane", "-peJaq"], &[]),
             Self::Show(name) => option(&["show-options", "-qv"], name, &[]),
@@ -135,9 +158,12 @@ mod tests {
             Command::Print(..) => Some(Command::Current),
             Command::Current => Some(Command::ListPanes(&["F"])),
             Command::ListPanes(_) => Some(Command::ListClients(&["F"])),
-            Command::ListClients(_) => {
-                Some(Command::Capture { pane, start: Some(-5), end: None, joined: true, frozen: false })
-            }
+            Command::ListClients(_) => Some(Command::Capture {
+                pane,
+                start: Some(-5),
+                end: None,
+                form: Form { styled: true, joined: true, ..Form::default() },
+            }),
             Command::Capture { .. } => Some(Command::CaptureCovered(pane)),
             Command::CaptureCovered(_) => Some(Command::Show(TmuxOption::TabStyle(pane))),
             Command::Show(_) => Some(Command::ShowPaneOptions(pane)),

@@ -9,14 +9,17 @@ use super::command::{Command, PaneNumber};
 use crate::error::Result;
 use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, TmuxClient, is_set};
 
-const NAMES: [&str; 5] = [
+const NAMES: [&str; 8] = [
     "#{pane_id}",
     "#{session_id} #{window_id} #{window_active} #{pane_active}",
     "#{pane_title}",
     "#{@mcp_hidden}",
-    "#{pane_width} #{pane_height}",
+    "#{pane_width} #{pane_height} #{window_index} #{pane_index}",
+    "#{session_name}",
+    "#{window_name}",
+    "#{pane_dead}",
 ];
-const FACTS: [&str; 6] = [
+const FACTS: [&str; 10] = [
     // A dead pane keeps the name of a tty that another may have by now.
     "#{?pane_dead,,#{pane_tty}}",
     "#{alternate_on}",
@@ -24,6 +27,10 @@ const FACTS: [&str; 6] = [
     "#{pane_current_path}",
     "#{@mcp_user_badge}",
     "#{@mcp_user_agent_status}",
+    "#{pane_pid}",
+    "#{pane_start_command}",
+    "#{pane_start_path}",
+    "#{pane_path}",
 ];
 const CLIENTS: [&str; 4] = ["#{client_tty}", "#{client_control_mode}", "#{pane_id}", "#{client_activity}"];
 
@@ -37,7 +44,7 @@ pub(super) fn may_be_mirrored(reply: &Reply, index: usize) -> bool {
 impl Tmux {
     pub(super) async fn list(&self, depth: Depth) -> Result<Layout> {
         let mut commands = vec![Command::ListPanes(&NAMES), Command::ListClients(&CLIENTS), Command::Current];
-        commands.extend((depth == Depth::Facts).then_some(Command::ListPanes(&FACTS)));
+        commands.extend((depth >= Depth::Facts).then_some(Command::ListPanes(&FACTS)));
         let reply = self.run(commands).await?;
         let mut clients: Vec<[String; 4]> = reply.records(1).ok_or_else(|| self.malformed())?;
         clients.sort_by_key(|[.., activity]| std::cmp::Reverse(activity.parse::<u64>().unwrap_or(0)));
@@ -48,7 +55,7 @@ impl Tmux {
         let mirrored = clients.iter().any(|client| client.control_mode);
 
         let (names, facts) = reply.records(0).zip(reply.records(3)).ok_or_else(|| self.malformed())?;
-        if depth == Depth::Facts && facts.len() != names.len() {
+        if depth >= Depth::Facts && facts.len() != names.len() {
             return Err(self.malformed());
         }
         let mut facts = facts.into_iter();
@@ -74,22 +81,34 @@ impl Tmux {
 
     fn parse_pane(
         &self,
-        names: [String; 5],
-        facts: Option<[String; 6]>,
+        names: [String; 8],
+        facts: Option<[String; 10]>,
         version: &Version,
         mirrored: bool,
     ) -> Option<Pane> {
-        let [id, place, title, hidden, size] = names;
-        let (number, [width, height]) = (PaneNumber::parse(&id)?, numbers(&size)?);
+        let [id, place, title, hidden, size, session_name, window_name, dead] = names;
+        let (number, [width, height, window_index, pane_index]) = (PaneNumber::parse(&id)?, numbers(&size)?);
         let [session, window, tab_selected, selected]: [&str; 4] = Vec::from_iter(place.split(' ')).try_into().ok()?;
-        let [tty, alternate, job, directory, badge, agent_status] = facts.unwrap_or_default();
+        let [tty, alternate, job, directory, badge, agent_status, pid, started, start_path, reported_path] =
+            facts.unwrap_or_default();
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
+        let tabs = [format!("{session_name}:{window_index}"), format!("{session_name}:{window_name}")];
+        let addresses = tabs.into_iter().flat_map(|tab| [self.id(format!("{tab}.{pane_index}")), self.id(tab)]);
         Some(Pane {
+            pid: pid.parse().ok(),
+            is_dead: dead == "1",
+            job_aliases: Vec::from_iter(known(started).filter(|_| dead == "1")),
+            foreground: None,
+            other_directories: [start_path, reported_path].into_iter().filter_map(known).collect(),
+            addresses: addresses.collect(),
+            silent_for: None,
             id: self.id(number),
             name: title_text(title, version),
             place: Some(Place {
                 window_id: self.id(session),
+                window_name: known(session_name),
                 tab_id: self.id(window),
+                tab_name: known(window_name),
                 tab_is_selected: tab_selected == "1",
                 pane_is_selected: selected == "1",
             }),

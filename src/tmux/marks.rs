@@ -6,6 +6,7 @@
 //! In a detail, `%XX` stands for a byte. The hook drops the oldest text, so the first entry may be cut.
 
 use super::Tmux;
+use super::batch::Reply;
 use super::command::{Command as TmuxCommand, PaneNumber};
 use crate::error::Result;
 use crate::model::{Command, CommandState, Marks, Point};
@@ -32,9 +33,21 @@ impl Shell {
 
 impl Tmux {
     pub(super) async fn read_marks(&self, pane: PaneNumber, count: usize) -> Result<Option<Marks>> {
-        let fields = ["#{pane_id}", "#{pane_pid}", "#{@mcp_commands}", "#{pane_dead}", "#{pane_dead_status}"];
-        let reply = self.run_on(pane, [TmuxCommand::Print(pane, &fields)]).await?;
-        let [_, pane_pid, log, dead, status] = self.record(&reply, 0)?;
+        let reply = self.run_on(pane, [Self::ask_for_marks(pane)]).await?;
+        self.marks_in(&reply, 0, count).await
+    }
+
+    /// The command whose output `marks_in` reads. It can be part of a larger batch.
+    pub(super) fn ask_for_marks(pane: PaneNumber) -> TmuxCommand<'static> {
+        TmuxCommand::Print(
+            pane,
+            &["#{pane_id}", "#{pane_pid}", "#{@mcp_commands}", "#{pane_dead}", "#{pane_dead_status}"],
+        )
+    }
+
+    /// Up to `count` commands, from the output of the `ask_for_marks` at `index`.
+    pub(super) async fn marks_in(&self, reply: &Reply, index: usize, count: usize) -> Result<Option<Marks>> {
+        let [_, pane_pid, log, dead, status] = self.record(reply, index)?;
         let mut marks = parse(&log, &pane_pid);
         if dead == "1" {
             marks = Some(after_death(marks.unwrap_or_default(), pane_pid, status.parse().ok()));

@@ -3,6 +3,7 @@
 mod batch;
 mod capture;
 mod command;
+mod glance;
 mod labels;
 mod layout;
 mod marks;
@@ -14,7 +15,6 @@ mod transport;
 pub mod unrestricted;
 mod variables;
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -27,7 +27,7 @@ use self::batch::{Batch, Reply, Version};
 use self::command::{Command, PaneNumber};
 pub use self::marks::Shell;
 use self::transport::{Route, Transport};
-use crate::backend::{Backend, Change, Watch};
+use crate::backend::{Backend, Change, Glance, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
@@ -52,8 +52,7 @@ pub struct Tmux {
     is_first: bool,
     is_implied: bool,
     version: Mutex<Version>,
-    hints: Mutex<HashMap<PaneNumber, capture::Hint>>,
-    idle_history: Mutex<Option<(PaneNumber, Capture)>>,
+    reads: capture::Memory,
 }
 
 impl Tmux {
@@ -83,8 +82,7 @@ impl Tmux {
                 is_first: backends.is_empty(),
                 is_implied: *server == Server::Implied,
                 version: Mutex::default(),
-                hints: Mutex::default(),
-                idle_history: Mutex::default(),
+                reads: capture::Memory::default(),
             });
         }
         backends
@@ -170,8 +168,16 @@ fn default_socket() -> PathBuf {
 
 #[async_trait]
 impl Backend for Tmux {
-    fn kind(&self) -> Kind {
-        Kind::Tmux
+    fn traits(&self) -> Traits {
+        Traits {
+            kind: Kind::Tmux,
+            pane_variable: "TMUX_PANE",
+            is_multiplexer: true,
+            exits_with_last_pane: true,
+            has_long_ids: false,
+            how_to_get_marks: "To get them, add eval \"$(mcp-server-iterm2 shell-init zsh)\" to the shell's start-up \
+                               file (or bash; for fish, pipe it to source).",
+        }
     }
 
     fn name(&self) -> String {
@@ -206,6 +212,10 @@ impl Backend for Tmux {
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         self.read_rows(self.number(id)?, reading).await
+    }
+
+    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+        self.glance_at(ids, above, commands).await
     }
 
     async fn selection(&self, id: &str) -> Result<Selection> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{MAX_BYTES, NOTE, PANE, SESSION_ID, TEXT, TRUNCATED, reading, untrusted, with};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::model::{Command, CommandState, Kind, Marks};
+use crate::model::{Command, CommandState, Marks};
 use crate::text::commands::{self, Placed};
 use crate::text::{MAX_ROWS, Purpose, Snapshot, Span, budget};
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer};
@@ -42,14 +42,8 @@ pub fn tool() -> Tool {
     Tool::new("get_command_output", Access::Read, untrusted(description), FIELDS, get_command_output)
 }
 
-pub fn how_to_get_marks(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Iterm2 => "This pane has no shell marks. To get them, choose iTerm2 > Install Shell Integration.",
-        Kind::Tmux => {
-            "This pane has no shell marks. To get them, add eval \"$(mcp-server-iterm2 shell-init zsh)\" to the \
-             shell's start-up file (or bash; for fish, pipe it to source)."
-        }
-    }
+pub fn how_to_get_marks(pane: &Handle<'_>) -> String {
+    format!("This pane has no shell marks. {}", pane.traits().how_to_get_marks)
 }
 
 const COVERED: &str = "A full-screen program is showing. Until it exits, the terminal hides the commands and output \
@@ -62,7 +56,7 @@ async fn get_command_output(call: Call) -> Result<Value> {
     let mut count = back + 1;
     let mut marks = loop {
         let Some(mut marks) = pane.marks(count).await? else {
-            return tail(&pane, max_bytes, how_to_get_marks(pane.kind())).await;
+            return tail(&pane, max_bytes, &how_to_get_marks(&pane)).await;
         };
         let has_failed = |index: &usize| marks.commands[*index].state.exit_status().is_some_and(|status| status != 0);
         let (known, wanted) =

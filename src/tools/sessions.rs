@@ -161,7 +161,11 @@ async fn assess(Listed { handle, pane, .. }: &Listed<'_>) -> Result<Value> {
         lines: &lines,
         cursor_line: snapshot.cursor_line() - snapshot.screen_line(),
         alternate_screen: snapshot.frame.alternate_screen,
+        title: &pane.name,
         job: pane.job.as_deref(),
+        foreground: pane.foreground.as_ref(),
+        is_dead: pane.is_dead,
+        still_for: pane.silent_for,
         last_command: commands.first().and_then(|command| match command.state {
             CommandState::Running => Some(LastCommand::Running),
             CommandState::Finished(status) => Some(status.map_or(LastCommand::Ended, LastCommand::Exited)),
@@ -186,7 +190,7 @@ async fn get_session_info(call: Call) -> Result<Value> {
     Ok(json!({
         "session_id": pane.id, "name": pane.name, "working_directory": pane.working_directory,
         "profile_name": pane.profile_name, "badge": pane.badge, "tty": pane.tty,
-        "dimensions": {"cols": cols, "rows": rows}, "backend": handle.kind().name(), "job": pane.job,
+        "dimensions": {"cols": cols, "rows": rows}, "backend": handle.traits().kind, "job": pane.job,
         "alternate_screen": pane.alternate_screen, "is_me": me.is_some(), "me_determined_by": me,
     }))
 }

@@ -12,7 +12,7 @@ use crate::backend::Watch;
 use crate::cursor::{self, FIRST_CONTEXT_ROWS, Page, Position};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::model::{CommandState, Kind, Marks};
+use crate::model::{CommandState, Marks};
 use crate::text::{Purpose, Snapshot, Span, budget, commands};
 use crate::toolbox::args::MOST_BYTES;
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, Number, Text};
@@ -158,10 +158,7 @@ impl<'a> Wait<'a> {
         let watch = Some(pane.watch().await?);
         let marks = pane.marks(COMMANDS_KNOWN).await?;
         if conditions.command_end && marks.is_none() {
-            return Err(Error::argument(
-                "command_end",
-                format!("needs shell marks. {}", how_to_get_marks(pane.kind())),
-            ));
+            return Err(Error::argument("command_end", format!("needs shell marks. {}", how_to_get_marks(pane))));
         }
         let newest = marks.as_ref().and_then(|marks| marks.commands.first());
         let mut expired = false;
@@ -201,7 +198,7 @@ impl<'a> Wait<'a> {
     /// tmux exits with its last pane.
     fn has_closed(&self, error: &Error) -> bool {
         error.is_missing_pane()
-            || (self.pane.kind() == Kind::Tmux && matches!(error, Error::Absent(_) | Error::NotRunning(_)))
+            || (self.pane.traits().exits_with_last_pane && matches!(error, Error::Absent(_) | Error::NotRunning(_)))
     }
 
     async fn run(&mut self, deadline: Instant) -> Result<&'static str> {

@@ -5,8 +5,11 @@ mod rules;
 mod tests;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use rules::{Place, Program, Rule};
+
+use crate::model::Job;
 
 /// What is known about a pane at one moment.
 pub struct Observation<'a> {
@@ -15,23 +18,34 @@ pub struct Observation<'a> {
     /// An index into `lines`; it may be past the end.
     pub cursor_line: usize,
     pub alternate_screen: bool,
-    /// The foreground process's name, which may lag behind the screen.
+    pub title: &'a str,
+    /// The terminal's name for the foreground process, which may lag behind the screen.
     pub job: Option<&'a str>,
-    /// From shell marks; `None` without them or before any command.
-    pub last_command: Option<LastCommand>,
+    /// What the process table says, where it is in reach.
+    pub foreground: Option<&'a Job>,
+    /// The pane's program has ended.
+    pub is_dead: bool,
+    /// How long the pane is known to have shown the same thing. `None` if it may have changed just now.
+    pub still_for: Option<Duration>,
+    /// `None` before any command, or where commands cannot be told apart.
+    pub last_command: Option<LastCommand<'a>>,
     /// What `set_status` wrote: "working", "waiting", "done" or "failed".
     pub agent_status: Option<&'a str>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum LastCommand {
+pub enum LastCommand<'a> {
     Running,
     Exited(i32),
     /// It is over, and its status is unknown.
     Ended,
+    /// This signal ended it.
+    Killed(i32),
+    /// It is over, its status is unknown, and this line of its output or of the next prompt says that it failed.
+    SaidToFail(&'a str),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Idle,
@@ -46,6 +60,16 @@ pub struct Verdict {
     pub state: State,
     /// The line or fact behind the state. Never empty, and at most 200 characters.
     pub evidence: String,
+    /// The coding agent in the pane, by its processes or else by its looks.
+    pub agent: Option<String>,
+    /// What is being asked, if the state is `NeedsInput`.
+    pub question: Option<Question>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+pub struct Question {
+    pub text: String,
+    pub options: Vec<String>,
 }
 
 /// Goes from the most direct evidence to the least: a question on screen, what an agent reported, shell marks, the
@@ -73,7 +97,7 @@ impl Verdict {
             // The end of a line is where its question is.
             evidence = std::iter::once('…').chain(evidence.chars().skip(excess + 1)).collect();
         }
-        Verdict { state, evidence }
+        Verdict { state, evidence, agent: None, question: None }
     }
 }
 
@@ -136,8 +160,7 @@ impl<'a> Screen<'a> {
 
     /// A key binding can start a full-screen program without the shell marking a command.
     fn has_finished_command(&self) -> bool {
-        !self.seen.alternate_screen
-            && matches!(self.seen.last_command, Some(LastCommand::Exited(_) | LastCommand::Ended))
+        !self.seen.alternate_screen && !matches!(self.seen.last_command, None | Some(LastCommand::Running))
     }
 
     /// The last few lines, bottom first. An agent may put a long task list between its spinner and its input box.
@@ -220,6 +243,8 @@ fn finished_command(screen: &Screen) -> Option<Verdict> {
     }
     Some(match screen.seen.last_command? {
         LastCommand::Running => return None,
+        LastCommand::Killed(signal) => Verdict::new(State::Failed, format!("killed by signal {signal}")),
+        LastCommand::SaidToFail(line) => Verdict::new(State::Failed, format!("inferred from: {line}")),
         LastCommand::Ended => Verdict::new(State::Idle, "the last command ended; its status is unknown"),
         LastCommand::Exited(status) if rules::STOPPED_BY_THE_PERSON.contains(&status) => {
             Verdict::new(State::Idle, format!("the last command was interrupted or suspended (status {status})"))

@@ -27,6 +27,10 @@ fn classify_example(example: &'static str) -> Example {
         lines: &lines,
         cursor_line: screen.lines().position(|line| line.contains('‸')).unwrap_or(lines.len()),
         alternate_screen: fact("alt").is_some(),
+        title: "",
+        foreground: None,
+        is_dead: false,
+        still_for: None,
         job: fact("job="),
         last_command: fact("marks=").map(|marks| match marks {
             "running" => LastCommand::Running,
@@ -98,7 +102,7 @@ proptest! {
     ) {
         let lines: Vec<_> = lines.iter().map(|(line, times)| line.replace('‸', "").repeat(*times)).collect();
         let lines: Vec<_> = lines.iter().map(String::as_str).collect();
-        let seen = Observation { lines: &lines, cursor_line, alternate_screen, job, last_command: None, agent_status: None };
+        let seen = Observation { lines: &lines, cursor_line, alternate_screen, job, title: "", foreground: None, is_dead: false, still_for: None, last_command: None, agent_status: None };
         prop_assert!((1..=LONGEST_EVIDENCE).contains(&classify(&seen).evidence.chars().count()));
     }
 }

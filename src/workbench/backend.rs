@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::host::{Host, or_empty};
 use super::markers;
 use super::terminal::{Facts, Terminal};
-use crate::backend::{Backend, Watch};
+use crate::backend::{Backend, Traits, Watch};
 use crate::error::{Error, Result};
-use crate::model::{Command, CommandState, Depth, Kind, Label, Layout, Marks, Pane, Point, Profile, Selection};
+use crate::model::{Command, CommandState, Depth, Label, Layout, Marks, Pane, Point, Profile, Selection};
 use crate::text::{Capture, Reading};
 
 pub struct OwnTerminals(pub Arc<Host>);
@@ -59,8 +59,8 @@ fn own_command(facts: &Facts) -> Option<Command> {
 
 #[async_trait]
 impl Backend for OwnTerminals {
-    fn kind(&self) -> Kind {
-        Kind::Tmux
+    fn traits(&self) -> Traits {
+        self.0.tmux.traits()
     }
 
     fn name(&self) -> String {

@@ -7,10 +7,14 @@ mod commands;
 mod connection;
 mod cursors;
 mod double;
+mod inferred;
 mod interface;
+mod jobs;
 mod panes;
 mod privacy;
 mod reading;
+mod states;
+mod waits;
 mod writing;
 
 use support::iterm2::Pane;

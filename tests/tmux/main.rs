@@ -7,10 +7,16 @@ pub mod support;
 
 mod commands;
 mod cursors;
+mod feed;
+mod hooks;
+mod inferred;
+mod jobs;
 mod panes;
 mod privacy;
 mod reading;
 mod servers;
+mod states;
+mod waits;
 mod writing;
 
 use support::sandbox::{find_program, search_path};

@@ -1,0 +1,1 @@
+//! The commands in a pane, from whatever tells them apart.

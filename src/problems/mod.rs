@@ -1,0 +1,1 @@
+//! The errors and verdicts in the output of common tools.

@@ -1,0 +1,1 @@
+//! Who runs in a pane, from the process table.
