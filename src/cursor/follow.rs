@@ -159,7 +159,7 @@ fn paginate(from: &Position, located: Located, max_bytes: usize) -> Page {
     if snapshot.frame.alternate_screen {
         let mut next = from.clone();
         next.flags.saw_alternate_screen = true;
-        let pending = snapshot.screen_line()..snapshot.used().max(snapshot.screen_line());
+        let pending = snapshot.screen_line()..snapshot.len_without_blank_tail().max(snapshot.screen_line());
         let held = fit.map_or(0..0, |fit| fit.resume.min(pending.start)..pending.start);
         return Page { snapshot, lines: 0..0, pending, held, next, expired: false, redrawn: false, has_more: false };
     }
@@ -186,7 +186,7 @@ fn paginate(from: &Position, located: Located, max_bytes: usize) -> Page {
         inherit(&mut next, from, fit, &snapshot, doubtful);
     }
     let cursor_line = snapshot.cursor_line();
-    let pending = if has_more { 0..0 } else { cursor_line..snapshot.used().max(cursor_line) };
+    let pending = if has_more { 0..0 } else { cursor_line..snapshot.len_without_blank_tail().max(cursor_line) };
     Page {
         snapshot,
         lines: start..end,

@@ -60,6 +60,8 @@ struct Flags {
     /// The lines that come next replace some that were delivered.
     redrawing: bool,
     saw_alternate_screen: bool,
+    /// The terminal cursor's line was at this position, and held text.
+    had_pending_text: bool,
 }
 
 impl Shape {
@@ -74,6 +76,8 @@ impl Position {
     pub fn before(snapshot: &Snapshot, line: usize) -> Self {
         let base = snapshot.screen_line().min(line);
         let first = base.saturating_sub(trail::MAX_LINES);
+        let is_at_cursor = !snapshot.frame.alternate_screen && line == snapshot.cursor_line() && line < snapshot.len();
+        let had_pending_text = is_at_cursor && !snapshot.line(line).is_empty();
         Self {
             shape: Shape::of(snapshot),
             base_row: snapshot.row_of(base),
@@ -83,8 +87,13 @@ impl Position {
             labels: (base == 0).then(|| trail::print_of_labels(snapshot.lines(0..line))),
             origin: (snapshot.reaches_top && first == 0).then(|| snapshot.row_of(0)),
             quiet_since: quiet_stamp(snapshot),
-            flags: Flags { mid_history: line < snapshot.screen_line(), ..Flags::default() },
+            flags: Flags { mid_history: line < snapshot.screen_line(), had_pending_text, ..Flags::default() },
         }
+    }
+
+    /// Whether the terminal cursor's line was at this position when it was made, and held text such as a prompt.
+    pub fn had_pending_text(&self) -> bool {
+        self.flags.had_pending_text
     }
 }
 

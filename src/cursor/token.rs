@@ -10,7 +10,6 @@ use crate::error::{Error, Result};
 use crate::text::MAX_ROWS;
 
 const MAX_CHARACTERS: usize = 80;
-const VERSION: u8 = 1;
 
 /// Lines near the position get a print each, since those are the ones that programs redraw.
 const SCREEN_RUNS: &[usize] = &[1, 1, 2];
@@ -31,8 +30,11 @@ pub fn encode(pane: &str, position: &Position) -> String {
         flags.saw_alternate_screen,
         origin.is_some(),
         position.quiet_since.is_some(),
+        // Set in every cursor of this layout.
+        true,
+        flags.had_pending_text,
     ];
-    let mut bytes = vec![bits.iter().rev().fold(VERSION, |byte, bit| byte << 1 | u8::from(*bit))];
+    let mut bytes = vec![bits.iter().rev().fold(0, |byte, bit| byte << 1 | u8::from(*bit))];
     push(&mut bytes, pane_tag(pane), 3);
     push(&mut bytes, shape.epoch.into(), 2);
     push(&mut bytes, shape.width.into(), 2);
@@ -66,9 +68,9 @@ pub fn decode(pane: &str, token: &str) -> Result<Position> {
 
 fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let body = &mut body;
-    let header = take(body, 1).filter(|header| header >> 5 == u32::from(VERSION))?;
-    let [mid_history, redrawing, saw_alternate_screen, has_origin, is_quiet] =
-        [0, 1, 2, 3, 4].map(|bit| header >> bit & 1 == 1);
+    let header = take(body, 1)?;
+    let [mid_history, redrawing, saw_alternate_screen, has_origin, is_quiet, is_this_layout, had_pending_text] =
+        [0, 1, 2, 3, 4, 5, 6].map(|bit| header >> bit & 1 == 1);
     let tag = take(body, 3)?;
     let shape = Shape { epoch: take(body, 2)? as u16, width: take(body, 2)? as u16, height: take(body, 1)? as u8 };
     let mut number = |limit: u64| decode_varint(body).ok().filter(|number| *number < limit);
@@ -79,9 +81,9 @@ fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let quiet_since = if is_quiet { Some(take(body, 3)?) } else { None };
     let screen = Trail::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
     let settled = Trail::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
-    let flags = Flags { mid_history, redrawing, saw_alternate_screen };
+    let flags = Flags { mid_history, redrawing, saw_alternate_screen, had_pending_text };
     let position = Position { shape, base_row, resume_row, settled, screen, labels: None, origin, quiet_since, flags };
-    body.is_empty().then_some((tag, position))
+    (is_this_layout && body.is_empty()).then_some((tag, position))
 }
 
 fn pane_tag(pane: &str) -> u32 {
@@ -146,8 +148,8 @@ mod tests {
         }
 
         #[test]
-        fn whatever_parses_can_be_encoded_again(mut body in prop::collection::vec(0..6u8, 12..40), flags in 0..32u8) {
-            body[0] = VERSION << 5 | flags;
+        fn whatever_parses_can_be_encoded_again(mut body in prop::collection::vec(0..6u8, 12..40), flags in 0..128u8) {
+            body[0] = 1 << 5 | flags;
             if let Some((_, position)) = parse(&body) {
                 prop_assert_eq!(decode("%1", &encode("%1", &position)).unwrap(), position);
             }

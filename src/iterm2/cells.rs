@@ -32,7 +32,10 @@ fn render(row: &mut pb::RowContents) -> Row {
     let sizes =
         row.sizes.iter().flat_map(|size| repeat_n(size.utf16_units(), size.repeats.unwrap_or(1).max(0) as usize));
     let mut styles = row.styles.iter().flat_map(|style| {
-        repeat_n(CellStyle { dim: style.faint(), concealed: style.invisible() }, style.repeats.unwrap_or(1) as usize)
+        repeat_n(
+            CellStyle { dim: style.faint(), concealed: style.invisible(), ..CellStyle::default() },
+            style.repeats.unwrap_or(1) as usize,
+        )
     });
     let (mut built, mut rest) = (RowBuilder::default(), row.text());
     for units in sizes.take(MAX_CELLS) {

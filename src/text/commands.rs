@@ -29,7 +29,9 @@ pub fn place(marks: &Marks, snapshot: &Snapshot) -> Vec<Placed> {
     let mut placed: Vec<Placed> = Vec::with_capacity(marks.commands.len());
     for command in &marks.commands {
         let end = match placed.last() {
-            None if !matches!(command.state, CommandState::Finished(_)) => snapshot.offset_of(snapshot.used()),
+            None if !matches!(command.state, CommandState::Finished(_)) => {
+                snapshot.offset_of(snapshot.len_without_blank_tail())
+            }
             None => end_of(command, snapshot, snapshot.cursor_line()),
             // What the newer command printed fills the snapshot, so none of this one is left.
             Some(newer) if newer.start_is_missing => snapshot.offset_of(0),

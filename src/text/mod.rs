@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod commands;
+mod highlights;
 mod row;
 mod snapshot;
 

@@ -9,7 +9,14 @@ pub struct Row {
     pub(super) wrapped: bool,
     /// Where each cell starts in `text`. Empty when every cell is one byte.
     pub(super) cells: Vec<u32>,
-    pub(super) dim: Vec<Range<usize>>,
+    /// The parts of `text` that are not in the default style, in order.
+    pub(super) runs: Vec<StyledRun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct StyledRun {
+    pub bytes: Range<usize>,
+    pub style: CellStyle,
 }
 
 impl Row {
@@ -38,6 +45,10 @@ impl Row {
 pub struct CellStyle {
     pub dim: bool,
     pub concealed: bool,
+    /// Any number that tells this background colour from others. 0 is the default one.
+    pub background: u32,
+    /// Reverse video.
+    pub reversed: bool,
 }
 
 #[derive(Default)]
@@ -55,17 +66,17 @@ impl RowBuilder {
         if style.concealed {
             return;
         }
-        let Row { text, dim, cells, .. } = &mut self.0;
+        let Row { text, runs, cells, .. } = &mut self.0;
         // A row with no cells is read as one byte to a cell.
         if cells.is_empty() {
             cells.push(0);
         }
         let start = text.len();
         text.extend(content.chars().filter_map(visible));
-        match dim.last_mut() {
-            _ if !style.dim => {}
-            Some(run) if run.end == start => run.end = text.len(),
-            _ => dim.push(start..text.len()),
+        match runs.last_mut() {
+            _ if style == CellStyle::default() => {}
+            Some(run) if run.bytes.end == start && run.style == style => run.bytes.end = text.len(),
+            _ => runs.push(StyledRun { bytes: start..text.len(), style }),
         }
     }
 

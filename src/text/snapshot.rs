@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Capture, Frame};
+use super::row::StyledRun;
+use super::{Capture, CellStyle, Frame, highlights};
 use crate::model::Point;
 
 #[derive(Debug)]
@@ -45,7 +46,15 @@ struct Line {
 struct PlacedRow {
     bytes: Range<usize>,
     cells: Vec<u32>,
-    dim: Vec<Range<usize>>,
+    runs: Vec<StyledRun>,
+}
+
+impl PlacedRow {
+    /// The parts that are not in the default style, by their offsets in the snapshot.
+    fn styled(&self) -> impl Iterator<Item = (Range<usize>, CellStyle)> {
+        let place = |offset: usize| (self.bytes.start + offset).min(self.bytes.end);
+        self.runs.iter().map(move |run| (place(run.bytes.start)..place(run.bytes.end), run.style))
+    }
 }
 
 #[derive(Debug)]
@@ -64,7 +73,7 @@ impl Snapshot {
         for (index, row) in captured.into_iter().enumerate() {
             let start = text.len();
             text.push_str(&row.text);
-            rows.push(PlacedRow { bytes: start..text.len(), cells: row.cells, dim: row.dim });
+            rows.push(PlacedRow { bytes: start..text.len(), cells: row.cells, runs: row.runs });
             // Below the history lies the main screen, so a line that wraps there does not go on in the alternate one.
             let meets_alternate = frame.alternate_screen && first_row + index as u64 + 1 == frame.screen_top;
             history_ends_mid_line |= meets_alternate && row.wrapped;
@@ -174,7 +183,7 @@ impl Snapshot {
     }
 
     /// The number of lines without the blank ones at the bottom.
-    pub fn used(&self) -> usize {
+    pub fn len_without_blank_tail(&self) -> usize {
         self.lines.iter().rposition(|line| !line.bytes.is_empty()).map_or(0, |last| last + 1)
     }
 
@@ -211,7 +220,7 @@ impl Snapshot {
     }
 
     fn view_from(&self, range: Range<usize>, top: usize) -> View<'_> {
-        let (cursor_line, reaches_bottom) = (self.cursor_line(), range.end >= self.used());
+        let (cursor_line, reaches_bottom) = (self.cursor_line(), range.end >= self.len_without_blank_tail());
         let mut view = View { lines: Vec::with_capacity(range.len()), suggestion: String::new() };
         for index in range {
             let line = &self.lines[index];
@@ -242,10 +251,26 @@ impl Snapshot {
     fn dim_after_cursor(&self, line: &Line) -> impl Iterator<Item = Range<usize>> {
         let cursor = self.offset_at(self.frame.cursor);
         let rows = (line.rows.start - self.first_row) as usize..(line.rows.end - self.first_row) as usize;
-        self.rows[rows].iter().flat_map(move |row| {
-            let place = move |offset: usize| (row.bytes.start + offset).min(row.bytes.end);
-            row.dim.iter().map(move |dim| place(dim.start).max(cursor)..place(dim.end)).filter(|dim| !dim.is_empty())
-        })
+        let dim = self.rows[rows].iter().flat_map(PlacedRow::styled).filter(|(_, style)| style.dim);
+        joined(dim.map(|(bytes, _)| bytes.start.max(cursor)..bytes.end)).into_iter()
+    }
+
+    /// What stands out on the screen by reverse video or its background, each part with the index of its line.
+    pub fn highlighted(&self) -> Vec<(usize, String)> {
+        let screen = self.frame.screen_top.max(self.row_of(0))..self.row_of(self.len());
+        let rows = Vec::from_iter(screen.map(|row| &self.rows[(row - self.first_row) as usize]));
+        let ink = |bytes: Range<usize>| self.slice(bytes).chars().filter(|c| !c.is_whitespace()).count();
+        let inked_row = |row: &&PlacedRow| highlights::InkedRow {
+            total: ink(row.bytes.clone()),
+            styled: row.styled().map(|(bytes, style)| (style, ink(bytes))).collect(),
+        };
+        let stands_out = highlights::judge(&Vec::from_iter(rows.iter().map(inked_row)));
+        let parts = rows.iter().flat_map(|row| row.styled()).filter(|(_, style)| stands_out(*style));
+        let shown = |bytes: Range<usize>| {
+            let line = self.lines.partition_point(|line| line.bytes.end <= bytes.start);
+            Some((line, self.slice(bytes).trim().to_owned())).filter(|(_, text)| !text.is_empty())
+        };
+        joined(parts.map(|(bytes, _)| bytes)).into_iter().filter_map(shown).collect()
     }
 
     /// All the lines, each ended by `\n`.
@@ -280,11 +305,23 @@ impl Snapshot {
     }
 }
 
+/// The ranges that are not empty, with those that touch made one.
+fn joined(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut joined: Vec<Range<usize>> = Vec::new();
+    for range in ranges.filter(|range| !range.is_empty()) {
+        match joined.last_mut() {
+            Some(last) if last.end == range.start => last.end = range.end,
+            _ => joined.push(range),
+        }
+    }
+    joined
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::Exposure;
-    use crate::text::{CellStyle, Numbering, Row, RowBuilder};
+    use crate::text::{Numbering, Row, RowBuilder};
 
     fn snapshot(rows: Vec<Row>, screen_top: u64, cursor: Point) -> Snapshot {
         let frame = Frame {
@@ -310,7 +347,7 @@ mod tests {
         let rows = vec![row("one two ", true), row("three   ", true), row("  ", false), row("", false)];
         let joined = snapshot(rows, 0, Point::default());
         assert_eq!(joined.lines(0..joined.len()).collect::<Vec<_>>(), ["one two three", ""]);
-        assert_eq!((joined.used(), joined.line_at(2), joined.row_of(1)), (1, 0, 3));
+        assert_eq!((joined.len_without_blank_tail(), joined.line_at(2), joined.row_of(1)), (1, 0, 3));
     }
 
     #[test]
@@ -333,7 +370,7 @@ mod tests {
     fn only_dim_text_from_the_cursor_on_is_a_suggestion() {
         let mut built = RowBuilder::default();
         for (text, dim) in [("$ ", true), ("gi", false), ("t st", true)] {
-            text.split_inclusive(|_| true).for_each(|cell| built.cell(cell, CellStyle { dim, concealed: false }));
+            text.split_inclusive(|_| true).for_each(|cell| built.cell(cell, CellStyle { dim, ..CellStyle::default() }));
         }
         let typing = snapshot(vec![built.finish(false)], 0, Point { row: 0, col: 4 });
         assert_eq!((typing.screen().lines, &*typing.screen().suggestion), (vec!["$ gi".into()], "t st"));

@@ -120,17 +120,27 @@ impl Pen {
                     "" | "0" => self.style = CellStyle::default(),
                     "2" | "22" => self.style.dim = code == "2",
                     "8" | "28" => self.style.concealed = code == "8",
-                    "38" | "48" | "58" => {
-                        let last_argument = if codes.next() == Some("2") { 2 } else { 0 };
-                        codes.nth(last_argument);
+                    "7" | "27" => self.style.reversed = code == "7",
+                    "38" | "58" => _ = extended_colour(&mut codes),
+                    "48" => self.style.background = extended_colour(&mut codes),
+                    "49" => self.style.background = 0,
+                    _ => {
+                        if let Ok(colour @ (40..=47 | 100..=107)) = code.parse() {
+                            self.style.background = colour;
+                        }
                     }
-                    _ => {}
                 }
             }
             return rest;
         }
         text.strip_prefix(']').and_then(|hyperlink| hyperlink.split_once("\x1B\\")).map_or(text, |(_, rest)| rest)
     }
+}
+
+/// Takes the arguments of a 256-colour or RGB code, and gives a number that no other colour has.
+fn extended_colour<'a>(codes: &mut impl Iterator<Item = &'a str>) -> u32 {
+    let arguments = if codes.next() == Some("2") { 3 } else { 1 };
+    codes.take(arguments).fold(1, |colour, part| colour << 8 | u32::from(part.parse::<u8>().unwrap_or(0)))
 }
 
 #[cfg(test)]

@@ -151,7 +151,8 @@ pub async fn locate_oldest(pane: &Handle<'_>, marks: &Marks, purpose: Purpose) -
 
 async fn tail(pane: &Handle<'_>, max_bytes: usize, note: &str) -> Result<Value> {
     let snapshot = reading::last_lines(pane, TAIL_LINES, max_bytes).await?;
-    let view = snapshot.view(snapshot.used().saturating_sub(TAIL_LINES)..snapshot.used());
+    let view =
+        snapshot.view(snapshot.len_without_blank_tail().saturating_sub(TAIL_LINES)..snapshot.len_without_blank_tail());
     let fitted = budget::tail(view.iter(), max_bytes);
     let omitted = view.lines.len() - fitted.lines;
     Ok(json!({

@@ -104,7 +104,7 @@ pub async fn last_lines(pane: &Handle<'_>, lines: usize, max_bytes: usize) -> Re
     let mut rows = first_guess(lines, max_bytes);
     loop {
         let snapshot = pane.snapshot(Span::Tail(rows), Purpose::Display).await?;
-        match more_rows(&snapshot, snapshot.used(), lines, max_bytes, rows) {
+        match more_rows(&snapshot, snapshot.len_without_blank_tail(), lines, max_bytes, rows) {
             Some(more) => rows = more,
             None => return Ok(snapshot),
         }
@@ -130,7 +130,7 @@ async fn get_scrollback(call: Call) -> Result<Value> {
     let (snapshot, end, note) = match before {
         None => {
             let snapshot = last_lines(&pane, wanted, max_bytes).await?;
-            let end = snapshot.used();
+            let end = snapshot.len_without_blank_tail();
             (snapshot, end, None)
         }
         Some(position) => {

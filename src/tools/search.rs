@@ -123,7 +123,7 @@ impl Patience {
 
 impl Search {
     fn scan(&mut self, id: &str, name: &str, snapshot: &Snapshot) {
-        let view = snapshot.view(0..snapshot.used());
+        let view = snapshot.view(0..snapshot.len_without_blank_tail());
         let (lines, end) = (Vec::from_iter(view.iter()), view.lines.len());
         for index in (end.saturating_sub(self.lines)..end).rev() {
             let line = lines[index];

@@ -342,7 +342,7 @@ impl<'a> Wait<'a> {
             _ => page.next,
         };
         // What follows a failure's first line usually explains it.
-        let used = page.snapshot.used();
+        let used = page.snapshot.len_without_blank_tail();
         let end = hit.map_or(used, |line| used.min(line + TAIL_LINES / 2).max(line + 1));
         self.seen = Some((page.snapshot, end));
     }
