@@ -32,6 +32,8 @@ pub struct Layout {
 pub struct Pane {
     pub id: String,
     pub name: String,
+    /// The name that it was opened under, which selects it. No program can change it.
+    pub own_name: Option<String>,
     /// `None` for a buried pane, and for one that was looked up by id.
     pub place: Option<Place>,
     pub exposure: Exposure,

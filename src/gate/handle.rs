@@ -52,7 +52,7 @@ impl<'a> Handle<'a> {
     pub(super) fn or_missing<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| match error {
             Error::NotFound(_) => {
-                self.gate.forget_me(self.backend, &self.id);
+                self.gate.default_pane.forget(&self.id);
                 self.missing.clone()
             }
             other => other,
@@ -66,7 +66,7 @@ impl<'a> Handle<'a> {
             if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
                 return Err(failure.clone());
             }
-            in_scope = survey.position(self.backend, &self.id).is_some_and(|index| survey.entries[index].in_scope);
+            in_scope = survey.position(&self.id).is_some_and(|index| survey.entries[index].in_scope);
         }
         self.admitted.store(in_scope, Relaxed);
         self.withheld.store(!in_scope, Relaxed);
@@ -106,8 +106,13 @@ impl<'a> Handle<'a> {
         self.or_missing(self.terminal().output_delay(&self.id).await)
     }
 
+    /// How `me` was determined, if this pane is it.
     pub async fn me_determined_by(&self) -> Option<&'static str> {
-        self.gate.me_determined_by(self.backend, &self.id).await
+        // Checking another pane could mean waiting for another host, which may be down.
+        if self.gate.default_pane.remembered().is_some_and(|id| id != self.id) {
+            return None;
+        }
+        self.gate.find_me(None).await.ok().filter(|me| me.id == self.id).map(|me| me.determined_by)
     }
 
     /// Whole, redacted lines that cover `span`.

@@ -4,78 +4,37 @@
 
 use std::collections::HashMap;
 use std::process::Stdio;
+use std::sync::Mutex;
 use std::time::Duration;
 
-use super::Gate;
-use super::survey::Survey;
+use async_trait::async_trait;
+use tokio::sync::OnceCell;
+
+use super::{DefaultPane, Lookup, Me};
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind};
-use crate::text::{Purpose, Reading, Span};
 
 const MAX_ANCESTORS: usize = 64;
 
-#[derive(Clone, Debug)]
-pub struct Me {
-    pub backend: usize,
-    pub id: String,
-    /// `tty`, or the name of the environment variable.
-    pub determined_by: &'static str,
-    /// Of an adopted pane, whose server may exit and be replaced by one that gives out the same ids.
-    epoch: Option<u64>,
+/// The observer's default pane: the one that the caller runs in.
+#[derive(Default)]
+pub struct OwnPane {
+    known: Mutex<Option<Me>>,
+    own_tty: OnceCell<Option<String>>,
 }
 
-impl Me {
-    /// The same whether the pane has closed or is hidden. It repeats no id that the client does not have.
-    pub fn missing(&self) -> Error {
-        Error::NoCurrentSession(match self.determined_by {
-            "tty" => "this server's pane was not found".into(),
-            "open_terminal" => "the default terminal has closed".into(),
-            variable => format!("session_id {} not found, which ${variable} names", self.id),
-        })
-    }
-}
-
-impl Gate {
-    /// A gate on which `me` is only ever a pane given to `adopt`.
-    #[cfg(feature = "workbench")]
-    pub fn adopting(self) -> Self {
-        Self { me_is_adopted: true, ..self }
-    }
-
-    #[cfg(feature = "workbench")]
-    pub async fn adopt(&self, pane: &super::Handle<'_>) -> Result<()> {
-        let epoch = self.epoch(pane.backend, pane.id()).await?.ok_or_else(|| Error::NotFound(pane.id().into()))?;
-        let me = Me { backend: pane.backend, id: pane.id().into(), determined_by: "open_terminal", epoch: Some(epoch) };
-        *locked(&self.me) = Some(me);
-        Ok(())
-    }
-
-    /// `None` if the pane has closed.
-    async fn epoch(&self, backend: usize, id: &str) -> Result<Option<u64>> {
-        match self.backends[backend].capture(id, Reading { span: Span::Tail(0), purpose: Purpose::Display }).await {
-            Err(Error::NotFound(_)) => Ok(None),
-            capture => Ok(Some(capture?.frame.epoch)),
+#[async_trait]
+impl DefaultPane for OwnPane {
+    async fn find(&self, Lookup { gate, survey }: Lookup<'_>) -> Result<Me> {
+        if let Some(me) = locked(&self.known).clone() {
+            return Ok(me);
         }
-    }
-
-    /// `survey` saves asking again if it has the ttys.
-    pub(super) async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
-        let known = locked(&self.me).clone();
-        if let Some(me) = known {
-            let is_same = me.epoch.is_none() || self.epoch(me.backend, &me.id).await? == me.epoch;
-            return if is_same { Ok(me) } else { Err(me.missing()) };
-        }
-        if self.me_is_adopted {
-            return Err(Error::NoCurrentSession("open_terminal has not made a terminal the default".into()));
-        }
-        let inherited = |kind: Kind, determined_by: &'static str| {
-            let mut backends = self.backends.iter().enumerate().filter(|(_, backend)| backend.traits().kind == kind);
-            backends.find_map(|(index, backend)| {
-                Some(Me { backend: index, id: backend.inherited_pane()?, determined_by, epoch: None })
-            })
-        };
-        let inherited = inherited(Kind::Tmux, "TMUX_PANE").or_else(|| inherited(Kind::Iterm2, "ITERM_SESSION_ID"));
+        let named = gate.backends.iter().filter_map(|backend| Some((backend.traits(), backend.inherited_pane()?)));
+        let inherited = named.min_by_key(|(traits, _)| !traits.is_multiplexer).map(|(traits, id)| {
+            let why = format!("session_id {id} not found, which ${} names", traits.pane_variable);
+            Me { id, determined_by: traits.pane_variable, missing: Error::NoCurrentSession(why) }
+        });
         let nowhere =
             || Error::NoCurrentSession("this server does not run inside an iTerm2 or tmux pane that it can see".into());
         let Some(tty) = self.own_tty.get_or_init(own_tty).await else { return inherited.ok_or_else(nowhere) };
@@ -83,52 +42,50 @@ impl Gate {
         let fresh;
         let survey = match survey.filter(|survey| survey.depth >= Some(Depth::Facts)) {
             Some(survey) => survey,
-            None if !self.backends.iter().any(|backend| backend.is_local()) => return Err(nowhere()),
+            None if !gate.backends.iter().any(|backend| backend.is_local()) => return Err(nowhere()),
             None => {
                 fresh =
-                    self.survey_of(Depth::Facts, |backend| backend.is_local()).await.map_err(|error| match error {
+                    gate.survey_of(Depth::Facts, |backend| backend.is_local()).await.map_err(|error| match error {
                         Error::Absent(_) | Error::Several(_) if inherited.is_none() => unknown_because(&error),
                         other => other,
                     })?;
                 &fresh
             }
         };
-        let is_inherited =
-            |backend: usize, id: &str| inherited.as_ref().is_some_and(|me| me.backend == backend && me.id == id);
+        let is_inherited = |id: &str| inherited.as_ref().is_some_and(|me| me.id == id);
         let on_tty =
-            survey.entries.iter().filter(|e| self.backends[e.backend].is_local() && e.pane.tty.as_ref() == Some(tty));
+            survey.entries.iter().filter(|e| gate.backends[e.backend].is_local() && e.pane.tty.as_ref() == Some(tty));
         // A session whose process has ended keeps the name of a tty that may be in use again.
-        let by_tty = on_tty.max_by_key(|entry| is_inherited(entry.backend, &entry.pane.id)).map(|entry| {
+        let by_tty = on_tty.max_by_key(|entry| is_inherited(&entry.pane.id)).map(|entry| {
             let entry = entry
                 .twin
-                .filter(|_| self.kind(entry.backend) == Kind::Tmux)
+                .filter(|_| gate.kind(entry.backend) == Kind::Tmux)
                 .map_or(entry, |twin| &survey.entries[twin]);
-            Me { backend: entry.backend, id: entry.pane.id.clone(), determined_by: "tty", epoch: None }
+            let missing = Error::NoCurrentSession("this server's pane was not found".into());
+            Me { id: entry.pane.id.clone(), determined_by: "tty", missing }
         });
-        let failure = survey.failures.iter().find(|(backend, _)| self.backends[*backend].is_local());
+        let failure = survey.failures.iter().find(|(backend, _)| gate.backends[*backend].is_local());
         match (by_tty, inherited, failure) {
-            (Some(me), ..) | (None, Some(me), None) => Ok(locked(&self.me).insert(me).clone()),
+            (Some(me), ..) | (None, Some(me), None) => Ok(locked(&self.known).insert(me).clone()),
             // The back end that did not answer may hold the tty, so this answer is not kept.
-            (None, Some(me), Some((failed, _))) if *failed != me.backend => Ok(me),
+            (None, Some(me), Some((failed, _))) if gate.backends[*failed].claim(&me.id).is_none() => Ok(me),
             (None, Some(_), Some((_, error))) => Err(error.clone()),
             (None, None, Some((_, error))) => Err(unknown_because(error)),
             (None, None, None) => Err(nowhere()),
         }
     }
 
-    /// iTerm2 gives a session a new id when it restarts.
-    pub(super) fn forget_me(&self, backend: usize, id: &str) {
-        locked(&self.me).take_if(|me| me.backend == backend && me.id == id);
+    fn remembered(&self) -> Option<String> {
+        locked(&self.known).as_ref().map(|me| me.id.clone())
     }
 
-    /// How `me` was determined, if this pane is it.
-    pub(super) async fn me_determined_by(&self, backend: usize, id: &str) -> Option<&'static str> {
-        // Checking an adopted pane asks its host, which may be another one, and down.
-        if self.me_is_adopted && locked(&self.me).as_ref().is_none_or(|me| me.backend != backend) {
-            return None;
-        }
-        let me = self.find_me(None).await.ok()?;
-        (me.backend == backend && me.id == id).then_some(me.determined_by)
+    /// iTerm2 gives a session a new id when it restarts.
+    fn forget(&self, id: &str) {
+        locked(&self.known).take_if(|me| me.id == id);
+    }
+
+    fn shows_caller(&self) -> bool {
+        true
     }
 }
 

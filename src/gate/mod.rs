@@ -3,6 +3,8 @@
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
 //! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
 
+mod caller;
+mod default_pane;
 mod glance;
 mod handle;
 mod me;
@@ -12,31 +14,29 @@ mod selector;
 mod survey;
 mod variables;
 
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde_json::Value;
 
+pub use self::caller::Caller;
+pub use self::default_pane::{DefaultPane, Lookup, Me};
 pub use self::glance::Sight;
 pub use self::handle::Handle;
-use self::me::Me;
+use self::me::OwnPane;
 use self::redaction::Redaction;
 pub use self::scope::Scope;
 pub use self::selector::Selector;
 use self::survey::Survey;
 use crate::backend::{Backend, Watch};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Depth, Kind, Pane, Profile};
 
 pub struct Gate {
     backends: Vec<Box<dyn Backend>>,
     scope: Scope,
     redaction: Redaction,
-    me: Mutex<Option<Me>>,
-    /// `me` is the terminal that was last opened, not the one that this process runs in.
-    me_is_adopted: bool,
-    own_tty: tokio::sync::OnceCell<Option<String>>,
+    default_pane: Arc<dyn DefaultPane>,
 }
 
 /// The panes in scope, each once.
@@ -59,14 +59,12 @@ pub struct Listed<'a> {
 
 impl Gate {
     pub fn new(backends: Vec<Box<dyn Backend>>, scope: Scope, redact: bool) -> Self {
-        Self {
-            backends,
-            scope,
-            redaction: Redaction { enabled: redact },
-            me: Mutex::default(),
-            me_is_adopted: false,
-            own_tty: Default::default(),
-        }
+        Self { backends, scope, redaction: Redaction { enabled: redact }, default_pane: Arc::new(OwnPane::default()) }
+    }
+
+    /// A gate on which `me` means something other than the caller's own pane.
+    pub fn with_default_pane(self, default_pane: Arc<dyn DefaultPane>) -> Self {
+        Self { default_pane, ..self }
     }
 
     /// The pane that a `session_id` argument means.
@@ -76,17 +74,17 @@ impl Gate {
         let missing = Error::NotFound(given.into());
         if selector == Selector::Me {
             let me = self.find_me(None).await?;
-            return Ok(Handle::new(self, me.backend, me.id.clone(), me.missing()));
+            let (backend, id) = self.claim(&me.id).ok_or_else(|| me.missing.clone())?;
+            return Ok(Handle::new(self, backend, id, me.missing));
         }
-        if let Selector::Id(id) = &selector {
-            let mut claims = self.backends.iter().enumerate().filter_map(|(index, b)| Some((index, b.claim(id)?)));
-            if let Some((backend, id)) = claims.next() {
-                return Ok(Handle::new(self, backend, id, missing));
-            }
+        if let Selector::Id(id) = &selector
+            && let Some((backend, id)) = self.claim(id)
+        {
+            return Ok(Handle::new(self, backend, id, missing));
         }
         let mut survey = self.survey(selector.depth()).await?;
         if selector == Selector::Sibling {
-            survey.me = self.find_me(Some(&survey)).await.map(|me| survey.position(me.backend, &me.id))?;
+            survey.me = self.find_me(Some(&survey)).await.map(|me| survey.position(&me.id))?;
         }
         let found: Vec<_> = survey.shown().filter(|&index| selector.matches(self, &survey, index)).collect();
         match found[..] {
@@ -118,20 +116,29 @@ impl Gate {
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
         let mut survey = self.survey(depth).await?;
         // Checking a pane that the survey did not find could mean waiting for its host a second time.
-        let may_be_listed = locked(&self.me).as_ref().is_none_or(|me| survey.position(me.backend, &me.id).is_some());
+        let may_be_listed = self.default_pane.remembered().is_none_or(|id| survey.position(&id).is_some());
         if depth >= Depth::Facts && may_be_listed {
-            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
+            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(&me.id));
         }
         let listed = |index: usize| Listed {
             handle: self.handle(&survey, index),
             pane: survey.entries[index].pane.clone(),
             is_me: survey.is(index, survey.me),
-            shows_caller: survey.is(index, survey.me) && !self.me_is_adopted,
+            shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };
         let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
         Ok(Listing { panes: survey.shown().map(listed).collect(), warnings })
+    }
+
+    async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
+        self.default_pane.find(Lookup { gate: self, survey }).await
+    }
+
+    /// The back end whose ids have this form, and the id's usual spelling.
+    fn claim(&self, id: &str) -> Option<(usize, String)> {
+        self.backends.iter().enumerate().find_map(|(index, backend)| Some((index, backend.claim(id)?)))
     }
 
     fn handle(&self, survey: &Survey, index: usize) -> Handle<'_> {

@@ -82,6 +82,7 @@ impl Selector {
                 contains(directory.as_ref(), part)
             }
             Self::Title(part) => contains(Some(&entry.pane.name), part),
+            Self::Id(name) if entry.pane.own_name.as_ref() == Some(name) => true,
             Self::Id(id) => match gate.backends[entry.backend].claim(id) {
                 Some(claimed) => claimed == entry.pane.id,
                 None => {

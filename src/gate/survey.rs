@@ -36,7 +36,7 @@ impl Gate {
         let has_selectors = self.scope.has_selectors();
         let mut survey = self.survey_of(if has_selectors { Depth::Facts } else { depth }, |_| true).await?;
         if has_selectors {
-            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(me.backend, &me.id));
+            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(&me.id));
         }
         self.scope.apply(self, &mut survey);
         Ok(survey)
@@ -68,7 +68,7 @@ impl Gate {
         for (backend, outcome) in outcomes {
             match outcome.unwrap_or_else(|| Err(Error::timed_out(&self.backends[backend].name()))) {
                 Ok(layout) => {
-                    focused.extend(layout.focused.map(|id| (backend, id)));
+                    focused.extend(layout.focused);
                     clients.extend(layout.clients.into_iter().map(|client| (backend, client)));
                     survey.entries.extend(layout.panes.into_iter().map(|mut pane| {
                         self.redaction.clean_pane(&mut pane);
@@ -83,14 +83,13 @@ impl Gate {
             return Err(combined(survey.failures.into_iter().map(|(_, error)| error).collect()));
         }
         self.match_twins(&mut survey, &clients);
-        survey.focused = focused.iter().find_map(|(backend, id)| survey.position(*backend, id));
+        survey.focused = focused.iter().find_map(|id| survey.position(id));
         // The person who looks at a terminal with tmux in it is looking at a tmux pane.
         let tty = survey.focused.and_then(|focused| survey.entries[focused].pane.tty.as_ref());
         let inside = clients.iter().find(|(backend, client)| {
             self.backends[*backend].is_local() && !client.control_mode && Some(&client.tty) == tty
         });
-        survey.focused =
-            inside.and_then(|(backend, client)| survey.position(*backend, &client.pane)).or(survey.focused);
+        survey.focused = inside.and_then(|(_, client)| survey.position(&client.pane)).or(survey.focused);
         Ok(survey)
     }
 
@@ -133,8 +132,8 @@ fn combined(mut errors: Vec<Error>) -> Error {
 }
 
 impl Survey {
-    pub fn position(&self, backend: usize, id: &str) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.backend == backend && entry.pane.id == id)
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.pane.id == id)
     }
 
     /// The entries in scope. Of twins it gives iTerm2's, which can show a badge and a colour.

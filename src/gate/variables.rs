@@ -39,7 +39,7 @@ impl Handle<'_> {
     /// A tab shows the title of its selected pane, and a window that of its selected tab.
     async fn title_source_is_in_scope(&self, name: &str) -> Result<bool> {
         let survey = self.gate.survey(Depth::Names).await?;
-        let own = survey.position(self.backend, self.id()).and_then(|index| survey.entries[index].pane.place.as_ref());
+        let own = survey.position(self.id()).and_then(|index| survey.entries[index].pane.place.as_ref());
         let Some(own) = own else { return Ok(false) };
         let of_window = name.split('.').any(|part| part == "window");
         let mut sources = survey.entries.iter().filter(|entry| {

@@ -99,6 +99,7 @@ impl Tmux {
             is_dead: dead == "1",
             job_aliases: Vec::from_iter(known(started).filter(|_| dead == "1")),
             foreground: None,
+            own_name: None,
             other_directories: [start_path, reported_path].into_iter().filter_map(known).collect(),
             addresses: addresses.collect(),
             silent_for: None,

@@ -1,5 +1,6 @@
 //! Our terminals as a back end of the gate: tmux's own, less our bookkeeping and plus what we know of commands.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -84,8 +85,15 @@ impl Backend for OwnTerminals {
     }
 
     async fn layout(&self, depth: Depth) -> Result<Layout> {
-        let mut layout = or_empty(self.0.tmux.layout(depth).await)?;
-        layout.panes.iter_mut().for_each(hide_trigger);
+        let names = self.0.list(words!["list-panes", "-a", "-F"], ["#{pane_id}", "#{@workbench_name}"]);
+        let (layout, names) = tokio::join!(self.0.tmux.layout(depth), names);
+        let mut layout = or_empty(layout)?;
+        let named = names?.into_iter().filter(|[_, name]| !name.is_empty());
+        let mut names: HashMap<_, _> = named.map(|[pane, name]| (self.0.tmux.public_id(&pane), name)).collect();
+        for pane in &mut layout.panes {
+            hide_trigger(pane);
+            pane.own_name = names.remove(&pane.id);
+        }
         Ok(layout)
     }
 

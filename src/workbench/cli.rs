@@ -70,10 +70,10 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let hosts = Hosts::new(cli.common.tmux_servers(matches));
     let backends = hosts.iter().map(|host| Box::new(OwnTerminals(host.clone())) as Box<dyn Backend>).collect();
-    let gate = Gate::new(backends, Scope::default(), true).adopting();
     let policy = Policy::new(cli.allowed_commands, cli.launcher, cli.allow_typing);
     let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
     let bench = Arc::new(Bench::new(hosts, policy, limits));
+    let gate = Gate::new(backends, Scope::default(), true).with_default_pane(bench.last_opened.clone());
     let toolbox = Toolbox::new(gate, tools::all(&bench), cli.common.audit_log()?);
     match cli.command {
         None => mcp::serve(&tools::IDENTITY, toolbox).await,

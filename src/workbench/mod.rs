@@ -15,6 +15,7 @@ macro_rules! words {
 mod backend;
 mod cli;
 mod creation;
+mod default_pane;
 mod escapes;
 mod host;
 mod key_names;

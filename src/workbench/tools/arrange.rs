@@ -77,7 +77,7 @@ async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
     }
     let commands = match action {
         "select" => {
-            call.gate().adopt(&call.pane().await?).await?;
+            bench.last_opened.set(&call.pane().await?).await?;
             vec![terminal.command("select-window", &[]), terminal.command("select-pane", &[])]
         }
         "rename" => rename(&terminal, scope, require("name", line(args, "name", NAME_CHARACTERS)?)?).await?,

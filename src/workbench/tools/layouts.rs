@@ -142,7 +142,7 @@ async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
         first += window.panes.len();
     }
     host.run(commands).await?;
-    let mut result = adopt(call, &terminals[0], open.is_none()).await?;
+    let mut result = adopt(bench, call, &terminals[0], open.is_none()).await?;
     result["session_ids"] = terminals.iter().map(Terminal::id).collect();
     result["ok"] = true.into();
     Ok(result)

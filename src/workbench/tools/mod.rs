@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value};
 
+use super::default_pane::LastOpened;
 use super::host::Hosts;
 use super::policy::Policy;
 use super::process::Limits;
@@ -88,6 +89,7 @@ pub struct Bench {
     limits: Limits,
     /// Where local programs start. `cd` changes it.
     directory: Mutex<PathBuf>,
+    pub last_opened: Arc<LastOpened>,
     runs: Runs,
     schedules: schedules::Schedules,
 }
@@ -95,7 +97,8 @@ pub struct Bench {
 impl Bench {
     pub fn new(hosts: Hosts, policy: Policy, limits: Limits) -> Self {
         let directory = Mutex::new(std::env::current_dir().unwrap_or_else(|_| "/".into()));
-        Self { hosts, policy, limits, directory, runs: Runs::default(), schedules: Default::default() }
+        let (last_opened, runs, schedules) = Default::default();
+        Self { hosts, policy, limits, directory, last_opened, runs, schedules }
     }
 
     /// The terminal that the `session_id` argument means.

@@ -85,7 +85,7 @@ async fn open(bench: Arc<Bench>, call: Call) -> Result<Value> {
     if recipe.name.is_some()
         && let Some(found) = Facts::all(host).await?.into_iter().find(|pane| !pane.hidden && pane.name == recipe.name)
     {
-        let mut result = adopt(&call, &Terminal::on(host, &found.pane), false).await?;
+        let mut result = adopt(&bench, &call, &Terminal::on(host, &found.pane), false).await?;
         if found.dead {
             result["note"] = "Its program has ended. To start it again, close this terminal first.".into();
         }
@@ -111,13 +111,13 @@ async fn open(bench: Arc<Bench>, call: Call) -> Result<Value> {
     }
     drop(creating);
     approved.await_prompt(&terminal).await;
-    adopt(&call, &terminal, true).await
+    adopt(&bench, &call, &terminal, true).await
 }
 
 /// Makes a terminal the default, and says how to reach it.
-pub async fn adopt(call: &Call, terminal: &Terminal, created: bool) -> Result<Value> {
+pub async fn adopt(bench: &Bench, call: &Call, terminal: &Terminal, created: bool) -> Result<Value> {
     let id = terminal.id();
-    call.gate().adopt(&call.gate().resolve(Some(&id)).await?).await?;
+    bench.last_opened.set(&call.gate().resolve(Some(&id)).await?).await?;
     call.audit("pane", id.as_str());
     let in_iterm2 = crate::env("ITERM_SESSION_ID").is_some() || crate::env("LC_TERMINAL").as_deref() == Some("iTerm2");
     let attach = |control_mode| terminal.host.attach_command(&terminal.pane, control_mode);
