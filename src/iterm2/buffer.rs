@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::cells;
 use super::connection::{Connection, Pending};
-use super::variables::{self, HIDDEN, TMUX_ROLE};
+use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::locked;
@@ -23,7 +23,6 @@ const ROWS_PER_CHUNK: u64 = ROWS_PER_REQUEST / 2;
 /// Rows that two requests both read, to show that the text did not change between them.
 const OVERLAP: u64 = 8;
 const ATTEMPTS: u32 = 8;
-const ALTERNATE: &str = "showingAlternateScreen";
 
 /// Where each session's buffer ended last time, which sizes the next request.
 #[derive(Default)]

@@ -161,7 +161,7 @@ impl Backend for Iterm2 {
     }
 
     async fn pane(&self, id: &str) -> Result<Pane> {
-        self.run(|connection| async move { layout::describe(&connection, id, Depth::Facts).await }).await
+        self.run(|connection| async move { Ok(layout::describe(&connection, id, Depth::Facts).await?.pane) }).await
     }
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {

@@ -11,24 +11,58 @@ use crate::model::{Exposure, is_set};
 pub const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 
-pub struct PendingVariables<'a, const N: usize>(Pending<'a>, SessionId<'a>);
+pub const ALTERNATE: &str = "showingAlternateScreen";
+
+/// A request for `N` variables, whose values come in the order of their names.
+pub struct PendingVariables<'a, const N: usize> {
+    reply: Pending<'a>,
+    session: SessionId<'a>,
+}
 
 pub fn request<'a, const N: usize>(
     connection: &'a Connection,
     session: SessionId<'a>,
     names: [&str; N],
 ) -> PendingVariables<'a, N> {
-    PendingVariables(connection.send(&wire::variables(session, &names)), session)
+    PendingVariables { reply: connection.send(&wire::variables(session, &names)), session }
 }
 
 impl<const N: usize> PendingVariables<'_, N> {
     pub async fn values(self) -> Result<[Value; N]> {
-        let reply: pb::VariableReply = self.0.answer().await?;
-        self.1.check(reply.status)?;
-        let values = reply.json.iter().map(|json| serde_json::from_str(json).ok()).collect::<Option<Vec<Value>>>();
-        let values = values.and_then(|values| values.try_into().ok());
-        values.ok_or_else(|| Error::unavailable("iTerm2", "its reply about variables is malformed. Call again"))
+        values(self.reply, self.session, N).await?.try_into().map_err(|_| Error::Internal("Variables"))
     }
+}
+
+/// Values that are looked up by name, for a request with too many to tell apart by position.
+pub struct Variables(Vec<(&'static str, Value)>);
+
+pub async fn by_name(connection: &Connection, session: SessionId<'_>, names: &[&'static str]) -> Result<Variables> {
+    let values = values(connection.send(&wire::variables(session, names)), session, names.len()).await?;
+    Ok(Variables(names.iter().copied().zip(values).collect()))
+}
+
+impl Variables {
+    #[cfg(test)]
+    pub fn of(texts: &[(&'static str, &str)]) -> Self {
+        Self(texts.iter().map(|(name, text)| (*name, (*text).into())).collect())
+    }
+
+    /// Null for a variable that is unset, or was not asked for.
+    pub fn get(&self, name: &str) -> &Value {
+        self.0.iter().find(|(known, _)| *known == name).map_or(&Value::Null, |(_, value)| value)
+    }
+
+    pub fn text(&self, name: &str) -> Option<String> {
+        text(self.get(name).clone())
+    }
+}
+
+async fn values(reply: Pending<'_>, session: SessionId<'_>, count: usize) -> Result<Vec<Value>> {
+    let reply: pb::VariableReply = reply.answer().await?;
+    session.check(reply.status)?;
+    let values = reply.json.iter().map(|json| serde_json::from_str(json).ok()).collect::<Option<Vec<Value>>>();
+    let values = values.filter(|values| values.len() == count);
+    values.ok_or_else(|| Error::unavailable("iTerm2", "its reply about variables is malformed. Call again"))
 }
 
 pub fn exposure(hidden: &Value, tmux_role: &Value) -> Exposure {

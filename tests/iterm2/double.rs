@@ -3,11 +3,13 @@
 use std::os::unix::net::UnixStream;
 
 use prost::Message;
+use serde_json::json;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{self, WebSocket};
 
+use crate::support::iterm2::Version;
 use crate::support::iterm2::wire::{self, Reply, Request};
-use crate::support::{Iterm2, assert_has};
+use crate::support::{Iterm2, assert_has, eventually};
 
 fn connect(iterm2: &Iterm2, cookie: &str) -> Option<WebSocket<UnixStream>> {
     let mut request = "ws://localhost/".into_client_request().unwrap();
@@ -66,5 +68,22 @@ fn the_emulator_keeps_every_line_through_reflows() {
             }
         }
         assert_eq!(pane.text(), printed.trim_end(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_real_job_is_named_by_its_deepest_process() {
+    for (version, job) in [(Version::V3_6, "sleep"), (Version::V3_7, "sh")] {
+        let iterm2 = Iterm2::new(version);
+        let pane = iterm2.window();
+        let shell = pane.plain_bash("me's> ");
+        shell.execute("echo hello");
+        assert_eq!(pane.text(), "me's> echo hello\nhello\nme's>");
+        assert_eq!([pane.variable("pid"), pane.variable("jobName")], [json!(shell.pid()), json!("bash")]);
+        shell.enter("sh -c 'sleep 60 </dev/null >/dev/null; :'");
+        let deepest = if version == Version::V3_6 { "jobName" } else { "deepestJob" };
+        eventually("the helper runs", || pane.variable(deepest) == "sleep");
+        // Only Linux lets the double see which processes use the tty.
+        assert_eq!(pane.variable("jobName"), if cfg!(target_os = "linux") { job } else { "sleep" });
     }
 }

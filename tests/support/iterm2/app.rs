@@ -34,6 +34,8 @@ pub struct Session {
     pub tab: u32,
     pub place: Place,
     pub is_browser: bool,
+    /// Real processes run on its tty, and its job is named after them.
+    pub has_processes: bool,
     /// The highest value in a tab, a window or the application has the focus there.
     pub focus: u32,
     /// The session that this one was split from.
@@ -51,6 +53,9 @@ pub struct App {
     pub profiles: Vec<Profile>,
     /// Templates that the person wrote, which the server may put back whatever they evaluate.
     pub own_templates: Vec<Value>,
+    /// The templates of the names that the person gave to tabs and to windows, by their numbers.
+    pub tab_names: HashMap<u32, String>,
+    pub window_names: HashMap<u32, String>,
     pub connections: HashMap<u64, Connection>,
     pub violations: Vec<String>,
     pub log: VecDeque<Logged>,
@@ -82,6 +87,7 @@ impl App {
             tab: tab.unwrap_or(serial),
             place: Place::Tiled,
             is_browser: false,
+            has_processes: false,
             focus: 0,
             parent,
             screen: Screen::new(80, 24),

@@ -5,6 +5,7 @@
 
 mod app;
 mod cells;
+mod jobs;
 mod marks;
 mod osascript;
 mod pane;

@@ -117,7 +117,8 @@ impl Pane {
     }
 
     pub fn variable(&self, name: &str) -> Value {
-        let app = lock(&self.shared.app);
+        let mut app = lock(&self.shared.app);
+        app.poll_job_for(&self.id, [name].into_iter());
         app.variable(Scope::Session(app.session(&self.id).expect("the pane is open")), name)
     }
 
@@ -141,6 +142,18 @@ impl Pane {
     pub fn rename(&self, name: &str) {
         self.set_profile("Name", name);
         self.set_profile("Title Components", 1);
+    }
+
+    /// Edit Tab Title. The name is a template, in which `\(currentSession.name)` is the active pane's title.
+    pub fn name_tab(&self, name: &str) {
+        let tab = self.with(|session| session.tab);
+        lock(&self.shared.app).tab_names.insert(tab, name.to_owned());
+    }
+
+    /// Edit Window Title. The name is a template too.
+    pub fn name_window(&self, name: &str) {
+        let window = self.with(|session| session.window);
+        lock(&self.shared.app).window_names.insert(window, name.to_owned());
     }
 
     /// Gives the pane a real tty. [`Server::start_on`](super::super::Server::start_on) takes the second half.

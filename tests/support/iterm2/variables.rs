@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Version;
 use super::app::{App, Place, Session, window_id};
 use super::wire::{Strings, Variable};
+use super::{Version, jobs};
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -44,12 +44,23 @@ impl App {
                 None => self.violations.push(format!("{} was set outside a session", set.key())),
             }
         }
+        self.poll_job_for(request.session(), request.get.iter().map(String::as_str));
         let scope = self.scope(request).unwrap();
         let encode = |name: &String| match self.variable(scope, name) {
             Value::Bool(flag) => u8::from(flag).to_string(),
             value => value.to_string(),
         };
         Strings { status: None, values: request.get.iter().map(encode).collect() }
+    }
+
+    /// Brings a session's job up to date, if one of `names` is about it.
+    pub fn poll_job_for<'a>(&mut self, session: &str, mut names: impl Iterator<Item = &'a str>) {
+        let version = self.version;
+        if names.any(|name| jobs::VARIABLES.contains(&name))
+            && let Some(session) = self.session_mut(session)
+        {
+            session.poll_job(version);
+        }
     }
 
     fn scope(&self, request: &Variable) -> Result<Scope<'_>, i32> {
@@ -76,7 +87,16 @@ impl App {
         match (scope, name) {
             (Scope::Session(session), _) => self.session_variable(session, name),
             (Scope::Tab(current), "id") => json!(current.tab.to_string()),
-            (Scope::Tab(current), "title") => json!(self.title(current)),
+            (Scope::Tab(current), "titleOverrideFormat") => json!(self.tab_names.get(&current.tab)),
+            (Scope::Window(current), "titleOverrideFormat") => json!(self.window_names.get(&current.window)),
+            (Scope::Tab(_) | Scope::Window(_), "titleOverride") => {
+                let evaluate = |template| expand(template, |name| plain(&self.variable(scope, name)));
+                json!(self.variable(scope, "titleOverrideFormat").as_str().map(evaluate))
+            }
+            (Scope::Tab(current), "title") => match self.variable(scope, "titleOverride") {
+                Value::Null => json!(self.title(current)),
+                name => name,
+            },
             (Scope::Window(current), "id") => json!(window_id(current.window)),
             (Scope::Window(current), "number") => json!(current.window),
             (Scope::Window(current), "title") if self.version >= Version::V3_7 => json!(self.title(current)),
