@@ -80,7 +80,7 @@ fn a_real_job_is_named_by_its_deepest_process() {
         shell.execute("echo hello");
         assert_eq!(pane.text(), "me's> echo hello\nhello\nme's>");
         assert_eq!([pane.variable("pid"), pane.variable("jobName")], [json!(shell.pid()), json!("bash")]);
-        shell.enter("sh -c 'sleep 60 </dev/null >/dev/null; :'");
+        shell.enter("sh -c 'sleep 60 </dev/null >/dev/null & wait'");
         let deepest = if version == Version::V3_6 { "jobName" } else { "deepestJob" };
         eventually("the helper runs", || pane.variable(deepest) == "sleep");
         // Only Linux lets the double see which processes use the tty.
