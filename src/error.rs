@@ -20,6 +20,9 @@ pub enum Error {
     Denied,
     #[error("{what} is unavailable: {why}.")]
     Unavailable { what: String, why: String },
+    /// The terminal is in working order, and would not carry out a command. `answer` is its own message.
+    #[error("{what} is unavailable: it answered \"{answer}\".")]
+    Declined { what: String, answer: String, reason: Decline },
     #[error("{what} timed out. {remedy}")]
     TimedOut { what: String, remedy: &'static str },
     #[error("No current session: {0}. Pass a session_id from list_sessions.")]
@@ -40,6 +43,16 @@ pub enum Error {
     Several(Vec<Error>),
     #[error("Internal error: {0}")]
     Internal(&'static str),
+}
+
+/// Why a terminal would not carry out a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decline {
+    /// It has no panes at all.
+    NoPanes,
+    /// The window is too small for another pane.
+    NoSpace,
+    Other,
 }
 
 impl Error {
@@ -67,7 +80,7 @@ impl Error {
             Self::Absent(_) | Self::NotRunning(_) => "not_running",
             Self::ApiDisabled => "not_enabled",
             Self::Denied => "denied",
-            Self::Unavailable { .. } | Self::Several(_) => "unavailable",
+            Self::Unavailable { .. } | Self::Declined { .. } | Self::Several(_) => "unavailable",
             Self::TimedOut { .. } => "timed_out",
             Self::NoCurrentSession(_) | Self::NotFound(_) => "not_found",
             Self::Ambiguous { .. } => "ambiguous",

@@ -14,6 +14,7 @@
 
 mod audit;
 mod backend;
+mod child;
 mod cli;
 mod commands;
 mod cursor;

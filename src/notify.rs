@@ -34,12 +34,7 @@ async fn notify_send(title: &str, body: &str) -> bool {
     if body.contains('<') {
         body = body.replace('&', "&amp;").replace('<', "&lt;");
     }
-    let mut command = tokio::process::Command::new("notify-send");
-    command
-        .args(["--", title, &body])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .kill_on_drop(true);
+    let mut command = crate::child::command("notify-send");
+    command.args(["--", title, &body]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     matches!(tokio::time::timeout(DEADLINE / 2, command.status()).await, Ok(Ok(status)) if status.success())
 }

@@ -128,7 +128,9 @@ impl<'a> Handle<'a> {
             let capture = match self.terminal().capture(&self.id, Reading { span: wider, purpose }).await {
                 Ok(capture) => capture,
                 // Why a hidden pane cannot be read would show that it exists.
-                Err(error @ Error::Unavailable { .. }) => return self.ensure_admitted().await.and(Err(error)),
+                Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
+                    return self.ensure_admitted().await.and(Err(error));
+                }
                 Err(error) => return self.or_missing(Err(error)),
             };
             self.admit(capture.exposure).await?;

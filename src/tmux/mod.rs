@@ -28,7 +28,7 @@ use self::command::{Command, PaneNumber};
 pub use self::marks::Shell;
 use self::transport::{Route, Transport};
 use crate::backend::{Backend, Change, Glance, Traits, Watch};
-use crate::error::{Error, Result};
+use crate::error::{Decline, Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
 use crate::text::{Capture, Reading};
@@ -138,7 +138,7 @@ impl Tmux {
             _ if reply.complete => Ok(reply),
             Some(complaint) => Err(match complaint.rsplit_once("find pane: ") {
                 Some((_, pane)) => Error::NotFound(self.id(pane)),
-                None => Error::unavailable(self.name(), format!("it answered \"{complaint}\"")),
+                None => Error::Declined { what: self.name(), answer: complaint.into(), reason: reason_in(complaint) },
             }),
             None => Err(self.malformed()),
         }
@@ -154,6 +154,12 @@ impl Tmux {
             "its reply is malformed. Call again, and if it stays so, check for a command-alias",
         )
     }
+}
+
+/// Sorts one of tmux's error messages, which are never localised.
+fn reason_in(complaint: &str) -> Decline {
+    let phrases = [("no current target", Decline::NoPanes), ("no space", Decline::NoSpace)];
+    phrases.into_iter().find(|(phrase, _)| complaint.contains(phrase)).map_or(Decline::Other, |(_, reason)| reason)
 }
 
 /// `$TMUX` is the socket, the server's pid and a session number, and the path may hold commas too.

@@ -76,11 +76,11 @@ impl Ssh {
     }
 
     fn ssh(&self, directory: &Path, role: &str, script: &str) -> Command {
-        let mut command = Command::new(find_program("ssh"));
+        let mut command = crate::child::command(find_program("ssh"));
         command.args(OPTIONS.iter().chain([&role]).flat_map(|option| ["-o", option]));
         // The login shell may be fish or csh, so it is given nothing but a quoted script for sh.
         command.arg("-S").arg(directory.join("ssh")).args(["-T", "--", &self.host, &format!("sh -c '{script}'")]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
@@ -109,7 +109,7 @@ impl Inner {
         let mut command = match &self.route {
             Route::Local { socket } if !socket.exists() => return Err(Error::NotRunning(self.name.clone())),
             Route::Local { socket } => {
-                let mut command = Command::new(find_program("tmux"));
+                let mut command = crate::child::command(find_program("tmux"));
                 // Without -u, a client with no locale turns every non-ASCII character of a format into `_`.
                 command.args(["-N", "-u", "-S"]).arg(socket).args(["source-file", "-"]);
                 command.env_remove("TMUX").env_remove("TMUX_PANE");
@@ -117,8 +117,7 @@ impl Inner {
             }
             Route::Remote(ssh) => ssh.command(ssh.client).await?,
         };
-        let child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn();
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         child.map(Client).map_err(|error| {
             Error::unavailable(&self.name, format!("cannot run its client ({error}). Install it, or add it to PATH"))
         })

@@ -166,7 +166,7 @@ impl Approved<'_> {
             ]
         };
         let reply = host.tmux.run_unrestricted(commands).await.map_err(|error| match error {
-            Error::Unavailable { why, .. } if why.contains("no space") => {
+            Error::Declined { reason: crate::error::Decline::NoSpace, .. } => {
                 Error::Refused("There is no space for another pane. Open a window, or resize this one.".into())
             }
             other => other,

@@ -205,7 +205,7 @@ impl Host {
 pub fn or_empty<T: Default>(outcome: Result<T>) -> Result<T> {
     match outcome {
         Err(Error::NotRunning(_)) => Ok(T::default()),
-        Err(Error::Unavailable { why, .. }) if why.contains("no current target") => Ok(T::default()),
+        Err(Error::Declined { reason: crate::error::Decline::NoPanes, .. }) => Ok(T::default()),
         other => other,
     }
 }

@@ -113,9 +113,9 @@ async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
         _ => detach(&terminal, line(args, "client", PATH_CHARACTERS)?).await?,
     };
     terminal.host.run(commands).await.map_err(|error| match error {
-        Error::Unavailable { why, .. } if why.starts_with("it answered") => {
-            Error::Refused(format!("tmux would not {action}: {why}. Check the panes with list_sessions."))
-        }
+        Error::Declined { answer, .. } => Error::Refused(format!(
+            "tmux would not {action}: it answered \"{answer}\". Check the panes with list_sessions."
+        )),
         other => other,
     })?;
     Ok(json!({"ok": true, "session_id": terminal.id()}))
