@@ -8,7 +8,7 @@ pub struct Fitted {
     pub text: String,
     /// How many of the given lines `text` holds.
     pub lines: usize,
-    /// A line was longer than the whole budget, and is cut.
+    /// Whether a line was too long for its share of the budget, and is cut.
     pub cut: bool,
 }
 
@@ -31,8 +31,7 @@ pub fn head_and_tail(lines: &[&str], max_bytes: usize) -> Fitted {
     if all.lines == lines.len() {
         return all;
     }
-    let marker = |omitted: usize| format!("[… {omitted} lines omitted …]");
-    let room = max_bytes.saturating_sub(marker(lines.len()).len() + 2);
+    let room = max_bytes.saturating_sub(omission(lines.len()).len() + 2);
     if room < 2 * CUT_MARK_BYTES {
         return tail(lines.iter().copied(), max_bytes);
     }
@@ -41,11 +40,17 @@ pub fn head_and_tail(lines: &[&str], max_bytes: usize) -> Fitted {
     let (kept, cut) = (first.lines + last.lines, first.cut || last.cut);
     let text = match lines.len() - kept {
         0 => format!("{}\n{}", first.text, last.text),
-        omitted => format!("{}\n{}\n{}", first.text, marker(omitted), last.text),
+        omitted => format!("{}\n{}\n{}", first.text, omission(omitted), last.text),
     };
     Fitted { text, lines: kept, cut }
 }
 
+/// The line that stands for `count` lines that are left out.
+pub fn omission(count: usize) -> String {
+    format!("[… {count} lines omitted …]")
+}
+
+/// The least budget in which the mark of a cut has room for its count.
 const CUT_MARK_BYTES: usize = 32;
 
 /// The start of a line that is too long, and a mark that says how much is missing.
@@ -62,6 +67,7 @@ pub fn cut(line: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{}{}", &line[..kept], mark(line.len() - kept)).into()
 }
 
+/// Lines in the given order while they fit, and whether the only one taken had to be cut.
 fn take<'a>(lines: impl Iterator<Item = &'a str>, max_bytes: usize) -> (Vec<Cow<'a, str>>, bool) {
     let (mut taken, mut used) = (Vec::new(), 0);
     for line in lines {

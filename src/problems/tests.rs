@@ -1,0 +1,69 @@
+//! Checks each rule against its example, and the promises of `find`, `verdict` and `fit`.
+
+use proptest::prelude::*;
+
+use super::rules::RULES;
+use super::*;
+
+fn split(text: &str) -> Vec<&str> {
+    text.lines().collect()
+}
+
+#[test]
+fn every_rule_does_to_its_example_what_it_says() {
+    for (number, rule) in RULES.iter().enumerate() {
+        let (id, lines) = (rule.id, split(rule.example));
+        assert!(RULES[..number].iter().all(|earlier| earlier.id != id), "{id} is used twice");
+        let found = (0..lines.len()).filter_map(|index| Match::at(&lines, index)).find(|found| found.rule.id == id);
+        let index = found.unwrap_or_else(|| panic!("{id} does not match its example")).index;
+        assert_eq!(verdict(&lines), rule.fatal_within.map(|_| index), "{id}");
+        let problem = find(&lines).into_iter().find(|problem| problem.index == index);
+        assert_eq!(problem.is_some(), matches!(rule.role, Role::Error | Role::Summary), "{id}");
+        if !rule.near.is_empty() {
+            assert!(problem.is_some_and(|problem| problem.file.is_some() && problem.line.is_some()), "{id}");
+        }
+    }
+}
+
+/// The lines that an excerpt shows and those that its marks count.
+fn shown_and_omitted(text: &str) -> (usize, usize) {
+    let count = |line: &str| line.strip_prefix("[… ")?.strip_suffix(" lines omitted …]")?.parse::<usize>().ok();
+    (text.split('\n').filter(|line| count(line).is_none()).count(), text.split('\n').filter_map(count).sum())
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(64))]
+
+    #[test]
+    fn the_first_error_of_5000_lines_is_kept_in_4_kb(
+        errors in prop::collection::btree_set(0..5000usize, 1..40),
+        noise_bytes in prop::sample::select(&[0, 10, 70, 400, 3000][..]),
+        error_bytes in prop::sample::select(&[0, 100, 6000][..]),
+    ) {
+        let noise = format!("CC {}", "x".repeat(noise_bytes));
+        let error = |index| format!("a.c:{index}:1: error: bad {}", "y".repeat(error_bytes));
+        let messages: std::collections::BTreeMap<_, _> = errors.iter().map(|&index| (index, error(index))).collect();
+        let lines: Vec<&str> = (0..5000).map(|index| messages.get(&index).unwrap_or(&noise).as_str()).collect();
+        let fitted = fit(&lines, 4000);
+        prop_assert!(fitted.text.len() <= 4000);
+        let first = format!("a.c:{}:1: error: bad", errors.first().unwrap());
+        prop_assert!(fitted.text.contains(&first));
+        prop_assert_eq!(shown_and_omitted(&fitted.text), (fitted.lines, 5000 - fitted.lines));
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(512))]
+
+    #[test]
+    fn no_budget_is_exceeded_and_what_fits_is_whole(
+        lines in prop::collection::vec("(error: |  File \"é\", line 1|FAIL)?[a-zé😀 ]{0,40}", 0..30),
+        max_bytes in 0..1500usize,
+    ) {
+        let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+        let (fitted, whole) = (fit(&lines, max_bytes), lines.join("\n"));
+        prop_assert!(fitted.text.len() <= max_bytes);
+        prop_assert_eq!(fitted.text == whole, whole.len() <= max_bytes);
+        prop_assert_eq!(fitted.text == whole, fitted.lines == lines.len() && !fitted.cut);
+    }
+}

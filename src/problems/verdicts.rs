@@ -1,0 +1,48 @@
+//! Decides from its output whether a finished command failed.
+//!
+//! The output is read from its end. A failure counts only if the command did not go on to other work after it.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::matching::{Match, compile};
+use super::rules::{AFTERMATH, Role};
+use super::viewers;
+
+/// The line by which the whole output of one finished command says that it failed.
+pub fn verdict(lines: &[&str]) -> Option<usize> {
+    // Lines from `counted_from` on have been counted in `other_work`. Counting waits until there is a failure.
+    let (mut counted_from, mut other_work) = (lines.len(), 0);
+    for found in (0..lines.len()).rev().filter_map(|index| Match::at(lines, index)) {
+        if found.rule.role == Role::Success {
+            return None;
+        }
+        other_work += lines[found.index + 1..counted_from].iter().filter(|line| !is_aftermath(line)).count();
+        counted_from = found.index;
+        if found.rule.fatal_within.is_some_and(|allowed| other_work <= allowed) {
+            return Some(if found.rule.role == Role::Closing { error_above(lines, found.index) } else { found.index });
+        }
+    }
+    None
+}
+
+/// Like [`verdict`], but a command that only shows text, such as `cat build.log`, fails only by an error of its own.
+pub fn verdict_of(command: Option<&str>, lines: &[&str]) -> Option<usize> {
+    match command.and_then(viewers::only_viewers) {
+        Some(programs) => verdict(lines).filter(|&index| viewers::is_own_error(&programs, lines, index)),
+        None => verdict(lines),
+    }
+}
+
+/// The nearest error above a closing line, which says more than that line does.
+fn error_above(lines: &[&str], closing: usize) -> usize {
+    let mut matches = (0..closing).rev().filter_map(|index| Match::at(lines, index));
+    matches.find(|found| matches!(found.rule.role, Role::Error | Role::Summary)).map_or(closing, |found| found.index)
+}
+
+/// Whether a line may be part of the report of a failure above it, rather than a sign of other work.
+fn is_aftermath(line: &str) -> bool {
+    static REGEX: LazyLock<Regex> = LazyLock::new(|| compile(&AFTERMATH.join("|")));
+    line.is_empty() || line.starts_with([' ', '\t']) || REGEX.is_match(line.trim_end().as_bytes())
+}
