@@ -153,7 +153,7 @@ pub struct Selection {
 }
 
 /// What a shell has recorded about the commands in a pane.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Marks {
     /// Newest first.
     pub commands: Vec<Command>,

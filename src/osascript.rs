@@ -17,7 +17,7 @@ pub enum Failure {
 
 /// Runs the script's lines with `arguments` as its `argv`, and gives what it printed.
 pub async fn run(script: &[&str], arguments: &[&str], deadline: Duration) -> Result<String, Failure> {
-    // Never from PATH: whatever runs here is handed the keys to iTerm2.
+    // The program is never looked up on PATH, since whatever runs here is handed the keys to iTerm2.
     let program = crate::env("MCP_ITERM2_OSASCRIPT").unwrap_or_else(|| "/usr/bin/osascript".into());
     let mut command = Command::new(PathBuf::from(".").join(program));
     command.args(script.iter().flat_map(|line| ["-e", line]));

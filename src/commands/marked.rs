@@ -33,7 +33,9 @@ pub fn read(snapshot: &Snapshot, marks: &Marks) -> Transcript {
 /// Places a command above the one that followed it.
 fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Located {
     let end = match newer {
-        None if !matches!(command.state, CommandState::Finished(_)) => snapshot.offset_of(snapshot.len_without_blank_tail()),
+        None if !matches!(command.state, CommandState::Finished(_)) => {
+            snapshot.offset_of(snapshot.len_without_blank_tail())
+        }
         None => end_of(command, snapshot, snapshot.cursor_line()),
         // What the newer command printed fills the snapshot, so none of this one is left.
         Some(newer) if newer.start_is_missing => snapshot.offset_of(0),

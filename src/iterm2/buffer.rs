@@ -1,39 +1,61 @@
 //! Reading rows without a transaction, which would freeze iTerm2.
 //!
-//! One request for the last rows is atomic and numbers them truthfully. Older rows come in separate
-//! requests, which iTerm2 clamps without saying so, and are checked against its row counts afterwards.
+//! One request for the last rows is atomic and numbers them truthfully. Rows above those come in separate
+//! requests, which iTerm2 clamps without saying so. They overlap, and are checked against its row counts afterwards.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::cells;
 use super::connection::{Connection, Pending};
-use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE};
-use super::wire::{self, SessionId, pb};
+use super::memory::Memory;
+use super::variables::{self, ALTERNATE, HIDDEN, LAST_COMMAND, TMUX_ROLE};
+use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Span};
 
-/// iTerm2 answers on the thread that draws, so a request is kept small enough not to be felt.
-const ROWS_PER_REQUEST: u64 = 2500;
-const ROWS_PER_CHUNK: u64 = ROWS_PER_REQUEST / 2;
 /// Rows that two requests both read, to show that the text did not change between them.
 const OVERLAP: u64 = 8;
 const ATTEMPTS: u32 = 8;
+/// After this many attempts, output is taken to be too fast for the cheapest way to read.
+const CHEAP_ATTEMPTS: u32 = 3;
 
-/// Where each session's buffer ended last time, which sizes the next request.
-#[derive(Default)]
-pub struct Extents(Mutex<HashMap<String, Extent>>);
-
+/// Where a session's buffer ended last time, which sizes the next request.
 #[derive(Clone, Copy)]
-struct Extent {
+pub struct Extent {
     end: u64,
     height: u64,
-    /// Its history is known not to fit one request.
-    is_deep: bool,
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self { end: 0, height: 60 }
+    }
+}
+
+/// A capture, and the one variable that reading the pane's marks would otherwise ask for again.
+pub struct Captured {
+    pub capture: Capture,
+    pub last_command: Option<String>,
+}
+
+/// The variables that give rows their meaning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Shape {
+    width: u32,
+    height: u64,
+    alternate_screen: bool,
+}
+
+impl Shape {
+    const VARIABLES: [&str; 3] = ["columns", "rows", ALTERNATE];
+
+    fn parse([columns, rows, alternate]: [Value; 3]) -> Result<Self> {
+        let (width, height) = variables::number(&columns).zip(variables::number(&rows)).ok_or_else(malformed)?;
+        Ok(Self { width, height: height.into(), alternate_screen: variables::is_true(&alternate) })
+    }
 }
 
 #[derive(Deserialize)]
@@ -44,157 +66,185 @@ struct RowCounts {
 
 pub async fn capture(
     connection: &Connection,
-    extents: &Extents,
+    extents: &Memory<Extent>,
     session: SessionId<'_>,
     reading: Reading,
-) -> Result<Capture> {
-    let mut extent =
-        locked(&extents.0).get(session.as_str()).copied().unwrap_or(Extent { end: 0, height: 60, is_deep: false });
+) -> Result<Captured> {
+    let mut extent = extents.recall(session);
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
         let slack = (8 << (2 * attempt)) - 8;
         let count = match reading.span {
-            Span::Tail(above) if above > ROWS_PER_REQUEST && extent.is_deep => extent.height + slack,
             Span::Tail(above) => extent.height + above + slack,
-            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height,
+            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height + slack,
             Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
-        let count = count.min(ROWS_PER_REQUEST).max(extent.height + OVERLAP);
-        let Some(tail) = last_rows(connection, session, count, reading.purpose).await? else { continue };
-        let is_deep = !tail.reaches_top && (extent.is_deep || count >= ROWS_PER_REQUEST);
-        extent = Extent { end: tail.frame.end, height: tail.frame.height(), is_deep };
+        let count = count.max(extent.height + OVERLAP).min(ROWS_PER_REQUEST);
+        let Some(captured) = last_rows(connection, session, count, reading.purpose).await? else { continue };
+        let Capture { frame, first_row, reaches_top, .. } = captured.capture;
+        extent = Extent { end: frame.end, height: frame.height() };
         extents.remember(session, extent);
         let from = match reading.span {
-            Span::Tail(above) => tail.frame.screen_top.saturating_sub(above),
-            Span::Rows { from, .. } => from,
+            Span::Tail(above) => frame.screen_top.saturating_sub(above),
+            Span::Rows { from, .. } => from.min(frame.screen_top),
         };
-        if tail.reaches_top || tail.first_row <= from.min(tail.frame.screen_top) {
-            return Ok(tail);
+        if reaches_top || first_row <= from {
+            return Ok(captured);
         }
-        let fits_one_request = extent.end.saturating_sub(from) <= ROWS_PER_REQUEST && attempt < 3;
-        if fits_one_request || tail.first_row + OVERLAP > tail.frame.screen_top {
+        let fits_one_request = frame.end - from <= ROWS_PER_REQUEST && attempt < CHEAP_ATTEMPTS;
+        let overlap_is_on_screen = first_row + OVERLAP > frame.screen_top;
+        if fits_one_request || (overlap_is_on_screen && count < ROWS_PER_REQUEST) {
             continue;
         }
         let wanted = match reading.span {
-            Span::Tail(_) => from..extent.end,
+            Span::Tail(_) => from..frame.end,
             Span::Rows { count, .. } => {
                 let from = from.max(overflow(connection, session).await?);
-                from..from + count
+                // A flood can drop the oldest rows faster than they are asked for, but never the tail that we hold.
+                let stops_short = from + count < frame.screen_top && attempt < CHEAP_ATTEMPTS;
+                from..if stops_short { from + count } else { frame.end.min(from + 2 * MAX_ROWS) }
             }
         };
-        if let Some(capture) = with_history(connection, session, tail, wanted).await? {
-            return Ok(capture);
+        if let Some(capture) = with_earlier_rows(connection, session, captured.capture, wanted).await? {
+            return Ok(Captured { capture, ..captured });
         }
     }
     Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))
 }
 
-impl Extents {
-    fn remember(&self, session: SessionId, extent: Extent) {
-        let mut extents = locked(&self.0);
-        if extents.len() > 1000 {
-            extents.clear();
-        }
-        extents.insert(session.as_str().into(), extent);
-    }
-}
-
-/// `None` if the pane changed its shape while it was read.
+/// The last `count` rows. `None` if the pane changed its shape while it was read.
 async fn last_rows(
     connection: &Connection,
     session: SessionId<'_>,
     count: u64,
     purpose: Purpose,
-) -> Result<Option<Capture>> {
+) -> Result<Option<Captured>> {
+    // The turn comes first, so that the three requests leave together.
+    let turn = connection.turn_to_read().await?;
     let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen { .. })
-        .then(|| variables::request(connection, session, ["columns", "rows", ALTERNATE]));
-    let buffer = connection.send(&wire::last_rows(session, count));
-    let after = variables::request(connection, session, ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE]);
-    let buffer: pb::BufferReply = buffer.answer().await?;
-    session.check(buffer.status)?;
-    let rows = cells::render_all(&buffer.rows).ok_or_else(malformed)?;
-    let [width, height, alternate, hidden, role] = after.values().await?;
-    let shape = [width, height, alternate];
+        .then(|| variables::request(connection, session, Shape::VARIABLES));
+    let buffer = turn.send(&wire::last_rows(session, count));
+    let after = ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE, LAST_COMMAND];
+    let after = variables::request(connection, session, after);
+    let (rows, buffer) = rendered(buffer, session).await?;
+    let [columns, height, alternate, hidden, role, last_command] = after.values().await?;
+    let shape = Shape::parse([columns, height, alternate])?;
     if let Some(before) = before
-        && before.values().await? != shape
+        && Shape::parse(before.values().await?)? != shape
     {
         return Ok(None);
     }
-    let end = buffer.region.and_then(|region| region.cells?.end).map(|end| end.point().row);
-    let (Some(end), Some(cursor), Some(width), Some(height)) =
-        (end, buffer.cursor, variables::number(&shape[0]), variables::number(&shape[1]))
-    else {
-        return Err(malformed());
-    };
+    let end = buffer.region.and_then(|region| region.cells?.end).ok_or_else(malformed)?.point().row;
+    let cursor = buffer.cursor.ok_or_else(malformed)?.point();
     let first_row = end.checked_sub(rows.len() as u64).ok_or_else(malformed)?;
     let reaches_top = (rows.len() as u64) < count || first_row == 0;
-    let (screen_top, cursor) = (end.saturating_sub(height.into()), cursor.point());
+    let screen_top = end.saturating_sub(shape.height);
     if !(screen_top..end).contains(&cursor.row) || (reaches_top && screen_top < first_row) {
         return Ok(None);
     }
-    let alternate_screen = variables::is_true(&shape[2]);
-    let numbering = Numbering::Absolute;
     let frame = Frame {
-        width,
+        width: shape.width,
         screen_top,
         end,
         cursor,
-        alternate_screen,
-        numbering,
+        alternate_screen: shape.alternate_screen,
+        numbering: Numbering::Absolute,
         epoch: 0,
         quiet_since: None,
         is_dead: false,
     };
-    Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) }))
+    let capture = Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) };
+    Ok(Some(Captured { capture, last_command: variables::text(last_command) }))
 }
 
 /// Adds the rows in `wanted` to the tail, or gives them alone if they end above it. `None` if the pane changed
 /// meanwhile.
-async fn with_history(
+async fn with_earlier_rows(
     connection: &Connection,
     session: SessionId<'_>,
     mut tail: Capture,
     wanted: Range<u64>,
 ) -> Result<Option<Capture>> {
-    let mut end = wanted.end.min(tail.first_row);
-    let from = wanted.start.max(end.saturating_sub(2 * MAX_ROWS));
-    let joins_tail = end == tail.first_row;
+    let mut top = wanted.end.min(tail.first_row);
+    let from = wanted.start.max(top.saturating_sub(2 * MAX_ROWS));
+    let joins_tail = top == tail.first_row;
     let mut chunks = Vec::from_iter(joins_tail.then(|| std::mem::take(&mut tail.rows)));
-    let ends = (from + 1..=end).rev().step_by(ROWS_PER_CHUNK as usize).enumerate();
-    let mut requests = ends.map(|(index, end)| {
-        let start = from.max(end.saturating_sub(ROWS_PER_CHUNK));
-        let overlap = if index > 0 || joins_tail { OVERLAP } else { 0 };
-        (end - start, overlap as usize, connection.send(&wire::rows(session, start, end + overlap)))
-    });
+    let mut plan = plan_chunks(from..top, joins_tail);
+    let request = async |chunk: Option<Chunk>| -> Result<_> {
+        let Some(chunk) = chunk else { return Ok(None) };
+        let rows = wire::rows(session, chunk.rows.start..chunk.rows.end + chunk.overlap);
+        Ok(Some((chunk, connection.turn_to_read().await?.send(&rows))))
+    };
     // One request is always ahead, so that iTerm2 works on it while we render the last.
-    let (mut ahead, mut clamped) = (requests.next(), false);
-    while let Some((asked, overlap, pending)) = ahead.take().filter(|_| !clamped) {
-        ahead = requests.next();
-        let reply: pb::BufferReply = pending.answer().await?;
-        session.check(reply.status)?;
-        let mut rows = cells::render_all(&reply.rows).ok_or_else(malformed)?;
+    let (mut ahead, mut clamped) = (request(plan.next()).await?, false);
+    while let Some((chunk, pending)) = ahead.take().filter(|_| !clamped) {
+        ahead = request(plan.next()).await?;
+        let (mut rows, reply) = rendered(pending, session).await?;
+        let (asked, overlap) = ((chunk.rows.end - chunk.rows.start) as usize, chunk.overlap as usize);
         let fresh = rows.len().saturating_sub(overlap);
         let below = chunks.last().and_then(|below: &Vec<Row>| below.get(..overlap)).unwrap_or_default();
-        if !below.ends_with(&rows[fresh..]) || fresh as u64 > asked {
+        let cursor_row = reply.cursor.ok_or_else(malformed)?.point().row;
+        if !below.ends_with(&rows[fresh..]) || fresh > asked || was_written_to(&chunk, &tail.frame, cursor_row) {
             return Ok(None);
         }
         rows.truncate(fresh);
-        clamped = (fresh as u64) < asked;
-        end -= fresh as u64;
+        clamped = fresh < asked;
+        top -= fresh as u64;
         chunks.push(rows);
     }
-    let after = connection.send(&wire::row_counts(session));
-    let width = variables::request(connection, session, ["columns"]);
-    let (after, [width]) = (row_counts(after, session).await?, width.values().await?);
+    let counts = connection.send(&wire::row_counts(session));
+    let shape = variables::request(connection, session, Shape::VARIABLES);
+    let (counts, shape) = (row_counts(counts, session).await?, Shape::parse(shape.values().await?)?);
     // A short reply is innocent only if those rows have overflowed; otherwise the history was cleared.
-    let cleared = after.overflow + after.history < tail.frame.screen_top || (clamped && after.overflow < end);
-    if cleared || variables::number(&width) != Some(tail.frame.width) {
+    let cleared = counts.overflow + counts.history < tail.frame.screen_top || (clamped && counts.overflow < top);
+    let screen_came_in_parts = tail.first_row > tail.frame.screen_top;
+    let screen_changed = shape.height != tail.frame.height() || shape.alternate_screen != tail.frame.alternate_screen;
+    if cleared || shape.width != tail.frame.width || (screen_came_in_parts && screen_changed) {
+        return Ok(None);
+    }
+    let lacks_part_of_screen = joins_tail && top > tail.frame.screen_top;
+    if lacks_part_of_screen || (!joins_tail && !still_starts_alike(connection, session, &tail).await?) {
         return Ok(None);
     }
     let mut rows = Vec::with_capacity(chunks.iter().map(Vec::len).sum());
     rows.extend(chunks.into_iter().rev().flatten());
-    let reaches_top = clamped || end <= after.overflow;
-    Ok((!rows.is_empty()).then_some(Capture { first_row: end, reaches_top, rows, ..tail }))
+    let reaches_top = clamped || top <= counts.overflow;
+    Ok((!rows.is_empty()).then_some(Capture { first_row: top, reaches_top, rows, ..tail }))
+}
+
+/// The rows of one request, which also reads `overlap` rows below them.
+struct Chunk {
+    rows: Range<u64>,
+    overlap: u64,
+}
+
+/// Splits `rows` into requests, from the bottom up.
+fn plan_chunks(rows: Range<u64>, first_overlaps: bool) -> impl Iterator<Item = Chunk> {
+    const STEP: u64 = ROWS_PER_REQUEST - OVERLAP;
+    (rows.start + 1..=rows.end).rev().step_by(STEP as usize).map(move |end| Chunk {
+        rows: rows.start.max(end.saturating_sub(STEP))..end,
+        overlap: if end < rows.end || first_overlaps { OVERLAP } else { 0 },
+    })
+}
+
+/// Whether a chunk that lies on a very tall screen may be newer than the frame: the cursor has moved, in or above it.
+fn was_written_to(chunk: &Chunk, frame: &Frame, cursor_row: u64) -> bool {
+    chunk.rows.end > frame.screen_top
+        && cursor_row != frame.cursor.row
+        && cursor_row.min(frame.cursor.row) < chunk.rows.end
+}
+
+/// Whether the tail's first rows still have their numbers, which shows that the history was not cleared and refilled.
+async fn still_starts_alike(connection: &Connection, session: SessionId<'_>, tail: &Capture) -> Result<bool> {
+    let request = wire::rows(session, tail.first_row..tail.first_row + OVERLAP);
+    let (rows, _) = rendered(connection.turn_to_read().await?.send(&request), session).await?;
+    Ok(tail.rows.get(..OVERLAP as usize) == Some(&rows[..]))
+}
+
+async fn rendered(pending: Pending<'_>, session: SessionId<'_>) -> Result<(Vec<Row>, pb::BufferReply)> {
+    let reply: pb::BufferReply = pending.answer().await?;
+    session.check(reply.status)?;
+    Ok((cells::render_all(&reply.rows).ok_or_else(malformed)?, reply))
 }
 
 /// How many rows have left the history.
@@ -214,4 +264,26 @@ async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowC
 
 fn malformed() -> Error {
     Error::unavailable("iTerm2", "its reply about the pane's text is malformed. Call again")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn chunks_are_small_and_cover_each_row_once(start in 0..3000u64, count in 0..3000u64, joins: bool) {
+            let mut top = start + count;
+            for chunk in plan_chunks(start..top, joins) {
+                prop_assert_eq!(chunk.rows.end, top);
+                prop_assert!(chunk.rows.end + chunk.overlap - chunk.rows.start <= ROWS_PER_REQUEST);
+                top = chunk.rows.start;
+            }
+            prop_assert_eq!(top, start);
+        }
+    }
 }

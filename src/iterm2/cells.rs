@@ -25,18 +25,13 @@ pub fn render_all(encoded: &[Bytes]) -> Option<Vec<Row>> {
 
 fn render(row: &mut pb::RowContents) -> Row {
     let wrapped = row.ending == Some(SOFT_ENDING);
-    let styled = row.styles.iter().any(|style| style.faint() || style.invisible());
+    let styled = row.styles.iter().any(|run| style_of(run) != CellStyle::default());
     if !styled && row.sizes.iter().all(|size| size.utf16_units() == 1) && Row::is_plain(row.text()) {
         return Row::plain(row.text.take().unwrap_or_default(), wrapped);
     }
     let sizes =
         row.sizes.iter().flat_map(|size| repeat_n(size.utf16_units(), size.repeats.unwrap_or(1).max(0) as usize));
-    let mut styles = row.styles.iter().flat_map(|style| {
-        repeat_n(
-            CellStyle { dim: style.faint(), concealed: style.invisible(), ..CellStyle::default() },
-            style.repeats.unwrap_or(1) as usize,
-        )
-    });
+    let mut styles = row.styles.iter().flat_map(|run| repeat_n(style_of(run), run.repeats.unwrap_or(1) as usize));
     let (mut built, mut rest) = (RowBuilder::default(), row.text());
     for units in sizes.take(MAX_CELLS) {
         let (cell, after) = split_utf16(rest, units);
@@ -48,6 +43,18 @@ fn render(row: &mut pb::RowContents) -> Row {
         built.cell(cell, styles.next().unwrap_or_default());
     }
     built.finish(wrapped)
+}
+
+fn style_of(run: &pb::StyleRun) -> CellStyle {
+    use pb::style_run::Background;
+    // The top byte keeps the three kinds of colour apart.
+    let background = match run.background {
+        None | Some(Background::Special(0)) => 0,
+        Some(Background::Special(number)) => u32::from_be_bytes([1, 0, 0, number as u8]),
+        Some(Background::Indexed(index)) => u32::from_be_bytes([2, 0, 0, index as u8]),
+        Some(Background::Rgb(rgb)) => u32::from_be_bytes([3, rgb.red() as u8, rgb.green() as u8, rgb.blue() as u8]),
+    };
+    CellStyle { dim: run.faint(), concealed: run.invisible(), background, reversed: run.inverse() }
 }
 
 fn split_utf16(text: &str, mut units: i32) -> (&str, &str) {
@@ -68,7 +75,8 @@ mod tests {
 
     fn contents(text: &str, sizes: &[(i32, i32)], styles: &[(bool, u32)]) -> pb::RowContents {
         let size = |&(units, repeats)| pb::CellSize { utf16_units: Some(units), repeats: Some(repeats) };
-        let style = |&(hidden, repeats)| pb::StyleRun { faint: None, invisible: Some(hidden), repeats: Some(repeats) };
+        let style =
+            |&(hidden, repeats)| pb::StyleRun { invisible: Some(hidden), repeats: Some(repeats), ..Default::default() };
         let (sizes, styles) = (sizes.iter().map(size).collect(), styles.iter().map(style).collect());
         pb::RowContents { text: Some(text.into()), sizes, ending: None, styles }
     }
@@ -77,6 +85,14 @@ mod tests {
     fn styles_count_cells_while_sizes_count_utf16_units() {
         let row = render(&mut contents("😀\0xy", &[(2, 1), (0, 1), (1, 3)], &[(false, 3), (true, 1), (false, 1)]));
         assert_eq!(row.text(), "😀 y");
+    }
+
+    #[test]
+    fn every_background_but_the_default_has_a_number_of_its_own() {
+        use pb::style_run::Background::{Indexed, Rgb, Special};
+        let number = |colour| style_of(&pb::StyleRun { background: Some(colour), ..Default::default() }).background;
+        let numbers = [Special(0), Special(3), Indexed(0), Indexed(3), Rgb(pb::Rgb::default())].map(number);
+        assert!(numbers[0] == 0 && numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
     }
 
     proptest! {

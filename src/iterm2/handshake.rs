@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::net::UnixStream;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_tungstenite::tungstenite::client::ClientRequestBuilder;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{WebSocketStream, client_async_with_config, tungstenite};
@@ -17,13 +17,15 @@ use crate::osascript::{self, Failure};
 const APP_NAME: &str = "mcp-server-iterm2";
 /// The first request for a cookie makes macOS ask the person.
 const CONSENT_DEADLINE: Duration = Duration::from_secs(30);
+/// How long we go by what AppleScript said about whether iTerm2 runs, while its socket stays closed.
+const VERDICT_LIFETIME: Duration = Duration::from_secs(10);
 /// iTerm2 sends each reply as a single frame.
 const MAX_REPLY_BYTES: usize = 128 << 20;
 
 pub type Socket = WebSocketStream<UnixStream>;
 pub type ProtocolVersion = (u32, u32);
 
-/// Single-use, and deliberately not `Debug`.
+/// What authorises one connection. It is not `Debug`, so that it cannot be logged.
 struct Credentials {
     cookie: String,
     key: Option<String>,
@@ -33,6 +35,13 @@ pub struct Handshake {
     socket_path: PathBuf,
     inherited: Option<Credentials>,
     had_consent: bool,
+    verdict: Option<Verdict>,
+}
+
+/// Why the socket was closed when we last looked into it.
+struct Verdict {
+    reached: Instant,
+    error: Error,
 }
 
 impl Handshake {
@@ -41,7 +50,7 @@ impl Handshake {
         let support = std::env::home_dir().unwrap_or_default().join("Library/Application Support");
         let inherited =
             crate::env("ITERM2_COOKIE").and_then(|cookie| Credentials::new(cookie, crate::env("ITERM2_KEY")));
-        Self { socket_path: support.join(suite).join("private/socket"), inherited, had_consent: false }
+        Self { socket_path: support.join(suite).join("private/socket"), inherited, had_consent: false, verdict: None }
     }
 
     /// `asking` is called before a step at which the person may be asked for consent.
@@ -51,7 +60,7 @@ impl Handshake {
         if let Some(connected) = upgrade(stream, self.inherited.take()).await? {
             return Ok(connected);
         }
-        // Addressing the app starts it, and what listens on the socket may be another copy.
+        // Check that the app runs: addressing it would start it, and what listens on the socket may be another copy.
         if !is_running().await? {
             return Err(Error::NotRunning("iTerm2".into()));
         }
@@ -67,7 +76,9 @@ impl Handshake {
         })
     }
 
-    async fn open(&self) -> Result<UnixStream> {
+    /// Connects to the socket. The socket is tried every time, but `osascript` is not run again for each failure.
+    async fn open(&mut self) -> Result<UnixStream> {
+        let verdict = self.verdict.take().filter(|verdict| verdict.reached.elapsed() < VERDICT_LIFETIME);
         let error = match UnixStream::connect(&self.socket_path).await {
             Ok(stream) => return Ok(stream),
             Err(error) => error,
@@ -75,8 +86,19 @@ impl Handshake {
         if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused | ErrorKind::WouldBlock) {
             return Err(Error::unavailable("iTerm2", format!("cannot open {}: {error}", self.socket_path.display())));
         }
+        let verdict = match verdict {
+            Some(verdict) => verdict,
+            None => match self.retry_if_running(error.kind()).await {
+                Ok(stream) => return Ok(stream),
+                Err(error) => Verdict { reached: Instant::now(), error },
+            },
+        };
+        Err(self.verdict.insert(verdict).error.clone())
+    }
+
+    async fn retry_if_running(&self, failure: ErrorKind) -> Result<UnixStream> {
         if !is_running().await? {
-            let never_used = error.kind() == ErrorKind::NotFound;
+            let never_used = failure == ErrorKind::NotFound;
             return Err(if never_used { Error::Absent("iTerm2".into()) } else { Error::NotRunning("iTerm2".into()) });
         }
         // iTerm2's backlog is five, so many servers starting at once are refused for a moment.
@@ -123,19 +145,23 @@ async fn upgrade(stream: UnixStream, credentials: Option<Credentials>) -> Result
         }
         Ok(Err(tungstenite::Error::Http(response))) if response.status() == 401 => return Ok(None),
         Ok(Err(tungstenite::Error::Http(response))) => {
-            format!("it refused the handshake with {}. Its Script Console gives the reason", response.status())
+            format!(
+                "it refused the handshake with {}. The newest entry in its Script Console gives the reason",
+                response.status()
+            )
         }
         Ok(Err(_)) => "the connection broke during the handshake. Call again".into(),
     };
     Err(Error::unavailable("iTerm2", why))
 }
 
+/// Names the app in AppleScript: by its path if one is given, else by its id, since its bundle is not called iTerm2.
 fn application() -> String {
-    let name = crate::env("IT2_APP_PATH").unwrap_or_else(|| "iTerm2".into());
+    let Some(name) = crate::env("IT2_APP_PATH") else { return r#"application id "com.googlecode.iterm2""#.into() };
     format!("application \"{}\"", name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
 }
 
-/// A script of its own, since merely compiling a `tell` can start the app.
+/// Asks whether iTerm2 runs, in a script of its own, since merely compiling a `tell` can start the app.
 async fn is_running() -> Result<bool> {
     match osascript::run(&[&format!("{} is running", application())], &[], REQUEST_DEADLINE).await {
         Ok(answer) => Ok(answer == "true"),

@@ -1,5 +1,7 @@
 //! Windows, tabs and sessions.
 
+use std::time::Duration;
+
 use futures_util::future::join_all;
 
 use super::connection::Connection;
@@ -7,6 +9,9 @@ use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE, Variables, number};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane, Place, Role};
+
+/// How stale the text of a pane that is not on show can be. iTerm2 refreshes it once a second.
+const BACKGROUND_DELAY: Duration = Duration::from_millis(1200);
 
 /// A session, and where the listing puts it.
 struct Listed<'a> {
@@ -47,6 +52,17 @@ pub async fn layout(connection: &Connection, depth: Depth) -> Result<Layout> {
     Ok(Layout { panes, focused, ..Layout::default() })
 }
 
+pub async fn output_delay(connection: &Connection, session: SessionId<'_>) -> Result<Duration> {
+    let (listing, focus) = (connection.send(&wire::layout()), connection.send(&wire::focus()));
+    let (listing, focus): (pb::LayoutReply, pb::FocusReply) = (listing.answer().await?, focus.answer().await?);
+    let mut on_show = Vec::new();
+    for tab in listing.windows.iter().flat_map(|window| &window.tabs).filter(|tab| focus.selects_tab(tab.id())) {
+        tab.root.iter().for_each(|root| collect(root, &mut on_show));
+        on_show.extend(tab.floating.iter().flat_map(|pane| &pane.session));
+    }
+    Ok(if on_show.iter().any(|shown| shown.id() == session.as_str()) { Duration::ZERO } else { BACKGROUND_DELAY })
+}
+
 /// Every session in display order, the buried ones last.
 fn sessions_of<'a>(listing: &'a pb::LayoutReply, focus: &pb::FocusReply) -> Vec<Listed<'a>> {
     let mut listed = Vec::new();
@@ -77,7 +93,7 @@ impl pb::FocusReply {
     }
 
     /// Whether the session is the active one of its tab.
-    fn selects_session(&self, id: &str) -> bool {
+    pub fn selects_session(&self, id: &str) -> bool {
         self.facts.iter().any(|fact| fact.session.as_deref() == Some(id))
     }
 }

@@ -3,46 +3,59 @@
 mod buffer;
 mod cells;
 mod connection;
+mod feed;
 mod handshake;
 mod labels;
 mod layout;
+mod marks;
+mod memory;
 mod prompts;
 mod selection;
 mod variables;
-mod watch;
 mod wire;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use self::connection::Connection;
 use self::handshake::Handshake;
+use self::marks::MarkReader;
+use self::memory::Memory;
+use self::prompts::ShellFacts;
 use self::wire::SessionId;
-use crate::backend::{Backend, REQUEST_DEADLINE, Traits, Watch};
+use crate::backend::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
-use crate::text::{Capture, Reading};
+use crate::text::{Capture, Purpose, Reading, Span};
 
 /// Variables that are booleans, which iTerm2 encodes as 0 and 1.
 const BOOLEANS: &[&str] = &["showingAlternateScreen", "isLocalhost", "applicationKeypad", "isHotkeyWindow"];
 
+/// How many panes one glance has requests out for. Their rows still come two at a time.
+const PANES_AT_ONCE: usize = 8;
+
 pub struct Iterm2 {
     link: tokio::sync::Mutex<Link>,
     consent: Mutex<Consent>,
-    extents: buffer::Extents,
+    extents: Memory<buffer::Extent>,
+    walks: marks::Walks,
     originals: labels::Originals,
 }
 
+/// The connection, or why the last attempt to make one failed.
 struct Link {
     handshake: Handshake,
     connection: Option<Arc<Connection>>,
     failure: Option<(Instant, Error)>,
 }
 
+/// Whether macOS may be asking the person to let us control iTerm2.
 #[derive(Clone, Copy)]
 enum Consent {
     NotAsked,
@@ -50,6 +63,7 @@ enum Consent {
     Answered(Instant),
 }
 
+/// Notes the answer when it is dropped.
 struct Asking<'a>(&'a Mutex<Consent>);
 
 impl Drop for Asking<'_> {
@@ -63,7 +77,8 @@ impl Iterm2 {
         Self {
             link: Link { handshake: Handshake::from_environment(), connection: None, failure: None }.into(),
             consent: Mutex::new(Consent::NotAsked),
-            extents: buffer::Extents::default(),
+            extents: Memory::default(),
+            walks: Memory::default(),
             originals: labels::Originals::default(),
         }
     }
@@ -89,7 +104,7 @@ impl Iterm2 {
         }
     }
 
-    /// Every operation can be repeated safely, so one that a dropped connection cut short is.
+    /// Runs an operation, and once more if a dropped connection cut it short. Every operation is safe to repeat.
     async fn run<T, Work>(&self, operation: impl Fn(Arc<Connection>) -> Work) -> Result<T>
     where
         Work: Future<Output = Result<T>>,
@@ -100,6 +115,19 @@ impl Iterm2 {
             outcome => return outcome,
         }
         operation(self.connection().await?).await
+    }
+
+    /// One pane of a glance. Its marks reuse the variables that came with its text.
+    async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move {
+            let buffer::Captured { capture, last_command } =
+                buffer::capture(&connection, &self.extents, session, reading).await?;
+            let facts = ShellFacts { last_command, alternate_screen: capture.frame.alternate_screen };
+            let reader = MarkReader { connection: &connection, walks: &self.walks, session };
+            Ok(Glance { capture, marks: reader.read(commands, Some(facts)).await? })
+        })
+        .await
     }
 }
 
@@ -138,8 +166,9 @@ impl Backend for Iterm2 {
     }
 
     fn inherited_pane(&self) -> Option<String> {
-        // A tmux server hands every pane the id of the session in which it was once started.
-        let value = crate::env("ITERM_SESSION_ID").filter(|_| crate::env("TMUX").is_none())?;
+        // tmux, and an editor that was started from a pane, hand that pane's id on to terminals of their own.
+        let is_iterm2 = crate::env("TERM_PROGRAM").is_none_or(|program| program == "iTerm.app");
+        let value = crate::env("ITERM_SESSION_ID").filter(|_| is_iterm2 && crate::env("TMUX").is_none())?;
         session_id(&value).or_else(|| value.rsplit(':').next().map(str::to_owned))
     }
 
@@ -166,7 +195,33 @@ impl Backend for Iterm2 {
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         let session = SessionId::new(id)?;
-        self.run(|connection| async move { buffer::capture(&connection, &self.extents, session, reading).await }).await
+        let read = |connection: Arc<Connection>| async move {
+            buffer::capture(&connection, &self.extents, session, reading).await
+        };
+        Ok(self.run(read).await?.capture)
+    }
+
+    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+        let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
+        // A failure to connect, or a stall, is shared by the remaining panes rather than waited out for each.
+        let mut outcomes = Vec::with_capacity(ids.len());
+        let glances = Vec::from_iter(ids.iter().map(|id| self.glance_at(id, reading, commands)));
+        let mut glances = stream::iter(glances).buffered(PANES_AT_ONCE);
+        while let Some(outcome) = glances.next().await {
+            match outcome {
+                Err(error) if !matches!(error, Error::NotFound(_) | Error::Unavailable { .. }) => {
+                    outcomes.resize_with(ids.len(), || Err(error.clone()));
+                    break;
+                }
+                outcome => outcomes.push(outcome),
+            }
+        }
+        outcomes
+    }
+
+    async fn output_delay(&self, id: &str) -> Result<Duration> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move { layout::output_delay(&connection, session).await }).await
     }
 
     async fn selection(&self, id: &str) -> Result<Selection> {
@@ -189,7 +244,10 @@ impl Backend for Iterm2 {
 
     async fn marks(&self, id: &str, count: usize) -> Result<Option<Marks>> {
         let session = SessionId::new(id)?;
-        self.run(|connection| async move { prompts::marks(&connection, session, count).await }).await
+        self.run(|connection| async move {
+            MarkReader { connection: &connection, walks: &self.walks, session }.read(count, None).await
+        })
+        .await
     }
 
     async fn profiles(&self) -> Result<Vec<Profile>> {
@@ -206,6 +264,6 @@ impl Backend for Iterm2 {
 
     async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>> {
         let session = id.map(SessionId::new).transpose()?;
-        self.run(|connection| watch::subscribe(connection, session)).await
+        self.run(|connection| feed::join(connection, session)).await
     }
 }

@@ -1,92 +1,133 @@
-//! Commands, from the marks that shell integration leaves.
+//! What iTerm2's prompt marks say about the commands in a pane. No I/O.
+//!
+//! Not every mark is a command. A directory report (OSC 7) leaves one with no shell integration at all, and the
+//! integration reports an exit status for a prompt that was left with Enter or Ctrl-C.
 
-use super::connection::Connection;
-use super::{buffer, variables};
-
-use super::wire::{self, SessionId, pb};
-use crate::error::Result;
+use super::wire::pb;
 use crate::model::{Command, CommandState, Marks, Point};
 
-const EDITING: i32 = 0;
-const RUNNING: i32 = 1;
-const FINISHED: i32 = 2;
-const PROMPT_UNAVAILABLE: i32 = 3;
+/// The status that a shell reports after Ctrl-C.
+pub const INTERRUPTED: i32 = 130;
 
-pub async fn marks(connection: &Connection, session: SessionId<'_>, count: usize) -> Result<Option<Marks>> {
-    let ids = connection.send(&wire::prompt_ids(session));
-    let facts = variables::request(connection, session, ["lastCommand", "showingAlternateScreen"]);
-    let ids: pb::PromptIdsReply = ids.answer().await?;
-    session.check(ids.status)?;
-    let [last_command, alternate] = facts.values().await?;
+/// One mark.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Prompt {
+    pub id: String,
+    start: Option<Point>,
+    /// Shell integration made it, and not a directory report.
+    pub is_integrated: bool,
+    /// Only a prompt at which a line was entered has output.
+    output: Option<Point>,
+    text: Option<String>,
+    working_directory: Option<String>,
+    exit_status: Option<i32>,
+}
 
-    let mut prompts: Vec<pb::PromptReply> = Vec::new();
-    let ran = |prompt: &pb::PromptReply| prompt.state() != EDITING;
-    for batch in ids.ids.rchunks(count.clamp(1, 63) + 1) {
-        let pending: Vec<_> = batch.iter().rev().map(|id| connection.send(&wire::prompt(session, id))).collect();
-        for pending in pending {
-            let prompt: pb::PromptReply = pending.answer().await?;
-            if prompt.status != Some(PROMPT_UNAVAILABLE) {
-                session.check(prompt.status)?;
-                prompts.push(prompt);
-            }
-        }
-        if prompts.iter().filter(|prompt| ran(prompt)).count() >= count {
-            break;
+/// The variables that tell of a command whose mark is gone.
+pub struct ShellFacts {
+    pub last_command: Option<String>,
+    pub alternate_screen: bool,
+}
+
+impl From<pb::PromptReply> for Prompt {
+    fn from(reply: pb::PromptReply) -> Self {
+        const FINISHED: i32 = 2;
+        let start = |range: Option<pb::CellRange>| Some(range?.start?.point());
+        let has_prompt_text = reply.prompt.is_some_and(|range| range.start != range.end);
+        Self {
+            id: reply.id().into(),
+            start: start(reply.prompt),
+            is_integrated: has_prompt_text || reply.input.is_some() || reply.output.is_some(),
+            output: start(reply.output),
+            exit_status: (reply.state() == FINISHED).then_some(reply.exit_status() as i32),
+            // For a mark with no command, iTerm2 gives whatever is being typed now.
+            text: reply.command.filter(|text| !text.is_empty() && reply.output.is_some()),
+            working_directory: reply.working_directory.filter(|path| !path.is_empty()),
         }
     }
+}
 
-    let newer = std::iter::once(None).chain(prompts.iter().map(Some));
-    let mut commands: Vec<Command> = prompts.iter().zip(newer).filter(|(p, _)| ran(p)).map(command).collect();
-    let alternate = variables::is_true(&alternate);
-    let prompt = prompts.first().filter(|newest| !ran(newest) && !alternate).and_then(|newest| start(&newest.prompt));
-    // A mark goes when its row leaves the history, and while the alternate screen shows. The variable stays.
-    let unmarked = match prompts.first() {
-        None if alternate => Some(CommandState::Running),
-        None => Some(CommandState::Unknown),
-        Some(newest) if alternate && newest.state() != RUNNING => Some(CommandState::Running),
-        Some(_) => commands.is_empty().then_some(CommandState::Finished(None)),
+impl Prompt {
+    pub fn was_entered(&self) -> bool {
+        self.output.is_some()
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.was_entered() && self.exit_status.is_none()
+    }
+
+    /// Whether this is the same mark, in the same place and state. The directory is left out, as iTerm2's drifts.
+    pub fn is_unchanged_from(&self, earlier: &Self) -> bool {
+        let essence = |prompt: &Self| (prompt.start, prompt.is_integrated, prompt.output, prompt.exit_status);
+        self.id == earlier.id && essence(self) == essence(earlier)
+    }
+
+    /// Whether a half-typed line was left with Ctrl-C. A program that is interrupted leaves at least `^C` as output.
+    fn was_abandoned(&self, next: Option<&Self>) -> bool {
+        let printed_nothing = self.output.zip(next.and_then(|next| next.start)).is_some_and(|(from, to)| to <= from);
+        let shows_the_key = self.text.as_ref().is_some_and(|text| text.trim_end().ends_with("^C"));
+        self.was_entered() && self.exit_status == Some(INTERRUPTED) && (printed_nothing || shows_the_key)
+    }
+
+    /// `later` holds the prompts that followed this one, newest first.
+    fn command(&self, later: &[&Self]) -> Command {
+        let state = match (self.exit_status, later) {
+            // Before 3.7, Ctrl-C at an empty prompt replaces the status of the command above it.
+            (Some(INTERRUPTED), [.., _, next]) if !next.was_entered() && next.exit_status.is_none() => {
+                CommandState::Finished(None)
+            }
+            (Some(status), _) => CommandState::Finished(Some(status)),
+            (None, []) => CommandState::Running,
+            // No end mark came. It may have ended, or be running the shell that shows the later prompts.
+            (None, _) => CommandState::Unknown,
+        };
+        Command {
+            id: self.id.clone(),
+            text: self.text.clone(),
+            working_directory: self.working_directory.clone(),
+            state,
+            prompt: self.start,
+            output: self.output,
+            // iTerm2 ends the output range at the present cursor, however old the command.
+            end: later.last().and_then(|next| next.start),
+            ..Command::default()
+        }
+    }
+}
+
+/// The commands that were run at `prompts`. Both are newest first.
+pub fn commands(prompts: &[Prompt]) -> Vec<Command> {
+    let integrated = Vec::from_iter(prompts.iter().filter(|prompt| prompt.is_integrated));
+    let command = |(index, prompt): (usize, &&Prompt)| {
+        let later = &integrated[..index];
+        (prompt.was_entered() && !prompt.was_abandoned(later.last().copied())).then(|| prompt.command(later))
     };
-    if let Some((state, text)) = unmarked.zip(variables::text(last_command)) {
-        let end = prompts.last().and_then(|oldest| start(&oldest.prompt)).filter(|_| commands.is_empty());
+    integrated.iter().enumerate().filter_map(command).collect()
+}
+
+/// `None` if the pane shows no sign of shell integration. `prompts` are newest first.
+pub fn marks(prompts: &[Prompt], facts: ShellFacts) -> Option<Marks> {
+    let mut commands = commands(prompts);
+    let awaits_a_line = |newest: &&Prompt| newest.is_integrated && !newest.was_entered() && !facts.alternate_screen;
+    let prompt = prompts.first().filter(awaits_a_line).and_then(|newest| newest.start);
+    let mut integrated = prompts.iter().filter(|prompt| prompt.is_integrated);
+    let newest = integrated.clone().next();
+    // A mark goes when its row leaves the history, and while the alternate screen shows. The variable stays.
+    let unmarked = match newest {
+        _ if facts.alternate_screen && !newest.is_some_and(Prompt::is_running) => Some(CommandState::Running),
+        None => Some(CommandState::Unknown),
+        Some(_) => (!prompts.iter().any(Prompt::was_entered)).then_some(CommandState::Finished(None)),
+    };
+    if let Some((state, text)) = unmarked.zip(facts.last_command) {
+        let end = integrated.next_back().and_then(|oldest| oldest.start).filter(|_| commands.is_empty());
         let hides_earlier_commands = state == CommandState::Running;
         commands.insert(0, Command { text: Some(text), state, end, hides_earlier_commands, ..Command::default() });
     }
-    commands.truncate(count);
-    // Once the history has overflowed, iTerm2 looks a command's directory up at a later row.
-    if let Some(moved) = commands.iter().position(may_change_directory)
-        && buffer::overflow(connection, session).await? > 0
-    {
-        commands[moved..].iter_mut().for_each(|command| command.working_directory = None);
-    }
-    Ok((!prompts.is_empty() || !commands.is_empty()).then_some(Marks { commands, prompt }))
+    (newest.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt, ..Marks::default() })
 }
 
-fn command((prompt, next): (&pb::PromptReply, Option<&pb::PromptReply>)) -> Command {
-    let state = match (prompt.state(), next) {
-        (FINISHED, _) => CommandState::Finished(prompt.exit_status.map(|status| status as i32)),
-        (_, None) => CommandState::Running,
-        // No end mark came. It may have ended, or be running the shell that shows the later prompts.
-        (_, Some(_)) => CommandState::Unknown,
-    };
-    Command {
-        id: prompt.id().into(),
-        text: prompt.command.clone().filter(|text| !text.is_empty()),
-        working_directory: prompt.working_directory.clone().filter(|path| !path.is_empty()),
-        state,
-        prompt: start(&prompt.prompt),
-        output: start(&prompt.output),
-        // The output range always ends at the present cursor, however old the command.
-        end: next.and_then(|next| start(&next.prompt)),
-        ..Command::default()
-    }
-}
-
-fn may_change_directory(command: &Command) -> bool {
+pub fn may_change_directory(command: &Command) -> bool {
     let simple_commands = command.text.iter().flat_map(|text| text.split([';', '&', '|', '\n']));
     let mut programs = simple_commands.filter_map(|words| words.split_whitespace().next());
     programs.any(|program| ["cd", "pushd", "popd", "z", "j", ".."].contains(&program))
-}
-
-fn start(range: &Option<pb::CellRange>) -> Option<Point> {
-    Some(range.as_ref()?.start?.point())
 }

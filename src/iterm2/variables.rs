@@ -12,6 +12,8 @@ pub const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 
 pub const ALTERNATE: &str = "showingAlternateScreen";
+/// Set by shell integration when a command starts.
+pub const LAST_COMMAND: &str = "lastCommand";
 
 /// A request for `N` variables, whose values come in the order of their names.
 pub struct PendingVariables<'a, const N: usize> {

@@ -1,5 +1,7 @@
 //! The only place that builds requests. What the schema leaves as a string is a closed type here.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -105,18 +107,32 @@ pub fn focus() -> Request {
     Request(Body::Focus(pb::FocusRequest {}))
 }
 
-pub fn last_rows(session: SessionId, count: u64) -> Request {
-    buffer(session, pb::RowRange { trailing: Some(count.try_into().unwrap_or(i32::MAX)), region: None })
+/// The most rows in one request. iTerm2 turns every reply into text on the thread that draws, for its Script Console.
+pub const ROWS_PER_REQUEST: u64 = 500;
+
+/// A request for rows, which only a [`Turn`](super::connection::Turn) can send.
+pub struct RowsRequest(Request);
+
+impl RowsRequest {
+    pub fn encode(&self, id: i64) -> Vec<u8> {
+        self.0.encode(id)
+    }
 }
 
-pub fn rows(session: SessionId, from: u64, to: u64) -> Request {
+pub fn last_rows(session: SessionId, count: u64) -> RowsRequest {
+    buffer(session, pb::RowRange { trailing: Some(count.min(ROWS_PER_REQUEST) as i32), region: None })
+}
+
+pub fn rows(session: SessionId, rows: Range<u64>) -> RowsRequest {
     let start_of = |row: u64| Some(pb::Cell { col: Some(0), row: Some(row as i64) });
-    let region = pb::Region { cells: Some(pb::CellRange { start: start_of(from), end: start_of(to) }), columns: None };
+    let (start, end) = (start_of(rows.start), start_of(rows.end.min(rows.start + ROWS_PER_REQUEST)));
+    let region = pb::Region { cells: Some(pb::CellRange { start, end }), columns: None };
     buffer(session, pb::RowRange { trailing: None, region: Some(region) })
 }
 
-fn buffer(session: SessionId, rows: pb::RowRange) -> Request {
-    Request(Body::Buffer(pb::BufferRequest { session: session.field(), rows: Some(rows), include_styles: Some(true) }))
+fn buffer(session: SessionId, rows: pb::RowRange) -> RowsRequest {
+    let request = pb::BufferRequest { session: session.field(), rows: Some(rows), include_styles: Some(true) };
+    RowsRequest(Request(Body::Buffer(request)))
 }
 
 pub fn row_counts(session: SessionId) -> Request {
@@ -221,8 +237,9 @@ pub fn prompt_ids(session: SessionId) -> Request {
     Request(Body::PromptIds(pb::PromptIdsRequest { session: session.field() }))
 }
 
-pub fn prompt(session: SessionId, id: &str) -> Request {
-    Request(Body::Prompt(pb::PromptRequest { session: session.field(), id: Some(id.into()) }))
+/// With no id, the newest prompt.
+pub fn prompt(session: SessionId, id: Option<&str>) -> Request {
+    Request(Body::Prompt(pb::PromptRequest { session: session.field(), id: id.map(str::to_owned) }))
 }
 
 pub fn subscription(topic: pb::Topic, session: Option<SessionId>, subscribe: bool) -> Request {
@@ -298,7 +315,7 @@ mod tests {
     #[test]
     fn no_topic_sees_keys_or_registers_a_function() {
         let topics: Vec<i32> = (0..100).filter(|number| pb::Topic::try_from(*number).is_ok()).collect();
-        assert_eq!(topics, [2, 3, 7, 8, 9]);
+        assert_eq!(topics, [2, 3, 6, 7, 8, 9]);
     }
 
     #[test]

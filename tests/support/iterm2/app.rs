@@ -146,8 +146,10 @@ impl App {
                     1
                 }
                 Event::CommandStart(command) => {
-                    session.set("jobName", json!(command.split(' ').next()));
-                    session.set("lastCommand", json!(command));
+                    if !command.is_empty() {
+                        session.set("jobName", json!(command.split(' ').next()));
+                        session.set("lastCommand", json!(command));
+                    }
                     prompt.command_start = Text::some(&command);
                     2
                 }
@@ -265,6 +267,8 @@ impl Session {
 
     fn obey(&mut self, osc: &str) {
         if let Some(path) = osc.strip_prefix("1337;CurrentDir=") {
+            self.set("path", json!(path));
+        } else if let Some(path) = osc.strip_prefix("7;file://").and_then(|url| Some(&url[url.find('/')?..])) {
             self.set("path", json!(path));
         } else if let Some((name, value)) = osc.strip_prefix("1337;SetUserVar=").and_then(|rest| rest.split_once('=')) {
             let value = base64::engine::general_purpose::STANDARD.decode(value).unwrap_or_default();

@@ -44,8 +44,8 @@ pub fn encode(cells: &[Cell], columns: Range<usize>, with_styles: bool) -> Row {
             _ => row.cells.push(CellRun { units, repeats: Some(1) }),
         }
         if with_styles {
-            let same =
-                column > columns.start && cells[column - 1].fg == cell.fg && cells[column - 1].flags == cell.flags;
+            let looks = |cell: &Cell| (cell.fg, cell.bg, cell.flags);
+            let same = column > columns.start && looks(&cells[column - 1]) == looks(cell);
             match row.styles.last_mut() {
                 Some(run) if same => run.repeats = Some(run.repeats() + 1),
                 _ => row.styles.push(style(cell)),
@@ -69,14 +69,19 @@ fn style(cell: &Cell) -> StyleRun {
         repeats: Some(1),
         ..StyleRun::default()
     };
-    match cell.fg {
-        Color::Named(name) if (name as u32) < 16 => style.foreground = Some(name as u32),
-        Color::Named(_) => style.default_foreground = Some(0),
-        Color::Indexed(index) => style.foreground = Some(index.into()),
+    (style.foreground, style.default_foreground, style.rgb_foreground) = color(cell.fg);
+    (style.background, style.default_background, style.rgb_background) = color(cell.bg);
+    style
+}
+
+/// A colour as one of an index, the default, or its components.
+fn color(color: Color) -> (Option<u32>, Option<i32>, Option<Rgb>) {
+    match color {
+        Color::Named(name) if (name as u32) < 16 => (Some(name as u32), None, None),
+        Color::Named(_) => (None, Some(0), None),
+        Color::Indexed(index) => (Some(index.into()), None, None),
         Color::Spec(rgb) => {
-            style.rgb_foreground =
-                Some(Rgb { red: Some(rgb.r.into()), green: Some(rgb.g.into()), blue: Some(rgb.b.into()) });
+            (None, None, Some(Rgb { red: Some(rgb.r.into()), green: Some(rgb.g.into()), blue: Some(rgb.b.into()) }))
         }
     }
-    style
 }

@@ -6,10 +6,10 @@ use pty_process::blocking::{Pts, Pty};
 use serde_json::{Value, json};
 
 use super::super::lock;
-use super::Shared;
 use super::app::{Place, Session};
 use super::variables::Scope;
 use super::wire::Position;
+use super::{Shared, Version};
 
 /// A handle that can be cloned into a hook or a thread. A new pane is 80 by 24 and keeps 1,000 rows.
 #[derive(Clone)]
@@ -63,9 +63,19 @@ impl Pane {
         self.feed(text.replace('\n', "\r\n").as_bytes());
     }
 
+    /// What this version's shell scripts add to a prompt's mark and to its exit status.
+    pub(super) fn mark_tag(&self) -> &'static str {
+        if lock(&self.shared.app).version >= Version::V3_7 { ";aid=shell" } else { "" }
+    }
+
+    /// Tells the terminal the directory, as oh-my-zsh does before each prompt. It leaves a mark.
+    pub fn report_directory(&self, path: &str) {
+        self.print(&format!("\x1b]7;file://host{path}\x07"));
+    }
+
     /// Shows a marked prompt.
     pub fn prompt(&self) {
-        self.print("\x1b]133;A\x07$ \x1b]133;B\x07");
+        self.print(&format!("\x1b]133;A{}\x07$ \x1b]133;B\x07", self.mark_tag()));
     }
 
     /// Starts a command at the marked prompt.
@@ -75,7 +85,7 @@ impl Pane {
 
     /// Ends the command and shows the next prompt.
     pub fn end_command(&self, status: u32) {
-        self.print(&format!("\x1b]133;D;{status}\x07"));
+        self.print(&format!("\x1b]133;D;{status}{}\x07", self.mark_tag()));
         self.prompt();
     }
 
@@ -84,6 +94,11 @@ impl Pane {
         self.start_command(command);
         self.print(output);
         self.end_command(status);
+    }
+
+    /// Ctrl-C at the marked prompt, after typing this.
+    pub fn abandon(&self, typed: &str) {
+        self.command(typed, "", 130);
     }
 
     pub fn resize(&self, columns: usize, rows: usize) {

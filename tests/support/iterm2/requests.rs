@@ -6,8 +6,10 @@ use super::app::{App, LAYOUT_CHANGE, NEW_SESSION, PROMPT, Place, SCREEN_UPDATE, 
 use super::wire::{self, Reply, Request, Status, Strings, WindowedRange};
 use super::{Logged, Version, cells};
 
-/// A long run must not grow without bound.
+/// The most requests that the log keeps, so that a long run does not grow without bound.
 const LOG_CAPACITY: usize = 10_000;
+/// iTerm2 formats each reply on its main thread, so a larger one would freeze it noticeably.
+const MOST_ROWS: usize = 500;
 const FOCUS_CHANGE: i32 = 9;
 
 impl App {
@@ -43,6 +45,9 @@ impl App {
             self.log.pop_front();
         }
         let rows = reply.get_buffer.as_ref().map_or(0, |buffer| buffer.rows.len());
+        if rows > MOST_ROWS {
+            self.violations.push(format!("{rows} rows were read in one request"));
+        }
         self.log.push_back(Logged { kind, session: session.to_owned(), rows });
         self.requests += 1;
         reply

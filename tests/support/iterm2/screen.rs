@@ -134,6 +134,9 @@ impl Screen {
             [b']', body @ ..] => {
                 let body = body.strip_suffix(b"\x07").or(body.strip_suffix(b"\x1b\\"))?;
                 let body = String::from_utf8_lossy(body);
+                if body.starts_with("7;") {
+                    self.start_prompt(directory, None);
+                }
                 return match body.strip_prefix("133;") {
                     Some(mark) => self.mark(mark, directory),
                     None => Some(Event::Osc(body.into_owned())),

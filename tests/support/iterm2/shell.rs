@@ -24,7 +24,7 @@ pub struct Shell {
 impl Pane {
     /// Starts bash with shell integration in this pane, and waits for its prompt, `$ `.
     pub fn bash(&self) -> Shell {
-        self.start_bash(include_str!("bashrc"), true)
+        self.start_bash(&format!("tag='{}'\n{}", self.mark_tag(), include_str!("bashrc")), true)
     }
 
     /// Starts bash with no shell integration and `prompt` as its `PS1`, and waits for that prompt.

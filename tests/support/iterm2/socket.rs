@@ -1,6 +1,6 @@
 //! The websocket: its handshake, its frames, and the faults that can be put in their way.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -20,6 +20,15 @@ const BINARY: u8 = 0x82;
 const CLOSE: u8 = 0x88;
 const PING: u8 = 0x89;
 const PONG: u8 = 0x8a;
+
+/// More would keep iTerm2's main thread from drawing.
+const MOST_READS_IN_FLIGHT: usize = 2;
+
+struct Frame {
+    kind: u8,
+    payload: Vec<u8>,
+    request: Option<wire::Request>,
+}
 
 pub struct Listener {
     path: String,
@@ -118,9 +127,15 @@ fn serve(mut stream: &UnixStream, shared: &Shared) -> io::Result<()> {
     app.connections.insert(id, Connection { subscriptions: HashMap::new(), outbox, stream: stream.try_clone()? });
     drop(app);
 
-    while let Ok((kind, payload)) = read_frame(&mut reader) {
-        match (kind, wire::Request::decode(payload.as_slice())) {
-            (BINARY, Ok(request)) => dispatch(id, &request, shared),
+    let mut arrived = VecDeque::new();
+    while read_frames(&mut reader, &mut arrived).is_ok() {
+        let reads = arrived.iter().filter(|frame| frame.request.as_ref().is_some_and(|r| r.get_buffer.is_some()));
+        if reads.count() > MOST_READS_IN_FLIGHT {
+            lock(&shared.app).violations.push("too many requests for rows were in flight".into());
+        }
+        let Frame { kind, payload, request } = arrived.pop_front().unwrap();
+        match (kind, request) {
+            (BINARY, Some(request)) => dispatch(id, &request, shared),
             (PING, _) => {
                 lock(&shared.app).connections.get(&id).into_iter().for_each(|to| to.send_frame(PONG, &payload))
             }
@@ -184,7 +199,15 @@ fn judge(request_line: &str, headers: &HashMap<String, &str>, shared: &Shared) -
     401
 }
 
-fn read_frame(reader: &mut impl Read) -> io::Result<(u8, Vec<u8>)> {
+/// Waits until `arrived` holds a frame, and adds all that came with it.
+fn read_frames(reader: &mut BufReader<&UnixStream>, arrived: &mut VecDeque<Frame>) -> io::Result<()> {
+    while arrived.is_empty() || !reader.buffer().is_empty() {
+        arrived.push_back(read_frame(reader)?);
+    }
+    Ok(())
+}
+
+fn read_frame(reader: &mut impl Read) -> io::Result<Frame> {
     fn take<const N: usize>(reader: &mut impl Read) -> io::Result<[u8; N]> {
         let mut bytes = [0; N];
         reader.read_exact(&mut bytes).map(|()| bytes)
@@ -199,5 +222,5 @@ fn read_frame(reader: &mut impl Read) -> io::Result<(u8, Vec<u8>)> {
     let mut payload = vec![0; length];
     reader.read_exact(&mut payload)?;
     payload.iter_mut().zip(mask.iter().cycle()).for_each(|(byte, mask)| *byte ^= mask);
-    Ok((kind, payload))
+    Ok(Frame { kind, request: wire::Request::decode(payload.as_slice()).ok(), payload })
 }
