@@ -1,169 +1,209 @@
-//! What questions, dialogs, prompts and programs look like, as data.
+//! Rules and agents, as a rule file states them. docs/detection.md describes each key.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
 
 use super::State;
+use super::program::is_part_of_version;
 
+/// The owner of the rules for panes that hold no agent.
+pub const PROMPT: &str = "prompt";
+/// The owner of the rules that apply to every agent.
+pub const EVERY_AGENT: &str = "agent";
+/// The agent that stands in for those that have no file.
+pub const OTHER_AGENT: &str = "other";
+
+/// One thing that a program draws, and the state that it shows.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rule {
-    /// Starts the evidence.
-    pub name: &'static str,
+    /// `OWNER.NAME`, where the owner is an agent's name, `agent` or `prompt`.
+    pub id: Spanned<String>,
     pub state: State,
+    #[serde(rename = "where")]
     pub place: Place,
-    pub pattern: Pattern,
+    /// Narrows the place to this many lines of text at its end.
+    pub lines: Option<usize>,
+    pub pattern: Spanned<Pattern>,
+    /// The rule does not hold if this matches in the same place.
+    pub unless: Option<Spanned<Pattern>>,
+    /// The rule holds only once the screen has stood still for this many seconds.
+    pub still_s: Option<u64>,
+    /// Starts the evidence.
+    says: Option<String>,
+    /// The question's text, where the screen has none.
+    pub question: Option<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub examples: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub counterexamples: Vec<String>,
+    /// It comes from the person's own file.
+    #[serde(skip)]
+    pub is_own: bool,
 }
 
-/// Where a rule's pattern must match. None applies while the cursor is at a shell prompt.
-#[derive(Clone, Copy)]
+impl Rule {
+    pub fn id(&self) -> &str {
+        self.id.get_ref()
+    }
+
+    pub fn owner(&self) -> &str {
+        self.id().split_once('.').map_or("", |(owner, _)| owner)
+    }
+
+    /// The words that start the evidence: `says`, or else the rule's name.
+    pub fn label(&self) -> String {
+        let name = || self.id().split_once('.').map_or(self.id(), |(_, name)| name).replace('-', " ");
+        self.says.clone().unwrap_or_else(name)
+    }
+}
+
+/// The part of a pane in which a rule's pattern must match.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Place {
-    /// The cursor's line. An answered question has the cursor below it.
+    Screen,
+    Title,
+    /// The names of the foreground processes, outermost first, with spaces between them.
+    Processes,
+    /// The cursor's line, unless the person is typing a message or an expression on it.
     Cursor,
-    /// The cursor's line when it is the last; the only place that counts inside an editor or a pager.
+    /// The cursor's line when it is the last. It counts inside an editor or a pager too.
     LastLine,
     /// The last line of text, with the cursor waiting below it.
     AboveCursor,
-    /// Near the bottom, with no input box or later output below it.
-    Dialog,
-    /// Any of the last few lines.
+    /// A line of a menu near the bottom, with no later output below it.
+    Menu,
+    /// An agent's input box.
+    Input,
+    /// What is above the input box, or the whole screen if there is none.
+    AboveInput,
+    /// The newest entry of the conversation, and what follows it down to the input box.
+    LastEntry,
+    /// What is below the input box, or the last few lines if there is none.
     Footer,
+    /// What is below the input box, or the whole screen if there is none. Nothing while the cursor is in the box.
+    Dialog,
 }
 
-/// A regex compiled on first use. Classes are ASCII, so that it compiles fast: other characters go in alternations.
+/// How to tell that a coding agent is in a pane, and how its screen is laid out.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    pub name: Spanned<String>,
+    /// The names of its processes. A final `*` stands for any ending, and `VERSION` for a name such as `2.1.3`.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub programs: Vec<String>,
+    /// The npm packages that hold it, for a script whose own name says nothing, such as `cli.js`.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub packages: Vec<String>,
+    /// Plain texts that give it away on the screen. They are no patterns, so that looking for them compiles nothing.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub looks: Vec<String>,
+    /// The same, for the title.
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub titles: Vec<String>,
+    /// Matches the whole input box. The lowest match counts.
+    pub input: Option<Spanned<Pattern>>,
+    /// Matches the first line of an entry in the conversation.
+    pub entry: Option<Spanned<Pattern>>,
+    /// Matches a line that looks like an entry, and is only a notice.
+    pub aside: Option<Spanned<Pattern>>,
+    /// It prints line by line, and shows its prompt only when it is not working.
+    pub hides_input_while_working: Option<bool>,
+}
+
+impl Agent {
+    pub fn name(&self) -> &str {
+        self.name.get_ref()
+    }
+
+    pub fn runs_as(&self, process: &str) -> bool {
+        self.programs.iter().any(|program| match program.strip_suffix('*') {
+            Some(start) => process.starts_with(start),
+            None if program == "VERSION" => {
+                process.matches('.').count() == 2 && process.chars().all(is_part_of_version)
+            }
+            None => program == process,
+        })
+    }
+
+    /// Whether a path is that of a script in one of its packages. The tools that it bundles, such as `rg`, are not.
+    pub fn is_installed_at(&self, path: &str) -> bool {
+        let in_package = path.rsplit_once("node_modules/").map_or("", |(_, rest)| rest);
+        let holds = |package: &String| in_package.strip_prefix(package).is_some_and(|rest| rest.starts_with('/'));
+        path.ends_with("js") && self.packages.iter().any(holds)
+    }
+
+    /// Adds the lists of `other`, and takes whichever other keys it sets.
+    pub fn amend(&mut self, other: Agent) {
+        self.programs.extend(other.programs);
+        self.packages.extend(other.packages);
+        self.looks.extend(other.looks);
+        self.titles.extend(other.titles);
+        self.input = other.input.or(self.input.take());
+        self.entry = other.entry.or(self.entry.take());
+        self.aside = other.aside.or(self.aside.take());
+        self.hides_input_while_working = other.hides_input_while_working.or(self.hides_input_while_working);
+    }
+}
+
+/// A regex in which `^` and `$` match at each line.
+///
+/// A built-in one is compiled on first use, and with ASCII classes, which is many times faster: other characters go
+/// in alternations or in `(?u:…)`.
+#[derive(Deserialize)]
+#[serde(from = "String")]
 pub struct Pattern {
-    source: &'static str,
+    source: Cow<'static, str>,
     compiled: OnceLock<Regex>,
 }
 
+impl From<String> for Pattern {
+    fn from(source: String) -> Self {
+        Pattern { source: source.into(), compiled: OnceLock::new() }
+    }
+}
+
 impl Pattern {
-    const fn new(source: &'static str) -> Self {
-        Pattern { source, compiled: OnceLock::new() }
+    pub const fn new(source: &'static str) -> Self {
+        Pattern { source: Cow::Borrowed(source), compiled: OnceLock::new() }
     }
 
-    pub fn is_match(&self, line: &str) -> bool {
-        let compile = || RegexBuilder::new(self.source).unicode(false).build().expect("tests compile every pattern");
-        self.compiled.get_or_init(compile).is_match(line.as_bytes())
+    /// Compiles a person's pattern now, and with Unicode classes, as they would expect.
+    pub fn compile_as_unicode(&self) -> Result<(), regex::Error> {
+        let regex = self.compile(true)?;
+        self.compiled.get_or_init(|| regex);
+        Ok(())
+    }
+
+    pub fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| self.compile(false).expect("tests compile every built-in pattern"))
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        !text.is_empty() && self.regex().is_match(text.as_bytes())
+    }
+
+    fn compile(&self, unicode: bool) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(&self.source).unicode(unicode).multi_line(true).build()
     }
 }
 
-const fn question(name: &'static str, place: Place, pattern: &'static str) -> Rule {
-    sign(name, State::NeedsInput, place, pattern)
-}
-
-const fn sign(name: &'static str, state: State, place: Place, pattern: &'static str) -> Rule {
-    Rule { name, state, place, pattern: Pattern::new(pattern) }
-}
-
-/// Signs that the person is being asked something. They outrank marks and job names. The first match wins.
-#[rustfmt::skip]
-pub static QUESTIONS: [Rule; 17] = [
-    question("host key question", Place::Cursor, r"\(yes/no(?:/\[fingerprint\])?\)\?$|type 'yes', 'no' or the fingerprint:$"),
-    question("password prompt", Place::Cursor,
-        r"(?i)\b(?:password|pass ?phrase|passcode|pin|otp|token|(?:verification|authentication|mfa|2fa) code)\b(?:[^:]|:\S){0,160}:(?: ?(?:\*+|🔑))?$"),
-    question("yes/no question", Place::Cursor,
-        r"(?i)[\[(](?:\[?y\]?(?:es)?(?: ?[/,|] ?| or )\[?n\]?o?|no?/y(?:es)?|nyae)(?:[/,][^\])]{1,40})?[\])](?: ?[\[(][\w =:]{1,16}[\])])?(?: ?(?:[:?>]|›|»))*(?: (?:false|true))?$"),
-    question("yes/no question", Place::Cursor, r"(?i)\(y\)es/\(n\)o.*:$|\by/n\b ?[:?]?$|(?:›|») no / yes$|\[A\]ll, \[N\]one.*:$"),
-    question("pager", Place::LastLine, r"^(?::|\(END\)|.*--More--.*|lines \d+-\d+\S*(?: \(END\)| \d+%)?|.*\(press h for help or q to quit\)|.*\(press RETURN\))$"),
-    question("editor question", Place::LastLine, r"^Press ENTER or type command to continue|\(Q\)uit, \(A\)bort:$"),
-    question("approval dialog", Place::Dialog,
-        r"Allow once +Allow always +Reject|^\W*Run \(once\) \(y\)|^\W*Waiting for user confirmation\.\.\.$|^Allow \(a\) +Allow for Session"),
-    question("menu", Place::Dialog, r"^(?:❯|›|>|●|▶|➜|→) ?\d{1,2}[.)] \S"),
-    question("menu", Place::Dialog,
-        r"(?i)\b(?:enter|return) (?:to )?(?:confirm|select|submit)\b.*\besc\b|[(\[]use arrow(?: key)?s|use (?:the )?arrow[- ]keys(?:\. return| to navigate)|press <space> to select|↑.?↓ (?:to )?(?:navigate|move)"),
-    question("menu", Place::Dialog, r"^(?:● .+ / ○ .+|○ .+ / ● .+)$|^◆  \S.*[?:]$"),
-    question("menu", Place::Dialog, r"^(?:<(?:Yes|Ok|OK)> +<(?:No|Cancel)>|< Yes > +< No +>)$"),
-    question("waiting for a key", Place::Cursor, PRESS_A_KEY),
-    question("menu", Place::Cursor, r"^(?:#\?|\?#|What now>)$"),
-    question("question", Place::Cursor,
-        r"(?i)^(?:please )?(?:enter|type|choose|select|pick|provide|confirm|username|login|email)\b.*:$|^\? \S.*(?:[?:)]|›)$|^[\w ]+: \([^)]*\)$"),
-    question("question", Place::Cursor, r"(?i)\b(?:choice|selection)(?: [\[(][^\])]*[\])])?:$|^[a-z].* \[[^\]]*\]:$"),
-    question("question", Place::Cursor, r#"\w.*[\w'")\]]\?(?: [\[(][^\])]*[\])])?:?$|\] \?$|^\[sudo\] .*:$"#),
-    question("yes/no question", Place::AboveCursor, r"\[y/n/t\]:$"),
-];
-
-/// Weaker signs, tried when no status was reported and marks show no finished command.
-#[rustfmt::skip]
-pub static SIGNS: [Rule; 7] = [
-    // A hung agent shows the same spinner as a working one.
-    sign("agent shows a spinner", State::Unknown, Place::Footer, SPINNER),
-    sign("agent at its input box", State::Idle, Place::Footer,
-        r"^\? for shortcuts|Type your message or @path/to/file|^› Ask Codex to do anything|⏎ send|\(shift\+tab to cycle\)"),
-    sign("interpreter prompt", State::Idle, Place::LastLine,
-        r"^(?:>>>|In \[\d+\]:|irb\S*>|iex\S*>|\w+=[#>]|(?:mysql|sqlite|ghci|julia|sftp|architect|ask)>|\((?:Pdb|gdb|lldb)\)|[\d.]+:\d+>)$"),
-    // Enter alone is an answer too, and leaves the same screen.
-    sign("question that may have been answered", State::Unknown, Place::AboveCursor, r"(?i)(?:\?|\by(?:es)?/no?[\])]:?)$"),
-    sign("question that may have been answered", State::Unknown, Place::AboveCursor, PRESS_A_KEY),
-    sign("possible prompt", State::Unknown, Place::Cursor, r"[:>]$|(?i:\by(?:es)?/no?[\])])"),
-    sign("possible input box", State::Unknown, Place::Footer, r"^(?:>|❯|›)$|^(?:❯|›) "),
-];
-
-const PRESS_A_KEY: &str = r"(?i)(?:^|[.!,:] |\W )(?:please )?(?:press|hit) [\[<]?(?:enter|return|any key)\b.*$";
-const SPINNER: &str =
-    r"(?i)\b(?:esc|ctrl\+c) (?:to )?(?:interrupt|stop)\b(?:$|\)| ·| •|  )|\(esc to cancel, \d|^\W+ \w+…(?:$| \()";
-
-pub static BUSY: Pattern = Pattern::new(SPINNER);
-
-/// A prompt, and perhaps a command being typed at it.
-pub static SHELL_PROMPT: Pattern = Pattern::new(concat!(
-    r"^(?:\(\S+\) )?(?:",
-    r"\[?[\w.-]+@[\w.-]+(?:[: ]\S*){0,2}(?: \(\S+\))? ?[$#%>]", // user@host:~/src$
-    r"|[\w.-]+:\S+ \w+\$",                                      // host:src user$
-    r"|(?:[A-Za-z~/][\w./~-]* ?)?[$#%]",                        // $, bash-5.2$, host%
-    r"|(?:[~/]\S*(?: \S+){0,3} |╰─|└─)?(?:❯|➜|λ|\$)",           // themes
-    r"|(?:PS )?[~/]\S*(?: \(\S+\))?>",                          // fish, PowerShell
-    r")(?: |$)",
-));
-pub static EMPTY_PROMPT: Pattern = Pattern::new(r"(?:[$#%>]|❯|λ)$");
-
-/// The line of an agent or a shell on which the person types.
-pub static INPUT_BOX: Pattern = Pattern::new(r"^(?:>|❯|›)(?:$| |\xC2\xA0)");
-/// What follows an agent's or an interpreter's prompt is the person's own text.
-pub static TYPED_INPUT: Pattern =
-    Pattern::new(r"^(?:[\w=-]*>+|❯|›|In \[\d+\]:|\w+=#|\((?:Pdb|gdb|lldb)\))(?: |\xC2\xA0)");
-pub static OPTION: Pattern = Pattern::new(r"^(?:(?:❯|›|>|●|○|▶|➜|→) ?)?\d{1,2}[.)] \S|^(?:❯|●|○|◯|◉|◻|◼) \S");
-pub static QUESTION: Pattern = Pattern::new(r"\S\?(?:$| +[(\[]| ›)|^\? \S|Permission required");
-pub static KEY_HINT: Pattern = Pattern::new(r"(?i)\b(?:enter|esc) to \w");
-
-/// 128 plus SIGINT, SIGPIPE (quitting a pager), and SIGTSTP on macOS and on Linux.
-pub const STOPPED_BY_THE_PERSON: &[i32] = &[130, 141, 146, 148];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Program {
-    Shell,
-    Editor,
-    Pager,
-    /// Shows another machine's or container's terminal, or another multiplexer's.
-    Remote,
-    /// Spends its life waiting for the person, so that its presence says nothing of work.
-    Interactive,
-    /// Runs servers and scripts, but also agents.
-    Runtime,
-    /// Anything else: it is taken to work until it ends.
-    Batch,
-}
-
-#[rustfmt::skip]
-const PROGRAMS: &[(Program, &[&str])] = &[
-    (Program::Shell, &["sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh", "login"]),
-    (Program::Editor, &["vi", "vim", "vim.basic", "view", "nvim", "nano", "pico", "emacs", "emacsclient", "hx", "micro", "kak"]),
-    (Program::Pager, &["less", "more", "most", "man", "pager", "bat", "delta"]),
-    (Program::Remote, &["ssh", "mosh", "mosh-client", "et", "telnet", "tmux", "screen", "zellij", "su"]),
-    (Program::Interactive, &[
-        "claude", "codex", "gemini", "aider", "opencode", "cursor-agent", "copilot", "goose", "amp", "crush", "qwen",
-        "ipython", "irb", "psql", "mysql", "sqlite", "redis-cli", "mongosh", "gdb", "lldb", "ghci", "iex", "sftp", "fzf",
-    ]),
-    (Program::Runtime, &["node", "bun", "deno", "python", "uv", "uvx", "npx", "docker", "podman", "kubectl", "sudo"]),
-];
-
-impl Program {
-    pub fn of(job: &str) -> Program {
-        let file = job.rsplit('/').next().unwrap_or(job).trim_start_matches('-');
-        match file.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-            // Claude Code's binary is named for its version, and Codex's for its platform.
-            name if name.is_empty() || name.starts_with("codex-") => Program::Interactive,
-            name => (PROGRAMS.iter())
-                .find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
-                .map_or(Program::Batch, |&(program, _)| program),
-        }
+/// Reads a list of texts, or one text that was written without brackets.
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a text in quotes, or a list of them")]
+    enum Texts {
+        One(String),
+        Many(Vec<String>),
     }
+    Ok(match Texts::deserialize(deserializer)? {
+        Texts::One(text) => vec![text],
+        Texts::Many(texts) => texts,
+    })
 }

@@ -1,0 +1,72 @@
+//! What sort of program a job's name stands for.
+
+use super::Observation;
+use crate::model::Holder;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Program {
+    Shell,
+    Editor,
+    Pager,
+    /// Shows another machine's or container's terminal, or another multiplexer's.
+    Remote,
+    /// Spends its life waiting for the person, so that its presence says nothing of work.
+    Interactive,
+    /// Runs servers and scripts, but also agents.
+    Runtime,
+    /// Anything else: it is taken to work until it ends.
+    Batch,
+}
+
+#[rustfmt::skip]
+const PROGRAMS: &[(Program, &[&str])] = &[
+    (Program::Shell, &["sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh", "login"]),
+    (Program::Editor, &[
+        "vi", "vim", "vim.basic", "vim.tiny", "vim.nox", "vim.gtk", "editor",
+        "view", "nvim", "nano", "pico", "emacs", "emacsclient", "hx", "micro", "kak",
+    ]),
+    (Program::Pager, &["less", "more", "most", "man", "pager", "bat", "delta"]),
+    (Program::Remote, &["ssh", "mosh", "mosh-client", "et", "telnet", "tmux", "screen", "zellij", "su"]),
+    (Program::Interactive, &[
+        "ipython", "irb", "psql", "mysql", "sqlite", "redis-cli", "mongosh", "gdb", "lldb", "ghci", "iex", "sftp", "fzf",
+    ]),
+    (Program::Runtime, &["node", "bun", "deno", "python", "uv", "uvx", "npx", "docker", "podman", "kubectl", "sudo"]),
+];
+
+impl Program {
+    /// The sort of the pane's foreground program, by the process table where that says more than the job's name.
+    pub fn in_foreground(seen: &Observation) -> Option<Program> {
+        let by_name = seen.job.map(Program::named);
+        let Some(foreground) = seen.foreground else { return by_name };
+        match foreground.holder {
+            Holder::Shell => Some(Program::Shell),
+            Holder::Passage => Some(Program::Remote),
+            // git and man leave the screen to an editor or a pager that they start.
+            Holder::Program => (foreground.names.iter().rev().map(|name| Program::named(name)))
+                .find(|program| matches!(program, Program::Editor | Program::Pager))
+                .or(by_name),
+        }
+    }
+
+    fn named(job: &str) -> Program {
+        let name = file_name(job).trim_end_matches(is_part_of_version);
+        (PROGRAMS.iter())
+            .find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+            .map_or(Program::Batch, |&(program, _)| program)
+    }
+}
+
+/// A job's name without its directory, or the dash of a login shell.
+pub fn file_name(job: &str) -> &str {
+    job.rsplit('/').next().unwrap_or(job).trim_start_matches('-')
+}
+
+/// A program's name without its directory, or the extension of a script or a Windows build.
+pub fn program_name(path: &str) -> &str {
+    let name = file_name(path);
+    [".js", ".mjs", ".cjs", ".py", ".exe"].iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name)
+}
+
+pub fn is_part_of_version(c: char) -> bool {
+    c.is_ascii_digit() || c == '.'
+}
