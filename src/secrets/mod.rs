@@ -3,20 +3,19 @@
 //! One pass over the text looks for keywords. Only a line that holds one is examined, and only by the rules that the
 //! keyword names.
 
+mod cut_token;
 mod named_value;
+mod names;
+mod nearby_value;
 mod private_key;
 mod rules;
+mod scan;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{LazyLock, OnceLock};
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::bytes::{Regex, RegexBuilder};
-
-use rules::{NAME_KEYWORDS, RULES};
 
 /// How every marker starts. The kind and `]` follow.
 pub const MARKER_PREFIX: &str = "[REDACTED:";
@@ -68,6 +67,7 @@ struct Span {
     kind: &'static str,
 }
 
+/// The secrets in `text`, such that replacing them leaves none.
 fn spans(text: &str) -> Vec<Span> {
     let found = candidates(text);
     let mut settled = Vec::with_capacity(found.len());
@@ -89,81 +89,9 @@ fn spans(text: &str) -> Vec<Span> {
 
 /// What the rules match outside markers, sorted and merged.
 fn candidates(text: &str) -> Vec<Span> {
-    let mut found = Vec::new();
-    let mut line = 0..0;
-    let mut rules_tried = 0u128;
-    let mut names_read_to = 0;
-    for hit in KEYWORDS.searcher.find_overlapping_iter(text) {
-        if hit.start() >= line.end {
-            line = line_around(text, hit.start());
-            rules_tried = 0;
-        }
-        match KEYWORDS.triggers[hit.pattern().as_usize()] {
-            Trigger::Rule(index) if rules_tried & (1 << index) == 0 && RULES[index].may_start(text, hit.range()) => {
-                rules_tried |= 1 << index;
-                apply_rule(index, text, line.clone(), &mut found);
-            }
-            Trigger::Name if hit.start() >= names_read_to => {
-                let reading = named_value::read(&text[line.clone()], hit.start() - line.start);
-                names_read_to = line.start + reading.resume_at;
-                found.extend(reading.secret.map(|span| Span { range: shift(span.range, line.start), ..span }));
-            }
-            Trigger::Armour if rules_tried & ARMOUR_TRIED == 0 => {
-                rules_tried |= ARMOUR_TRIED;
-                private_key::find_body(text, line.clone(), &mut found);
-            }
-            _ => {}
-        }
-    }
+    let mut found = scan::scan(text);
     found.retain(|span| !touches_marker(text, &span.range));
     merge(found)
-}
-
-/// What to do on seeing a keyword.
-#[derive(Clone, Copy)]
-enum Trigger {
-    /// Try this entry of `RULES` on the line.
-    Rule(usize),
-    /// See whether the keyword is part of a name that is given a value.
-    Name,
-    /// See whether the line opens or closes a private key.
-    Armour,
-}
-
-/// The bit after those of the rules, in the set of what was tried on a line.
-const ARMOUR_TRIED: u128 = 1 << RULES.len();
-
-struct Keywords {
-    searcher: AhoCorasick,
-    triggers: Vec<Trigger>,
-}
-
-static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
-    let (keywords, triggers): (Vec<&str>, _) = (RULES.iter().enumerate())
-        .flat_map(|(index, rule)| rule.keywords.iter().map(move |&keyword| (keyword, Trigger::Rule(index))))
-        .chain(NAME_KEYWORDS.iter().map(|&keyword| (keyword, Trigger::Name)))
-        .chain([(private_key::KEYWORD, Trigger::Armour)])
-        .unzip();
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(keywords)
-        .expect("the keywords are few and short");
-    Keywords { searcher, triggers }
-});
-
-fn apply_rule(index: usize, text: &str, line: Range<usize>, found: &mut Vec<Span>) {
-    static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
-    let rule = &RULES[index];
-    let regex = COMPILED[index]
-        .get_or_init(|| RegexBuilder::new(rule.pattern).unicode(false).build().expect("tests compile every rule"));
-    for captures in regex.captures_iter(text[line.clone()].as_bytes()) {
-        let secret = captures.iter().flatten().last().expect("group 0 always matches");
-        let range = shift(secret.range(), line.start);
-        if text.get(range.clone()).is_some_and(rule.confirm) {
-            found.push(Span { range, kind: rule.kind });
-        }
-    }
 }
 
 /// Bounds the search for a marker's ends, which would otherwise be as long as the line.
@@ -224,6 +152,7 @@ fn line_around(text: &str, at: usize) -> Range<usize> {
     start..memchr::memchr(b'\n', after).map_or(text.len(), |newline| at + newline)
 }
 
+/// A range within a line, as a range within the text in which that line starts at `by`.
 fn shift(range: Range<usize>, by: usize) -> Range<usize> {
     range.start + by..range.end + by
 }

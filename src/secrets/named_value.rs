@@ -1,13 +1,10 @@
-//! Reads `name = value` in its many spellings, and tells a secret value from code, a path or a placeholder.
+//! Reads `name = value` in its usual spellings. There the syntax speaks for a secret, so even a weak one is found.
 
 use std::ops::Range;
 
 use super::Span;
-use super::private_key::looks_encoded;
-use super::rules::{
-    HARMLESS_TOKENS, HARMLESS_WORDS, PASSWORD_ABBREVIATIONS, SECRET_ENDINGS, SECRET_WORDS, SETTING_COMMANDS,
-    is_ordinary_word,
-};
+use super::names::{Meaning, SETTING_COMMANDS, meaning};
+use super::values::{is_code, is_identifier, is_literal, is_ordinary_word, is_path, is_uuid, is_version, looks_random};
 
 pub struct Reading {
     pub secret: Option<Span>,
@@ -18,13 +15,10 @@ pub struct Reading {
 /// A harmless value is searched for names of its own only up to this length, which keeps the work linear.
 const LONGEST_REREAD_VALUE: usize = 256;
 
-/// Reads the name around byte `keyword_at` of `line`, and its value if it has one.
-pub fn read(line: &str, keyword_at: usize) -> Reading {
-    let is_name_char = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
-    let before = line[..keyword_at].trim_end_matches(is_name_char);
-    let after_name = line[keyword_at..].trim_start_matches(is_name_char);
-    let name_end = line.len() - after_name.len();
-    let name = &line[before.len()..name_end];
+/// Reads the value, if it has one, of the name at these bytes of `line`.
+pub fn read(line: &str, name: Range<usize>) -> Reading {
+    let name_end = name.end;
+    let (before, name, after_name) = (&line[..name.start], &line[name.clone()], &line[name_end..]);
     let nothing = Reading { secret: None, resume_at: name_end };
 
     let Some((separator, rest)) = separator(before, name, after_name) else { return nothing };
@@ -37,39 +31,6 @@ pub fn read(line: &str, keyword_at: usize) -> Reading {
         None if range.len() > LONGEST_REREAD_VALUE => Reading { secret: None, resume_at: range.end },
         None => nothing,
     }
-}
-
-/// Whether `value` is the thing itself, and not a variable, a template or a mask that stands for it.
-pub fn is_literal(value: &str) -> bool {
-    let is_variable = value.strip_prefix('$').is_some_and(|rest| {
-        let name = rest.split(['/', ':', '.', ' ']).next().unwrap_or(rest);
-        rest.starts_with(['{', '('])
-            || name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
-            || name.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-    });
-    let is_template = ["{{", "#{", "%(", "`"].iter().any(|opening| value.starts_with(opening))
-        || [('<', '>'), ('{', '}'), ('%', '%')].iter().any(|&(a, z)| value.starts_with(a) && value.ends_with(z))
-        || matches!(value, "%s" | "%v" | "%q");
-    let is_mask = value.len() <= 3 && !value.contains(char::is_alphanumeric)
-        || value.trim_matches(['*', '•', '.', '-', '#', ' ']).is_empty()
-        || value.ends_with("****")
-        || matches!(value, "[REDACTED]" | "[FILTERED]" | "[MASKED]" | "[redacted]" | "[hidden]");
-    !(is_variable || is_template || is_mask)
-}
-
-pub fn is_more_than_a_word(value: &str) -> bool {
-    is_literal(value) && !is_identifier(value)
-}
-
-/// Whether `value` changes between digits, capitals and small letters more often than names and words do.
-pub fn looks_random(value: &str) -> bool {
-    let changes = value.as_bytes().windows(2).filter(|pair| {
-        let digit_meets_letter =
-            pair.iter().all(u8::is_ascii_alphanumeric) && pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
-        digit_meets_letter || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
-    });
-    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    value.len() >= 12 && changes.count() * if has_digit { 7 } else { 5 } >= value.len()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -90,64 +51,55 @@ fn separator<'a>(before: &str, name: &str, after_name: &'a str) -> Option<(Separ
     if let Some(value) = ["=>", ":=", "?="].iter().find_map(|spelling| operator.strip_prefix(spelling)) {
         Some((Separator::Spaced, value.trim_start()))
     } else if let Some(value) = operator.strip_prefix('=') {
-        let is_tight = operator.len() == after_name.len();
+        // To a shell, `NAME= word` is an empty value and a command. Elsewhere the space means nothing.
+        let is_set_off = value.starts_with([' ', '\t'])
+            && name.contains(char::is_lowercase)
+            && is_plain_word(value.trim_start().trim_start_matches(['"', '\'']));
+        let is_tight = operator.len() == after_name.len() && !is_set_off;
         let reading = if is_tight { (Separator::Equals, value) } else { (Separator::Spaced, value.trim_start()) };
         (!value.starts_with(['=', '~']) || is_tight && !value.starts_with('=')).then_some(reading)
     } else if let Some(value) = operator.strip_prefix(':') {
-        // A bare colon is more often part of `token::parse` or `/etc/passwd:12`. Go prints structs with one.
         let is_mapping = unquoted.is_some()
             || value.starts_with([' ', '\t', '"', '\''])
-            || name == "Password" && !value.starts_with(':');
+            || name == "Password" && !value.starts_with(':')
+            || !before.ends_with(':') && is_plain_word(value);
         (is_mapping && !before.ends_with('/')).then(|| (Separator::Spaced, value.trim_start()))
     } else {
-        let takes_argument = name.starts_with('-')
-            || name.contains('_') && SETTING_COMMANDS.iter().any(|command| before.ends_with(command));
-        let value = after_name.strip_prefix(' ').filter(|value| takes_argument && !value.starts_with(['-', '[']))?;
-        Some((Separator::Flag, value))
+        let takes_argument = name.starts_with('-') || name.contains('_') && follows_setting_command(before);
+        let value = after_name.trim_start_matches([' ', '\t']);
+        let is_argument = value.len() < after_name.len() && !value.starts_with(['-', '[']);
+        let is_wide = after_name.strip_prefix(' ') != Some(value);
+        (takes_argument && is_argument && !(is_wide && is_description(before, value)))
+            .then_some((Separator::Flag, value))
     }
 }
 
-#[derive(Clone, Copy)]
-enum Meaning {
-    /// The name says that its value is a secret of this kind.
-    Secret(&'static str),
-    /// The name only suggests it.
-    Hint,
+/// Whether `text` starts with a value, where the spacing leaves that in doubt. It may as well be the rest of
+/// `token::parse`, `passwd:12:root`, `token:read`, `token= user=me`, minified code or HTML.
+fn is_plain_word(text: &str) -> bool {
+    let text = &text[..text.floor_char_boundary(LONGEST_REREAD_VALUE)];
+    let word = text.split([' ', '\t', '"', '\'']).next().unwrap_or(text).trim_end_matches([',', ';', '}', ')']);
+    word.len() >= 6
+        && word.starts_with(char::is_alphanumeric)
+        && !(word.contains('&') && text[word.len()..].starts_with(';'))
+        && !word.contains([':', ',', ';', '=', '(', '[', '{', '}', '<', '|', '?', '\\', '`'])
 }
 
-fn meaning(name: &str) -> Option<Meaning> {
-    let words = words(name);
-    let is_in = |list: &[&str], word: &str| list.iter().any(|entry| entry.eq_ignore_ascii_case(word));
-    let (last, earlier) = words.split_last()?;
-    let joined = words.concat().to_ascii_lowercase();
-    let previous = earlier.last().copied().unwrap_or_default();
-    if let Some(&(_, kind)) = SECRET_ENDINGS.iter().find(|(ending, _)| joined.ends_with(ending)) {
-        let is_harmless = kind == "token" && is_in(HARMLESS_TOKENS, previous) || words[0].eq_ignore_ascii_case("no");
-        (!is_harmless).then_some(Meaning::Secret(kind))
-    } else if is_in(PASSWORD_ABBREVIATIONS, last) && (!earlier.is_empty() || name == "Pwd") {
-        Some(Meaning::Secret("password"))
-    } else {
-        let is_hint = words.iter().any(|word| is_in(SECRET_WORDS, word))
-            && !words.iter().any(|word| is_in(HARMLESS_WORDS, word))
-            && !matches!(joined.as_str(), "key" | "pwd");
-        is_hint.then_some(Meaning::Hint)
-    }
+fn follows_setting_command(before: &str) -> bool {
+    let ends_with = |command: &&str| {
+        let mut words = before.rsplit([' ', '\t']).filter(|word| !word.is_empty());
+        command.rsplit(' ').all(|expected| words.next() == Some(expected))
+    };
+    before.ends_with([' ', '\t']) && SETTING_COMMANDS.iter().any(ends_with)
 }
 
-/// Splits at punctuation and at the humps of camel case.
-fn words(name: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    for part in name.split(['_', '-', '.']).filter(|part| !part.is_empty()) {
-        let mut start = 0;
-        for (index, pair) in part.as_bytes().windows(2).enumerate() {
-            if pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase() {
-                words.push(&part[start..=index]);
-                start = index + 1;
-            }
-        }
-        words.push(&part[start..]);
-    }
-    words
+/// Whether `text`, which is set off from a flag by a wide gap, is the flag's description in a program's help.
+fn is_description(before_flag: &str, text: &str) -> bool {
+    let only_flags_before =
+        before_flag.split_whitespace().rev().take(3).all(|word| word.starts_with(['-', '*', '/', '#']));
+    let first_word = text.split([' ', '\t']).next().unwrap_or(text);
+    let is_value = first_word.starts_with(['"', '\'']) || first_word.contains(|c: char| c.is_ascii_digit());
+    only_flags_before && !is_value && !text.ends_with('\\')
 }
 
 /// Where the value that starts `text` lies, inside its quotes if it has them, and whether it has.
@@ -231,10 +183,12 @@ impl Pair<'_> {
         }
     }
 
-    /// A bare word may be a weak password, a variable or the start of a sentence: only its setting can tell.
+    /// Judges a bare word by its setting, since it may be a weak password, a variable or the start of a sentence.
     fn word_is_secret(&self, is_likely: bool) -> bool {
         let is_variable = self.after.starts_with([',', ')']) || self.value.contains('.');
-        let ends_line = self.after.is_empty() || self.after.starts_with(" #");
+        let next = self.after.trim_start_matches([' ', '\t']);
+        let is_spaced = next.len() < self.after.len();
+        let ends_line = next.is_empty() || is_spaced && (next.starts_with('#') || next == "\\");
         let is_metavariable = self.name.starts_with('-') && !self.value.contains(char::is_lowercase);
         let is_header = || self.name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("x-"));
         let starts_line = || !self.before.chars().rev().any(char::is_alphabetic) && !self.name.starts_with("self.");
@@ -242,52 +196,11 @@ impl Pair<'_> {
             && !is_metavariable
             && match self.separator {
                 Separator::Equals => true,
-                Separator::Flag => ends_line || self.after.starts_with(" -"),
+                Separator::Flag => ends_line || is_spaced && next.starts_with('-'),
                 Separator::Spaced => {
                     let is_long = self.value.len() >= 16;
                     is_header() || ends_line && (is_likely || is_long) && !self.value.contains('_') && starts_line()
                 }
             }
     }
-}
-
-fn is_identifier(value: &str) -> bool {
-    value.chars().all(|c| c.is_alphabetic() || matches!(c, '_' | '.' | '?' | ':'))
-}
-
-/// A call, an index, a generic type, a path in a module, a reference or a field. `after` is the rest of the line.
-fn is_code(value: &str, after: &str) -> bool {
-    let target = value.trim_start_matches(['&', '*']);
-    let suffix = target.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '!'));
-    let name = &target[..target.len() - suffix.len()];
-    if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || name.split(['.', '_']).any(looks_random) {
-        return false;
-    }
-    if suffix.is_empty() {
-        let is_reference = target.len() < value.len() && is_identifier(name);
-        return is_reference || name.contains('.') && after.starts_with([',', ')', ';']);
-    }
-    // A generated password may hold brackets too, but they seldom close as code's do.
-    let closes_like_code = match suffix.rfind([')', ']', '>']) {
-        Some(at) => !suffix[at + 1..].starts_with(|c| !matches!(c, '.' | '?' | ':' | '(' | '[')),
-        None => suffix.len() == 1 || after.starts_with(',') || after.chars().take(200).any(|c| ")]>{".contains(c)),
-    };
-    suffix.starts_with("::") || suffix.starts_with(['(', '[', '<']) && closes_like_code
-}
-
-/// Base64 may start with a slash too.
-fn is_path(value: &str) -> bool {
-    let is_base64 =
-        value.len() >= 20 && !value.contains(['.', '_', '-']) && looks_encoded(value) && looks_random(value);
-    ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_base64
-}
-
-/// As in `"jsonwebtoken": "^9.0.2"`.
-fn is_version(value: &str) -> bool {
-    let number = value.trim_start_matches(['^', '~', '>', '=', 'v']);
-    number.contains('.') && number.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
-}
-
-fn is_uuid(value: &str) -> bool {
-    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }

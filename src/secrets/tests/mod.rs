@@ -3,14 +3,17 @@
 //! In the corpus, `«kind text»` labels a secret. `‹a36›` stands for 36 random characters of an alphabet in
 //! `generate`, and `‹begin RSA›` for a key's armour, so that no file holds anything that a scanner would report.
 
+use std::sync::LazyLock;
+
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
-const FIRST: &str = include_str!("../../tests/corpus/secrets.txt");
-const SECOND: &str = include_str!("../../tests/corpus/secrets_second.txt");
-const ORDINARY_OUTPUT: &str = include_str!("../../tests/corpus/ordinary_output.txt");
+mod spacing;
+
+const FIRST: &str = include_str!("../../../tests/corpus/secrets.txt");
+const SECOND: &str = include_str!("../../../tests/corpus/secrets_second.txt");
+const ORDINARY_OUTPUT: &str = include_str!("../../../tests/corpus/ordinary_output.txt");
 
 fn generate(spec: &str, rng: &mut fastrand::Rng) -> String {
     let (verb, label) = spec.split_once(' ').unwrap_or((spec, ""));
@@ -61,31 +64,46 @@ fn load(template: &'static str, seed: u64) -> (String, Vec<Secret>) {
     (text, secrets)
 }
 
-/// Prints and returns how many secrets were left wholly or partly readable, and how many clean lines were changed.
-fn misses_and_false_alarms(name: &str, template: &'static str) -> (usize, usize) {
+/// The lines of `secrets_second.txt` whose secret is missed.
+const KNOWN_MISSES: &[&str] = &[
+    "MNEMONIC=\"«secret ‹w5› ‹w6› ‹w4› ‹w7› ‹w5› ‹w6›»\"",
+    "$ gh secret set DEPLOY --body \"«secret ‹a30›»\"",
+    "«password ‹a20›»",
+    "  passphrase: «password ‹w7› ‹w5› ‹w7› ‹w6›»",
+    "db.internal:5432:app:app:«password ‹a12›»",
+    "[Note] A temporary password is generated for root@localhost: «password ‹a5›#‹a6›»",
+];
+
+/// Its clean lines that are changed.
+const KNOWN_FALSE_ALARMS: &[&str] = &["  \"forgotPassword\": \"Forgot your password?\",", "time to first token: 231ms"];
+
+/// The lines with a secret that is left wholly or partly readable, and the clean lines that are changed.
+/// Prints the scores.
+fn misses_and_false_alarms(name: &str, template: &'static str) -> (Vec<&'static str>, Vec<&'static str>) {
     let (text, labelled) = load(template, 1);
     let found = find(&text);
     let lines: Vec<_> = template.lines().collect();
     let covers =
         |a: &Secret, b: &Secret| a.line == b.line && a.range.start <= b.range.start && b.range.end <= a.range.end;
     let missed = labelled.iter().filter(|label| !found.iter().any(|secret| covers(secret, label)));
-    let misses = missed.inspect(|label| println!("  missed: {}", lines[label.line])).count();
+    let misses: Vec<_> = missed.map(|label| lines[label.line]).collect();
     let clean: Vec<_> = (0..lines.len()).filter(|&line| labelled.iter().all(|label| label.line != line)).collect();
     let changed = clean.iter().filter(|&&line| found.iter().any(|secret| secret.line == line));
-    let false_alarms = changed.inspect(|&&line| println!("  false alarm: {}", lines[line])).count();
-    let (secrets, clean) = (labelled.len(), clean.len());
+    let false_alarms: Vec<_> = changed.map(|&line| lines[line]).collect();
+    let (secrets, redacted) = (labelled.len(), labelled.len() - misses.len());
     println!(
-        "{name}: {} of {secrets} secrets redacted, {false_alarms} of {clean} clean lines changed",
-        secrets - misses
+        "{name}: {redacted} of {secrets} secrets redacted, {} of {} clean lines changed",
+        false_alarms.len(),
+        clean.len()
     );
     (misses, false_alarms)
 }
 
 #[test]
 fn corpus_scores() {
-    assert_eq!(misses_and_false_alarms("secrets.txt", FIRST), (0, 0));
-    assert_eq!(misses_and_false_alarms("ordinary_output.txt", ORDINARY_OUTPUT), (0, 0));
-    assert_eq!(misses_and_false_alarms("secrets_second.txt", SECOND), (8, 2));
+    assert_eq!(misses_and_false_alarms("secrets.txt", FIRST), (vec![], vec![]));
+    assert_eq!(misses_and_false_alarms("ordinary_output.txt", ORDINARY_OUTPUT), (vec![], vec![]));
+    assert_eq!(misses_and_false_alarms("secrets_second.txt", SECOND), (KNOWN_MISSES.into(), KNOWN_FALSE_ALARMS.into()));
 }
 
 #[test]
@@ -105,14 +123,33 @@ fn only_the_labelled_bytes_are_found_and_with_their_kind() {
 }
 
 #[test]
-fn every_rule_has_an_example() {
-    let (text, _) = load(FIRST, 1);
-    for (index, rule) in RULES.iter().enumerate() {
-        let mut found = Vec::new();
-        for (newline, _) in text.match_indices('\n') {
-            apply_rule(index, &text, line_around(&text, newline), &mut found);
+fn every_rule_has_its_own_id_and_finds_just_the_secret_in_its_examples() {
+    for (number, rule) in rules::all().enumerate() {
+        let id = rule.id;
+        assert!(rules::all().take(number).all(|earlier| earlier.id != id), "{id} is used twice");
+        assert!(!rule.examples.is_empty(), "{id} has no example");
+        for example in rule.examples {
+            let labelled = expand(example, 1);
+            let line = labelled.replace(['«', '»'], "");
+            let secret = labelled.split(['«', '»']).nth(1).unwrap_or(&line);
+            let matched: Vec<_> = scan::matches(number, rule, &line).map(|range| &line[range]).collect();
+            assert_eq!(matched, [secret], "{id}");
+            assert_eq!(redact(&line), line.replace(secret, &format!("{MARKER_PREFIX}{}]", rule.kind)), "{id}");
         }
-        assert!(!found.is_empty(), "{}", rule.pattern);
+    }
+}
+
+#[test]
+fn what_is_left_of_a_token_that_is_cut_short_is_redacted() {
+    for token in
+        ["ghp_‹a36›", "glpat-‹a20›", "sk-ant-api03-‹a95›", "AKIA‹U16›", "cfut_‹a48›", "dop_v1_‹h64›", "SG.‹a22›.‹a43›"]
+    {
+        let (shortest, token) = (token.find('‹').unwrap() + 8, expand(token, 1));
+        for (end, mark) in (shortest..token.len()).flat_map(|end| ["", ">", "…", "│ Save? │"].map(|mark| (end, mark)))
+        {
+            let line = format!("using {}{mark}", &token[..end]);
+            assert!(!redact(&line).contains(&token[shortest - 8..shortest]), "{line}");
+        }
     }
 }
 
@@ -158,7 +195,17 @@ fn a_window_that_ends_inside_a_key_is_told_to_read_further() {
 fn a_secret_is_found_after_any_amount_of_repetitive_text() {
     let units =
         ["token", "token=$", "token=$a&", "key=\"", "://a:", "curl ", "eyJ", "sk-", "‹begin›", "‹end›\n", "pwd=a,b"];
-    for unit in units.into_iter().chain(["A_TOKEN=1 ", "[REDACTED:", "token=a ", "mysql -p1 "]) {
+    for unit in units.into_iter().chain([
+        "A_TOKEN=1 ",
+        "[REDACTED:",
+        "token=a ",
+        "mysql -p1 ",
+        "token:",
+        "token is ",
+        "ghp_",
+        "--token  ",
+        "api key ",
+    ]) {
         let unit = expand(unit, 1);
         let text = format!("{}\nAPI_TOKEN=last", unit.repeat(64_000 / unit.len()));
         assert_eq!(find(&text).last().map(|secret| secret.line), Some(text.lines().count() - 1), "{unit}");
@@ -181,7 +228,7 @@ fn spliced_text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded(256))]
 
     #[test]
     fn redaction_is_idempotent_and_keeps_the_line_count(text in spliced_text()) {
@@ -199,8 +246,8 @@ proptest! {
     }
 
     #[test]
-    fn outside_keys_a_line_is_redacted_as_it_would_be_alone(text in spliced_text()) {
-        let text = text.replace(private_key::KEYWORD, "");
+    fn outside_keys_a_line_between_blank_ones_is_redacted_as_it_would_be_alone(text in spliced_text()) {
+        let text = text.replace(private_key::KEYWORD, "").replace('\n', "\n\n");
         let one_by_one: Vec<_> = text.split('\n').map(redact).collect();
         prop_assert_eq!(redact(&text), one_by_one.join("\n"));
     }

@@ -1,0 +1,164 @@
+//! One pass over the text for keywords, and the closer look that each of them calls for.
+
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::names::{NAME_KEYWORDS, is_name_char};
+use super::rules::{self, Cue, Rule};
+use super::{Span, cut_token, line_around, merge, named_value, nearby_value, private_key, shift};
+
+/// Everything that any rule takes for a secret, in no order and perhaps overlapping.
+pub fn scan(text: &str) -> Vec<Span> {
+    let mut scan = Scan { text, ..Scan::default() };
+    for hit in KEYWORDS.searcher.find_overlapping_iter(text) {
+        scan.enter_line(hit.start());
+        match KEYWORDS.triggers[hit.pattern()] {
+            Trigger::Rule(number, rule) if rule.is_cued(text, hit.range()) => {
+                scan.try_rule(number, rule);
+                scan.try_cut_token(rule, hit.range());
+            }
+            Trigger::Name if hit.start() >= scan.names_read_to => scan.read_name(hit.start()),
+            Trigger::Armour if scan.is_first_try(ARMOUR) => {
+                private_key::find_body(text, scan.line.clone(), &mut scan.found);
+            }
+            _ => {}
+        }
+    }
+    scan.line = 0..0;
+    for dot in memchr::memchr_iter(b'.', text.as_bytes()).filter(|&dot| starts_two_dots(text.as_bytes(), dot)) {
+        scan.enter_line(dot);
+        for (number, rule) in rules::all().enumerate().filter(|(_, rule)| rule.cue == Cue::TwoDots) {
+            scan.try_rule(number, rule);
+        }
+    }
+    scan.finish()
+}
+
+/// Whether [`Cue::TwoDots`] starts at this dot.
+fn starts_two_dots(text: &[u8], dot: usize) -> bool {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    text.get(dot + 7) == Some(&b'.') && dot >= 24 && text[dot - 24..dot].iter().rev().all(is_in_word)
+}
+
+#[derive(Default)]
+struct Scan<'a> {
+    text: &'a str,
+    /// The line of the latest keyword.
+    line: Range<usize>,
+    /// The numbers of the rules that have been tried on that line.
+    tried: Vec<usize>,
+    /// Keywords before this byte are part of a name or a value that has been read.
+    names_read_to: usize,
+    found: Vec<Span>,
+    /// What may be the starts of tokens. Each counts only if no whole token turns out to be there.
+    cut_tokens: Vec<Span>,
+    /// Where the rules with a prefix matched.
+    whole_tokens: Vec<Span>,
+}
+
+/// The number that stands for the search for a private key's body, among those of the rules.
+const ARMOUR: usize = rules::COUNT;
+
+impl Scan<'_> {
+    fn enter_line(&mut self, at: usize) {
+        if at >= self.line.end {
+            self.line = line_around(self.text, at);
+            self.tried.clear();
+        }
+    }
+
+    fn is_first_try(&mut self, number: usize) -> bool {
+        let is_first = !self.tried.contains(&number);
+        self.tried.extend(is_first.then_some(number));
+        is_first
+    }
+
+    fn try_rule(&mut self, number: usize, rule: &Rule) {
+        if self.is_first_try(number) {
+            let (start, line) = (self.line.start, &self.text[self.line.clone()]);
+            let list = if rule.cue == Cue::Prefix { &mut self.whole_tokens } else { &mut self.found };
+            list.extend(matches(number, rule, line).map(|range| Span { range: shift(range, start), kind: rule.kind }));
+        }
+    }
+
+    fn try_cut_token(&mut self, rule: &Rule, prefix: Range<usize>) {
+        if rule.cue == Cue::Prefix {
+            let range = cut_token::find(&self.text[..self.line.end], prefix);
+            self.cut_tokens.extend(range.map(|range| Span { range, kind: rule.kind }));
+        }
+    }
+
+    fn finish(mut self) -> Vec<Span> {
+        let whole = merge(self.whole_tokens);
+        self.cut_tokens.retain(|cut| {
+            let next = whole.partition_point(|token| token.range.end <= cut.range.start);
+            whole.get(next).is_none_or(|token| cut.range.start < token.range.start)
+        });
+        [whole, self.found, self.cut_tokens].concat()
+    }
+
+    /// Reads the name that holds the byte `at`, and its value.
+    fn read_name(&mut self, at: usize) {
+        let (text, line) = (self.text, self.line.clone());
+        let name = text[..at].trim_end_matches(is_name_char).len()
+            ..text.len() - text[at..].trim_start_matches(is_name_char).len();
+        let reading = named_value::read(&text[line.clone()], name.start - line.start..name.end - line.start);
+        let assigned = reading.secret.map(|span| Span { range: shift(span.range, line.start), ..span });
+        let is_new = |nearby: &Span| assigned.as_ref().is_none_or(|span| !span.range.contains(&nearby.range.start));
+        let nearby = nearby_value::find(text, name).filter(is_new);
+        let nearby_end = nearby.as_ref().map_or(0, |span| span.range.end.min(line.end));
+        self.names_read_to = nearby_end.max(line.start + reading.resume_at);
+        self.found.extend(assigned.into_iter().chain(nearby));
+    }
+}
+
+/// The bytes of `line` that the rule with this number takes for secrets. Compiles its pattern on first use.
+pub fn matches(number: usize, rule: &Rule, line: &str) -> impl Iterator<Item = Range<usize>> {
+    static COMPILED: [OnceLock<Regex>; rules::COUNT] = [const { OnceLock::new() }; rules::COUNT];
+    let regex = COMPILED[number]
+        .get_or_init(|| RegexBuilder::new(rule.pattern).unicode(false).build().expect("tests compile every rule"));
+    regex.captures_iter(line.as_bytes()).filter_map(move |captures| {
+        let (whole, secret) = (captures.get(0)?.range(), captures.iter().flatten().last()?.range());
+        let is_secret =
+            line.get(secret.clone()).is_some_and(rule.confirm) && !line.get(whole).is_some_and(rule.is_lookalike);
+        is_secret.then_some(secret)
+    })
+}
+
+/// What to do on seeing a keyword.
+#[derive(Clone, Copy)]
+enum Trigger {
+    /// Try the rule, which has this number, on the line.
+    Rule(usize, &'static Rule),
+    /// See whether the keyword is part of a name that is given a value.
+    Name,
+    /// See whether the line opens or closes a private key.
+    Armour,
+}
+
+struct Keywords {
+    searcher: AhoCorasick,
+    /// One for each of the searcher's patterns.
+    triggers: Vec<Trigger>,
+}
+
+static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+    let with_tab = |keyword: &str| keyword.contains(' ').then(|| keyword.replace(' ', "\t"));
+    let (keywords, triggers): (Vec<String>, _) = (rules::all().enumerate())
+        .flat_map(|(number, rule)| rule.keywords.iter().map(move |&keyword| (keyword, Trigger::Rule(number, rule))))
+        .chain(NAME_KEYWORDS.iter().map(|&keyword| (keyword, Trigger::Name)))
+        .chain([(private_key::KEYWORD, Trigger::Armour)])
+        .flat_map(|(keyword, trigger)| {
+            with_tab(keyword).into_iter().chain([keyword.into()]).map(move |form| (form, trigger))
+        })
+        .unzip();
+    let searcher = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(keywords)
+        .expect("the keywords are few and short");
+    Keywords { searcher, triggers }
+});
