@@ -4,7 +4,9 @@
 //! to look, and the fingerprints prove that nothing was cleared, trimmed or rewrapped meanwhile.
 
 mod align;
+mod drift;
 mod follow;
+mod locate;
 mod memory;
 mod token;
 mod trail;
@@ -36,12 +38,16 @@ pub struct Position {
     settled: Trail,
     /// Delivered lines that were still on the screen.
     screen: Trail,
-    /// A print of how the screen's lines begin, kept only in memory and only if nothing settled lies above them.
-    labels: Option<trail::Print>,
+    /// A fingerprint of how the screen's lines begin, kept only in memory and only if nothing settled lies above them.
+    labels: Option<trail::Fingerprint>,
     /// The row of the first settled line, if that was the oldest line of the pane.
     origin: Option<u64>,
     /// The low bits of `Frame::quiet_since`.
     quiet_since: Option<u32>,
+    /// The terminal's counters, if it has any. They take the place of `quiet_since`.
+    counts: Option<Counts>,
+    /// `HistoryFacts::samples`, kept only in memory.
+    samples: Option<u64>,
     flags: Flags,
 }
 
@@ -52,6 +58,16 @@ struct Shape {
     width: u16,
     height: u8,
 }
+
+/// The low bits of `Counters`, as far as a cursor has room for them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Counts {
+    dropped: u32,
+    generation: u8,
+}
+
+/// A cursor keeps three bytes of a time or a count.
+const THREE_BYTES: u32 = 0xFF_FFFF;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Flags {
@@ -71,11 +87,19 @@ impl Shape {
     }
 }
 
+impl Counts {
+    fn of(snapshot: &Snapshot) -> Option<Self> {
+        let counters = snapshot.frame.history.counters?;
+        Some(Self { dropped: counters.dropped & THREE_BYTES, generation: counters.generation as u8 })
+    }
+}
+
 impl Position {
     /// The position before `line`.
     pub fn before(snapshot: &Snapshot, line: usize) -> Self {
         let base = snapshot.screen_line().min(line);
         let first = base.saturating_sub(trail::MAX_LINES);
+        let (counts, saw_alternate_screen) = (Counts::of(snapshot), snapshot.frame.alternate_screen);
         let is_at_cursor = !snapshot.frame.alternate_screen && line == snapshot.cursor_line() && line < snapshot.len();
         let had_pending_text = is_at_cursor && !snapshot.line(line).is_empty();
         Self {
@@ -84,10 +108,17 @@ impl Position {
             resume_row: snapshot.row_of(line),
             settled: Trail::of(snapshot.lines(first..base)),
             screen: Trail::of(snapshot.lines(base..line)),
-            labels: (base == 0).then(|| trail::print_of_labels(snapshot.lines(0..line))),
+            labels: (base == 0).then(|| trail::fingerprint_of_labels(snapshot.lines(0..line))),
             origin: (snapshot.reaches_top && first == 0).then(|| snapshot.row_of(0)),
-            quiet_since: quiet_stamp(snapshot),
-            flags: Flags { mid_history: line < snapshot.screen_line(), had_pending_text, ..Flags::default() },
+            quiet_since: quiet_stamp(snapshot).filter(|_| counts.is_none()),
+            counts,
+            samples: snapshot.frame.history.samples,
+            flags: Flags {
+                mid_history: line < snapshot.screen_line(),
+                had_pending_text,
+                saw_alternate_screen,
+                redrawing: false,
+            },
         }
     }
 
@@ -98,5 +129,5 @@ impl Position {
 }
 
 fn quiet_stamp(snapshot: &Snapshot) -> Option<u32> {
-    snapshot.frame.quiet_since.map(|seconds| seconds as u32 & 0xFF_FFFF)
+    snapshot.frame.quiet_since.map(|seconds| seconds as u32 & THREE_BYTES)
 }

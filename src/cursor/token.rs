@@ -2,16 +2,15 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use prost::encoding::{decode_varint, encode_varint};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Flags, Position, Shape, Trail};
+use super::{Counts, Flags, Position, Shape, Trail};
 use crate::error::{Error, Result};
 use crate::text::MAX_ROWS;
 
 const MAX_CHARACTERS: usize = 80;
 
-/// Lines near the position get a print each, since those are the ones that programs redraw.
+/// Lines near the position get a fingerprint each, since those are the ones that programs redraw.
 const SCREEN_RUNS: &[usize] = &[1, 1, 2];
 /// Runs grow fourfold, so that a good part of what survives a trim can still be checked.
 const SETTLED_RUNS: &[usize] = &[1, 3, 12, 48, 192];
@@ -33,6 +32,7 @@ pub fn encode(pane: &str, position: &Position) -> String {
         // Set in every cursor of this layout.
         true,
         flags.had_pending_text,
+        position.counts.is_some(),
     ];
     let mut bytes = vec![bits.iter().rev().fold(0, |byte, bit| byte << 1 | u8::from(*bit))];
     push(&mut bytes, pane_tag(pane), 3);
@@ -41,10 +41,14 @@ pub fn encode(pane: &str, position: &Position) -> String {
     bytes.push(shape.height);
     let counts = [position.screen.len() as u64, position.settled.len() as u64];
     for number in [position.base_row, position.resume_row - position.base_row].into_iter().chain(counts).chain(origin) {
-        encode_varint(number, &mut bytes);
+        push_varint(&mut bytes, number);
     }
-    let prints = position.screen.summary(SCREEN_RUNS).into_iter().chain(position.settled.summary(SETTLED_RUNS));
-    for value in position.quiet_since.into_iter().chain(prints) {
+    if let Some(counts) = position.counts {
+        push(&mut bytes, counts.dropped, 3);
+        bytes.push(counts.generation);
+    }
+    let fingerprints = position.screen.summary(SCREEN_RUNS).into_iter().chain(position.settled.summary(SETTLED_RUNS));
+    for value in position.quiet_since.into_iter().chain(fingerprints) {
         push(&mut bytes, value, 3);
     }
     let checksum = xxh3_64(&bytes) as u32;
@@ -69,20 +73,42 @@ pub fn decode(pane: &str, token: &str) -> Result<Position> {
 fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let body = &mut body;
     let header = take(body, 1)?;
-    let [mid_history, redrawing, saw_alternate_screen, has_origin, is_quiet, is_this_layout, had_pending_text] =
-        [0, 1, 2, 3, 4, 5, 6].map(|bit| header >> bit & 1 == 1);
+    let [
+        mid_history,
+        redrawing,
+        saw_alternate_screen,
+        has_origin,
+        is_quiet,
+        is_this_layout,
+        had_pending_text,
+        has_counts,
+    ] = [0, 1, 2, 3, 4, 5, 6, 7].map(|bit| header >> bit & 1 == 1);
     let tag = take(body, 3)?;
     let shape = Shape { epoch: take(body, 2)? as u16, width: take(body, 2)? as u16, height: take(body, 1)? as u8 };
-    let mut number = |limit: u64| decode_varint(body).ok().filter(|number| *number < limit);
+    let mut number = |limit: u64| take_varint(body).filter(|number| *number < limit);
     let base_row = number(MAX_ROW)?;
     let resume_row = base_row + number(MAX_DISTANCE)?;
     let (screen_lines, settled_lines) = (number(MAX_ROWS)? as usize, number(MAX_ROWS)? as usize);
     let origin = if has_origin { Some(base_row.checked_sub(number(MAX_DISTANCE)?)?) } else { None };
+    let counts =
+        if has_counts { Some(Counts { dropped: take(body, 3)?, generation: take(body, 1)? as u8 }) } else { None };
     let quiet_since = if is_quiet { Some(take(body, 3)?) } else { None };
     let screen = Trail::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
     let settled = Trail::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
     let flags = Flags { mid_history, redrawing, saw_alternate_screen, had_pending_text };
-    let position = Position { shape, base_row, resume_row, settled, screen, labels: None, origin, quiet_since, flags };
+    let position = Position {
+        shape,
+        base_row,
+        resume_row,
+        settled,
+        screen,
+        labels: None,
+        origin,
+        quiet_since,
+        counts,
+        samples: None,
+        flags,
+    };
     (is_this_layout && body.is_empty()).then_some((tag, position))
 }
 
@@ -92,6 +118,20 @@ fn pane_tag(pane: &str) -> u32 {
 
 fn push(bytes: &mut Vec<u8>, value: u32, width: usize) {
     bytes.extend(&value.to_le_bytes()[..width]);
+}
+
+/// Writes seven bits to a byte, lowest first, with the top bit set on all bytes but the last.
+fn push_varint(bytes: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+}
+
+fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
+    let length = bytes.iter().take(9).position(|byte| *byte < 0x80)? + 1;
+    Some(bytes.split_off(..length)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7F)))
 }
 
 fn take(bytes: &mut &[u8], width: usize) -> Option<u32> {
@@ -118,6 +158,8 @@ mod tests {
             labels: None,
             origin: base_row.checked_sub(distance),
             quiet_since: Some(99),
+            counts: None,
+            samples: None,
             flags: Flags { redrawing: true, ..Flags::default() },
         }
     }
@@ -125,6 +167,11 @@ mod tests {
     #[test]
     fn the_largest_position_fits() {
         assert_eq!(encode("%1", &position(MAX_ROW - 1, MAX_DISTANCE - 1, 10_000, 4096)).len(), MAX_CHARACTERS);
+        // A terminal with counters numbers its rows from the oldest, in 32 bits.
+        let counts = Some(Counts { dropped: 0xFF_FFFF, generation: 255 });
+        let counted =
+            Position { counts, quiet_since: None, ..position(u32::MAX.into(), MAX_DISTANCE - 1, 10_000, 4096) };
+        assert_eq!(decode("%1", &encode("%1", &counted)).unwrap().counts, counts);
     }
 
     proptest! {
@@ -148,7 +195,7 @@ mod tests {
         }
 
         #[test]
-        fn whatever_parses_can_be_encoded_again(mut body in prop::collection::vec(0..6u8, 12..40), flags in 0..128u8) {
+        fn whatever_parses_can_be_encoded_again(mut body in prop::collection::vec(0..6u8, 12..40), flags: u8) {
             body[0] = 1 << 5 | flags;
             if let Some((_, position)) = parse(&body) {
                 prop_assert_eq!(decode("%1", &encode("%1", &position)).unwrap(), position);

@@ -6,29 +6,31 @@ use xxhash_rust::xxh3::xxh3_64;
 pub const MAX_LINES: usize = 4096;
 
 /// 24 bits, so that ten of them fit in a cursor.
-pub type Print = u32;
+pub type Fingerprint = u32;
 
-pub fn print_of(line: &str) -> Print {
-    (xxh3_64(line.as_bytes()) >> 40) as Print
+pub fn fingerprint_of(line: &str) -> Fingerprint {
+    (xxh3_64(line.as_bytes()) >> 40) as Fingerprint
 }
 
-/// A print of what a progress display keeps when it redraws: each line's first word, and a number after it.
-pub fn print_of_labels<'a>(lines: impl Iterator<Item = &'a str>) -> Print {
+/// A fingerprint of what a progress display keeps when it redraws: each line's first word, and a number after it.
+pub fn fingerprint_of_labels<'a>(lines: impl Iterator<Item = &'a str>) -> Fingerprint {
     let label = |line: &str| {
         let mut words = line.split_whitespace();
         let (word, number) =
             (words.next(), words.next().filter(|word| word.trim_end_matches(':').parse::<u64>().is_ok()));
-        print_of(&String::from_iter(word.into_iter().chain(number)))
+        fingerprint_of(&String::from_iter(word.into_iter().chain(number)))
     };
-    print_of_run(&Vec::from_iter(lines.map(label)))
+    fingerprint_of_run(&Vec::from_iter(lines.map(label)))
 }
 
-fn print_of_run(prints: &[Print]) -> Print {
-    match prints {
+fn fingerprint_of_run(fingerprints: &[Fingerprint]) -> Fingerprint {
+    match fingerprints {
         [only] => *only,
         _ => {
-            let step = |sum: u64, print: &Print| (sum.rotate_left(23) ^ u64::from(*print)).wrapping_mul(MIXER);
-            (prints.iter().fold(1, step) >> 40) as Print
+            let step = |sum: u64, fingerprint: &Fingerprint| {
+                (sum.rotate_left(23) ^ u64::from(*fingerprint)).wrapping_mul(MIXER)
+            };
+            (fingerprints.iter().fold(1, step) >> 40) as Fingerprint
         }
     }
 }
@@ -45,12 +47,12 @@ pub struct Trail {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Run {
     lines: u32,
-    print: Print,
+    fingerprint: Fingerprint,
 }
 
 /// The lines of a snapshot, as a trail is compared with them.
-pub struct Prints {
-    pub prints: Vec<Print>,
+pub struct Fingerprints {
+    pub each: Vec<Fingerprint>,
     /// The oldest line of a full history may have lost its first rows, so a mismatch there proves nothing.
     pub first_may_be_cut: bool,
 }
@@ -65,7 +67,7 @@ pub enum Verdict {
 
 impl Trail {
     pub fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
-        let runs: Vec<Run> = lines.map(|line| Run { lines: 1, print: print_of(line) }).collect();
+        let runs: Vec<Run> = lines.map(|line| Run { lines: 1, fingerprint: fingerprint_of(line) }).collect();
         Self { lines: runs.len(), runs }
     }
 
@@ -94,22 +96,22 @@ impl Trail {
             .then(|| Self { runs: runs.collect(), lines: self.lines + newer.lines - surplus })
     }
 
-    /// One print for each run that `sizes` makes, newest first. The last run takes whatever is left.
-    pub fn summary(&self, sizes: &[usize]) -> Vec<Print> {
-        let prints: Vec<Print> = self.runs.iter().map(|run| run.print).collect();
-        if prints.len() != self.lines {
-            return prints.into_iter().rev().collect();
+    /// One fingerprint for each run that `sizes` makes, newest first. The last run takes whatever is left.
+    pub fn summary(&self, sizes: &[usize]) -> Vec<Fingerprint> {
+        let fingerprints: Vec<Fingerprint> = self.runs.iter().map(|run| run.fingerprint).collect();
+        if fingerprints.len() != self.lines {
+            return fingerprints.into_iter().rev().collect();
         }
         let mut end = self.lines;
-        let print = |size: usize| {
+        let fingerprint = |size: usize| {
             end -= size;
-            print_of_run(&prints[end..end + size])
+            fingerprint_of_run(&fingerprints[end..end + size])
         };
-        run_sizes(self.lines, sizes).map(print).collect()
+        run_sizes(self.lines, sizes).map(fingerprint).collect()
     }
 
-    pub fn from_summary(lines: usize, sizes: &[usize], mut next: impl FnMut() -> Option<Print>) -> Option<Self> {
-        let run = |size: usize| Some(Run { lines: size as u32, print: next()? });
+    pub fn from_summary(lines: usize, sizes: &[usize], mut next: impl FnMut() -> Option<Fingerprint>) -> Option<Self> {
+        let run = |size: usize| Some(Run { lines: size as u32, fingerprint: next()? });
         let mut runs = run_sizes(lines, sizes).map(run).collect::<Option<Vec<_>>>()?;
         runs.reverse();
         Some(Self { runs, lines })
@@ -118,7 +120,7 @@ impl Trail {
     /// Lays the trail over a snapshot so that it ends before line `end`, and judges each run, newest first.
     pub fn compare<'a>(
         &'a self,
-        snapshot: &'a Prints,
+        snapshot: &'a Fingerprints,
         mut end: isize,
     ) -> impl Iterator<Item = (std::ops::Range<isize>, Verdict)> + 'a {
         self.runs.iter().rev().map(move |run| {
@@ -127,8 +129,8 @@ impl Trail {
             if lines.start < 0 {
                 return (lines, Verdict::Unseen);
             }
-            let found = snapshot.prints.get(lines.start as usize..lines.end as usize);
-            let verdict = match found.is_some_and(|found| print_of_run(found) == run.print) {
+            let found = snapshot.each.get(lines.start as usize..lines.end as usize);
+            let verdict = match found.is_some_and(|found| fingerprint_of_run(found) == run.fingerprint) {
                 true => Verdict::Same,
                 false if lines.start == 0 && snapshot.first_may_be_cut && found.is_some() => Verdict::Unseen,
                 false => Verdict::Different,

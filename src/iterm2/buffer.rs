@@ -149,6 +149,7 @@ async fn last_rows(
         cursor,
         alternate_screen: shape.alternate_screen,
         numbering: Numbering::Absolute,
+        history: Default::default(),
         epoch: 0,
         quiet_since: None,
         is_dead: false,

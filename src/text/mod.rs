@@ -63,7 +63,8 @@ pub struct Frame {
     pub cursor: Point,
     pub alternate_screen: bool,
     pub numbering: Numbering,
-    /// Changes when the pane's id comes to mean another process.
+    pub history: HistoryFacts,
+    /// Changes when the pane's id comes to mean another process. `UNKNOWN_EPOCH` if the terminal does not say.
     pub epoch: u64,
     /// When the pane last printed, in seconds, given only if any later output would change the value.
     pub quiet_since: Option<u64>,
@@ -79,7 +80,28 @@ pub enum Numbering {
     Trimmed { history_limit: u64 },
 }
 
+/// What a terminal can tell about the ways in which its rows change. The default is that it tells nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HistoryFacts {
+    pub counters: Option<Counters>,
+    /// A digest of rows spread over the history, given only if any trim would change it.
+    pub samples: Option<u64>,
+    /// The terminal may break a wrapped line in two when it rewraps, or when a full-screen program starts.
+    pub breaks_wrapped_lines: bool,
+}
+
+/// The terminal's own count of what has renumbered its rows. Both numbers wrap around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Counters {
+    /// The rows that trims have taken from the top.
+    pub dropped: u32,
+    /// Rises by one each time the history is rewrapped or cleared.
+    pub generation: u32,
+}
+
 impl Frame {
+    pub const UNKNOWN_EPOCH: u64 = 0;
+
     pub fn height(&self) -> u64 {
         self.end - self.screen_top
     }

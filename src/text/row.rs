@@ -30,12 +30,14 @@ impl Row {
         Self { text, wrapped, ..Self::default() }
     }
 
-    #[cfg(feature = "workbench")]
     pub fn is_wrapped(&self) -> bool {
         self.wrapped
     }
 
-    #[cfg(any(test, feature = "workbench"))]
+    pub fn set_wrapped(&mut self, wrapped: bool) {
+        self.wrapped = wrapped;
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -57,8 +59,26 @@ pub struct RowBuilder(Row);
 impl RowBuilder {
     /// Adds a cell. `content` is empty for the right half of a wide character.
     pub fn cell(&mut self, content: &str, style: CellStyle) {
+        self.list_cells();
         self.0.cells.push(self.0.text.len() as u32);
         self.extend_cell(content, style);
+    }
+
+    /// Adds a cell for each byte of `text`, which must pass `Row::is_plain` and not be concealed.
+    pub fn plain_cells(&mut self, text: &str, style: CellStyle) {
+        let start = self.0.text.len();
+        self.0.text.push_str(text);
+        if !self.0.cells.is_empty() {
+            self.0.cells.extend(start as u32..self.0.text.len() as u32);
+        }
+        self.style_from(start, style);
+    }
+
+    /// Fills in `cells`, which stays empty while each cell is one byte.
+    fn list_cells(&mut self) {
+        if self.0.cells.is_empty() {
+            self.0.cells.extend(0..self.0.text.len() as u32);
+        }
     }
 
     /// Adds to the last cell, as a combining character does.
@@ -66,13 +86,20 @@ impl RowBuilder {
         if style.concealed {
             return;
         }
-        let Row { text, runs, cells, .. } = &mut self.0;
+        self.list_cells();
+        let Row { text, cells, .. } = &mut self.0;
         // A row with no cells is read as one byte to a cell.
         if cells.is_empty() {
             cells.push(0);
         }
         let start = text.len();
         text.extend(content.chars().filter_map(visible));
+        self.style_from(start, style);
+    }
+
+    /// Notes the style of the text from byte `start` on.
+    fn style_from(&mut self, start: usize, style: CellStyle) {
+        let Row { text, runs, .. } = &mut self.0;
         match runs.last_mut() {
             _ if style == CellStyle::default() => {}
             Some(run) if run.bytes.end == start && run.style == style => run.bytes.end = text.len(),
@@ -83,12 +110,13 @@ impl RowBuilder {
     /// Empties the last cell if it holds a space.
     pub fn erase_last_space(&mut self) {
         if self.0.text.ends_with(' ') {
+            self.list_cells();
             self.0.text.pop();
         }
     }
 
     pub fn cell_count(&self) -> usize {
-        self.0.cells.len()
+        if self.0.cells.is_empty() { self.0.text.len() } else { self.0.cells.len() }
     }
 
     pub fn finish(self, wrapped: bool) -> Row {

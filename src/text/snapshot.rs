@@ -331,6 +331,7 @@ mod tests {
             cursor,
             alternate_screen: false,
             numbering: Numbering::Absolute,
+            history: Default::default(),
             epoch: 0,
             quiet_since: None,
             is_dead: false,

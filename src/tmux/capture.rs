@@ -1,75 +1,70 @@
-//! Reading rows, together with the geometry that numbers them.
+//! Reading a span of a pane's rows, in as many requests as it takes.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::batch::Reply;
 use super::command::{Command, Form, PaneNumber};
+use super::frame::{Named, named};
+use super::kept::{KeptRows, WORTH_KEEPING};
 use super::layout::{CLIENT_MODES, may_be_mirrored};
+use super::request::{Answer, Method, Request};
+use super::samples::Sampling;
 use super::{Tmux, rows};
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::model::{Exposure, Point, is_set};
-use crate::text::{Capture, Frame, Numbering, Purpose, Reading, Row, Span};
+use crate::model::Point;
+use crate::text::{Capture, Frame, Purpose, Reading, Span};
 
-const ATTEMPTS: u32 = 7;
+pub(super) const ATTEMPTS: u32 = 7;
 /// The server does nothing else while it captures, so a longer stretch is read in pieces.
 const ROWS_PER_CAPTURE: u64 = 10_000;
 /// Rows that two pieces both hold, to show that none were trimmed or rewrapped between them.
 const OVERLAP: u64 = 64;
-/// Fewer rows are captured as quickly as they could be checked.
-const WORTH_KEEPING: u64 = 500;
-
-const GEOMETRY: &str =
-    "#{history_size} #{pane_width} #{pane_height} #{cursor_x} #{cursor_y} #{alternate_on} #{pane_dead}";
-const FIELDS: [&str; 5] = [
-    "#{pane_id}",
-    GEOMETRY,
-    // `display-message` turns `%s` into the time on the server's clock.
-    "#{history_limit} #{window_activity} %s",
-    "#{pid} #{start_time} #{pane_pid}",
-    "#{@mcp_hidden}",
-];
+/// The most growth of the history between two reads that its samples allow for.
+const MOST_SAMPLING_SLACK: u64 = 128;
+const MOST_HINTS: usize = 4096;
 
 /// What earlier reads leave behind to make later ones cheaper.
 #[derive(Default)]
 pub struct Memory {
     hints: Mutex<HashMap<PaneNumber, Hint>>,
-    idle_history: Mutex<Option<(PaneNumber, Capture)>>,
+    pub(super) kept: KeptRows,
 }
 
 /// What the last read of a pane taught us about the next.
 #[derive(Clone, Copy, Default)]
-pub struct Hint {
-    /// Rows are asked for relative to the screen, so this is needed before tmux has been asked.
-    history: u64,
+struct Hint {
+    /// The last frame. Rows are asked for relative to the screen, so its place is needed before tmux has been asked.
+    frame: Option<Frame>,
+    /// The rows that the history lately gained between two reads.
+    growth: u64,
     /// Character widths did not give the right number of rows.
-    needs_both_captures: bool,
+    widths_fail: bool,
 }
 
 impl Tmux {
     pub(super) async fn read_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
-        let capture = self.read_shown_rows(pane, reading).await?;
-        match reading.purpose {
+        let shown = self.read_shown_rows(pane, reading).await?;
+        let mut capture = match reading.purpose {
             // tmux crops the covered rows to the present width, and a secret that has lost its name would show.
-            Purpose::MainScreen { width } if capture.frame.alternate_screen && capture.frame.width >= width => {
-                self.uncover(pane, capture).await
+            Purpose::MainScreen { width } if shown.frame.alternate_screen && shown.frame.width >= width => {
+                self.uncover(pane, shown).await?
             }
-            _ => Ok(capture),
-        }
+            _ => shown,
+        };
+        rows::end_erased_wraps(&mut capture.rows, capture.frame.width as usize);
+        Ok(capture)
     }
 
     /// Puts the main screen, which tmux sets aside while the alternate one shows, below the history again.
     async fn uncover(&self, pane: PaneNumber, mut capture: Capture) -> Result<Capture> {
-        let fields = ["#{pane_id}", "#{alternate_on} #{history_size} #{alternate_saved_x} #{alternate_saved_y}"];
+        let fields = ["#{pane_id}", named!("alternate_on", "history_size", "alternate_saved_x", "alternate_saved_y")];
         let reply = self.run_on(pane, [Command::Print(pane, &fields), Command::CaptureCovered(pane)]).await?;
         let [_, state] = self.record(&reply, 0)?;
-        let frame = &mut capture.frame;
-        let unchanged =
-            |[alternate, history, ..]: &[u32; 4]| *alternate == 1 && u64::from(*history) == frame.screen_top;
-        let Some([.., col, row]) = numbers(&state).filter(unchanged) else { return Ok(capture) };
+        let (state, frame) = (Named(&state), &mut capture.frame);
+        let unchanged = state.is_on("alternate_on") && state.get("history_size") == Some(frame.screen_top);
+        let saved_cursor = state.get("alternate_saved_x").zip(state.get::<u32>("alternate_saved_y"));
+        let Some((col, row)) = saved_cursor.filter(|_| unchanged) else { return Ok(capture) };
         let lines = Vec::from_iter(reply.output(1).split_terminator('\n'));
         capture.rows.truncate((frame.screen_top - capture.first_row) as usize);
         capture.rows.extend(rows::split(&lines, frame.width as usize, !reply.version.at_least(3, 3), None));
@@ -82,8 +77,8 @@ impl Tmux {
 
     async fn read_shown_rows(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
         let (Span::Tail(count) | Span::Rows { count, .. }) = reading.span;
-        if matches!(reading.span, Span::Tail(WORTH_KEEPING..=ROWS_PER_CAPTURE)) {
-            return self.read_or_reuse(pane, reading, count).await;
+        if matches!(reading.span, Span::Tail(_)) && WORTH_KEEPING.contains(&count) {
+            return self.read_long_tail(pane, reading, count).await;
         }
         if count > ROWS_PER_CAPTURE && reading.purpose != Purpose::Selection {
             for _ in 0..2 {
@@ -94,27 +89,6 @@ impl Tmux {
         }
         // A pane that never holds still for the pieces can only be read at once.
         self.read_at_once(pane, reading).await
-    }
-
-    /// Capturing styles, which concealed text needs, takes tmux five times as long as capturing text. So the last
-    /// long read is kept, and serves again if its pane has provably printed nothing since.
-    async fn read_or_reuse(&self, pane: PaneNumber, reading: Reading, above: u64) -> Result<Capture> {
-        let wanted_from = |kept: &Capture| kept.frame.screen_top.saturating_sub(above);
-        let kept = locked(&self.reads.idle_history)
-            .take()
-            .filter(|(its_pane, kept)| *its_pane == pane && kept.first_row <= wanted_from(kept));
-        if let Some((_, kept)) = kept {
-            let screen = self.read_at_once(pane, Reading { span: Span::Tail(0), ..reading }).await?;
-            if screen.frame == kept.frame && kept.rows.ends_with(&screen.rows) {
-                let first_row = wanted_from(&kept);
-                let rows = kept.rows[(first_row - kept.first_row) as usize..].to_vec();
-                *locked(&self.reads.idle_history) = Some((pane, kept));
-                return Ok(Capture { first_row, reaches_top: first_row == 0, rows, ..screen });
-            }
-        }
-        let capture = self.read_at_once(pane, reading).await?;
-        *locked(&self.reads.idle_history) = capture.frame.quiet_since.map(|_| (pane, capture.clone()));
-        Ok(capture)
     }
 
     /// Reads from the bottom up. `None` if rows were renumbered meanwhile.
@@ -147,108 +121,109 @@ impl Tmux {
         Ok(Some(whole))
     }
 
-    async fn read_at_once(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
-        let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
-        let mut hint = locked(&self.reads.hints).get(&pane).copied().unwrap_or_default();
-        for attempt in 0..ATTEMPTS {
-            // Output keeps arriving, so each further attempt allows for more of it.
-            let slack = 16 << (2 * attempt);
-            let (start, end) = match reading.span {
-                // The frozen copy's history size is unknown, so its rows can only be counted from the top.
-                _ if frozen => (None, None),
-                Span::Tail(above) => (Some(-(above as i64)), None),
-                Span::Rows { from, count } => {
-                    let first = from as i64 - hint.history as i64;
-                    let end = first + count as i64;
-                    // There is nothing above the oldest row, so reaching well past it costs nothing unless it is needed.
-                    let reach = if from == 0 { slack + 2048 } else { slack };
-                    (Some(first.min(0) - reach), (end < -slack).then_some(end))
-                }
-            };
-            let careful = frozen || hint.needs_both_captures;
-            let capture = |joined| Command::Capture {
-                pane,
-                start,
-                end,
-                form: Form { styled: true, joined, frozen, ..Form::default() },
-            };
-            let mut commands =
-                vec![Command::Print(pane, &FIELDS), capture(true), Command::Print(pane, &[GEOMETRY]), CLIENT_MODES];
-            commands.extend(careful.then(|| capture(false)));
-            commands.extend(careful.then_some(Command::Print(pane, &[GEOMETRY])));
-            let reply = self.run_on(pane, commands).await?;
-            let [_, geometry, times, process, hidden] = self.record(&reply, 0)?;
-            // A hook that blocks lets output in between two commands.
-            if self.record(&reply, if careful { 5 } else { 2 })? != [geometry.as_str()] {
-                continue;
-            }
-            let mut frame = frame(&geometry, &times, &process).ok_or_else(|| self.malformed())?;
-            hint.history = frame.screen_top;
-            let clamp = |row: i64| (frame.screen_top as i64 + row).clamp(0, frame.end as i64 - 1) as u64;
-            let (first_row, last_row) = (start.map_or(0, clamp), end.map_or(frame.end - 1, clamp));
-            let expected = (!frozen).then_some((last_row - first_row + 1) as usize);
-            let rows = parse(&reply, frame.width as usize, expected, careful);
-            hint.needs_both_captures = rows.as_ref().is_none_or(|(_, by_width)| !by_width);
-            self.remember(pane, hint);
-            let covered = match reading.span {
-                Span::Rows { from, count } => first_row <= from && last_row + 1 >= (from + count).min(frame.end),
-                Span::Tail(_) => true,
-            };
-            if let Some((rows, _)) = rows.filter(|_| covered || frozen) {
-                frame.end = if frozen { frame.screen_top.max(rows.len() as u64) } else { frame.end };
-                let exposure = Exposure { hidden: is_set(&hidden), mirrored: may_be_mirrored(&reply, 3) };
-                return Ok(Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure });
-            }
-        }
-        let why =
-            "its text and size never agree. Check for a tmux hook or command-alias on capture-pane or display-message";
-        Err(Error::unavailable(format!("Pane {}", self.id(pane)), why))
+    pub(super) async fn read_at_once(&self, pane: PaneNumber, reading: Reading) -> Result<Capture> {
+        Ok(self.read_with_plain_history(pane, reading, None).await?.0)
     }
 
-    fn remember(&self, pane: PaneNumber, hint: Hint) {
+    /// The rows, and from the same moment the joined plain text from `above` rows over the screen to the first of them.
+    pub(super) async fn read_with_plain_history(
+        &self,
+        pane: PaneNumber,
+        reading: Reading,
+        above: Option<u64>,
+    ) -> Result<(Capture, String)> {
+        let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
+        for attempt in 0..ATTEMPTS {
+            let hint = self.hint(pane);
+            // The frozen copy's history size is unknown, so its rows can only be counted from the top.
+            let (start, end) = if frozen { (None, None) } else { bounds(reading.span, hint, attempt) };
+            let mut request = Request { frozen, ..self.request(pane, start, end) };
+            if frozen && request.method == Method::Widths {
+                request.method = Method::Walk;
+            }
+            let form = Form { joined: true, ..Form::default() };
+            request.extras.extend(above.map(|rows| Command::Capture {
+                pane,
+                start: Some(-(rows as i64)),
+                end: start,
+                form,
+            }));
+            let first_sample = request.first_extra() + request.extras.len();
+            let sampling = (hint.frame.filter(|_| reading.purpose == Purpose::Tracking))
+                .and_then(|last| Sampling::plan(&last, (4 + 2 * hint.growth).min(MOST_SAMPLING_SLACK)));
+            request.extras.extend(sampling.iter().flat_map(|sampling| sampling.commands(pane)));
+
+            let reply = self.run_on(pane, request.commands().into_iter().chain([CLIENT_MODES])).await?;
+            let answer = request.answer(self, &reply, 0, may_be_mirrored(&reply, request.command_count()))?;
+            let rows = self.learn_from(pane, answer).filter(|capture| frozen || covers(capture, reading.span));
+            let Some(mut capture) = rows else { continue };
+            capture.frame.history.samples =
+                sampling.and_then(|sampling| sampling.digest(&capture.frame, |at| reply.output(first_sample + at)));
+            return Ok((capture, above.map_or("", |_| reply.output(request.first_extra())).to_owned()));
+        }
+        Err(self.unsteady(pane))
+    }
+
+    /// A request for live rows, by the method that suits this tmux and this pane.
+    pub(super) fn request(&self, pane: PaneNumber, start: Option<i64>, end: Option<i64>) -> Request {
+        let widths_fail = self.hint(pane).widths_fail;
+        let method = Method::for_pane(&locked(&self.version), widths_fail);
+        Request { pane, start, end, frozen: false, method, extras: Vec::new() }
+    }
+
+    /// Notes what an answer teaches about its pane, and gives its rows if it has any.
+    pub(super) fn learn_from(&self, pane: PaneNumber, answer: Answer) -> Option<Capture> {
+        let (frame, widths_fail, capture) = match answer {
+            Answer::Rows { capture, widths_fail } => (capture.frame, widths_fail, Some(capture)),
+            Answer::Miscounted(frame) => (frame, true, None),
+            Answer::Torn => return None,
+        };
         let mut hints = locked(&self.reads.hints);
-        if hints.len() > 1000 {
+        if hints.len() > MOST_HINTS {
             hints.clear();
         }
-        hints.insert(pane, hint);
+        let hint = hints.entry(pane).or_default();
+        let gained = hint.frame.map_or(0, |last| frame.screen_top.saturating_sub(last.screen_top));
+        *hint = Hint { frame: Some(frame), growth: gained.max(hint.growth * 3 / 4), widths_fail };
+        capture
+    }
+
+    fn hint(&self, pane: PaneNumber) -> Hint {
+        locked(&self.reads.hints).get(&pane).copied().unwrap_or_default()
+    }
+
+    /// The error for a pane of which no attempt gave a sound read.
+    pub(super) fn unsteady(&self, pane: PaneNumber) -> Error {
+        let why =
+            "its text and size never agree. Check for a tmux hook or command-alias on capture-pane or display-message";
+        Error::unavailable(format!("Pane {}", self.id(pane)), why)
+    }
+}
+
+/// The first and last row to ask for, counted from the top of the screen.
+fn bounds(span: Span, hint: Hint, attempt: u32) -> (Option<i64>, Option<i64>) {
+    // Output keeps arriving, so each further attempt allows for more of it.
+    let slack = 16 << (2 * attempt);
+    match span {
+        Span::Tail(above) => (Some(-(above as i64)), None),
+        Span::Rows { from, count } => {
+            let first = from as i64 - hint.frame.map_or(0, |last| last.screen_top as i64);
+            let end = first + count as i64;
+            // There is nothing above the oldest row, so reaching well past it costs nothing unless it is needed.
+            let reach = if from == 0 { slack + 2048 } else { slack };
+            (Some(first.min(0) - reach), (end < -slack).then_some(end))
+        }
+    }
+}
+
+fn covers(capture: &Capture, span: Span) -> bool {
+    let end = capture.first_row + capture.rows.len() as u64;
+    match span {
+        Span::Rows { from, count } => capture.first_row <= from && end >= (from + count).min(capture.frame.end),
+        Span::Tail(_) => true,
     }
 }
 
 pub(super) fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
     text.split(' ').map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
-}
-
-fn frame(geometry: &str, times: &str, process: &str) -> Option<Frame> {
-    let [history, width, height, col, row, alternate, dead] = numbers(geometry)?;
-    let [history_limit, activity, now] = numbers(times)?.map(u64::from);
-    let screen_top = u64::from(history);
-    (row < height).then(|| Frame {
-        width,
-        screen_top,
-        end: screen_top + u64::from(height),
-        cursor: Point { row: screen_top + u64::from(row), col },
-        alternate_screen: alternate == 1,
-        numbering: Numbering::Trimmed { history_limit },
-        epoch: xxh3_64(process.as_bytes()),
-        // Within the same second, more output would leave the time as it is.
-        quiet_since: (activity < now).then_some(activity),
-        is_dead: dead == 1,
-    })
-}
-
-/// The rows, and whether character widths alone gave them.
-fn parse(reply: &Reply, width: usize, expected: Option<usize>, has_plain: bool) -> Option<(Vec<Row>, bool)> {
-    let lines = |index: usize| reply.output(index).split_terminator('\n').collect::<Vec<&str>>();
-    let joined = lines(1);
-    // The person's hooks may print: one on display-message before each section, one on capture-pane after it.
-    let before = (lines(2).len().saturating_sub(1)) / 2;
-    let padded = !reply.version.at_least(3, 3);
-    let rows = rows::split(&joined, width, padded, None);
-    if before == 0 && Some(rows.len()) == expected {
-        return Some((rows, true));
-    }
-    let plain = has_plain.then(|| lines(4))?;
-    let after = plain.len().checked_sub(before + expected.unwrap_or(plain.len().checked_sub(before)?))?;
-    let (joined, plain) = (joined.get(before..joined.len().checked_sub(after)?)?, &plain[before..plain.len() - after]);
-    Some((rows::split(joined, width, padded, Some(&rows::count_rows(joined, plain)?)), false))
 }

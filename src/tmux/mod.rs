@@ -3,11 +3,15 @@
 mod batch;
 mod capture;
 mod command;
+mod frame;
 mod glance;
+mod kept;
 mod labels;
 mod layout;
 mod marks;
+mod request;
 mod rows;
+mod samples;
 mod selection;
 mod ssh;
 mod transport;

@@ -1,59 +1,118 @@
 //! From the text of `capture-pane -e` to rows.
 //!
-//! A joined capture says where lines end but not how many rows each takes; a plain one says the reverse.
+//! From 3.7 tmux flags the rows that wrap. Before that, a joined capture says where lines end but not how many rows
+//! each takes, and a plain one says the reverse.
 //! Usually character widths give the rows, and their sum proves it. Otherwise both captures are walked.
 
 use unicode_width::UnicodeWidthChar;
 
+use crate::secrets;
 use crate::text::{CellStyle, Row, RowBuilder};
 
 /// What DEC line drawing shows for the characters from `_` to `~`.
 const LINE_DRAWING: &str = " ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·";
 
+/// Blanks up to the right edge, as a share of the width, that show a wrapped row to have been erased.
+const ERASED_SHARE: usize = 3;
+/// This many are enough if the next row was erased to its end too.
+const ERASED_CELLS: usize = 4;
+
 /// The rows of a joined capture. `row_counts`, if known, gives the number of rows in each line.
 /// `padded` is for tmux 3.2, which writes a space for the cell that a wide character skips at a wrap.
 pub fn split(joined: &[&str], width: usize, padded: bool, row_counts: Option<&[usize]>) -> Vec<Row> {
-    let (mut rows, mut pen, width) = (Vec::with_capacity(joined.len()), Pen::default(), width.max(1));
+    let mut page = Page::new(joined.len(), width, padded);
     for (index, line) in joined.iter().enumerate() {
-        let count = row_counts.map(|counts| counts[index]);
-        let last_row = count.map_or(usize::MAX, |count| rows.len() + count - 1);
-        if pen == Pen::default() && count.is_none() && Row::is_plain(line) {
-            let mut rest = *line;
-            while let Some((row, after)) = rest.split_at_checked(width).filter(|(_, after)| !after.is_empty()) {
-                rows.push(Row::plain(row.into(), true));
-                rest = after;
-            }
-            rows.push(Row::plain(rest.into(), false));
-            continue;
+        page.add_line(line, row_counts.map(|counts| counts[index]));
+    }
+    page.rows
+}
+
+/// The rows of a capture in which each follows its flags and a space. `None` if one does not.
+pub fn flagged(lines: &[&str], width: usize) -> Option<Vec<Row>> {
+    let mut page = Page::new(lines.len(), width, false);
+    for line in lines {
+        let (flags, text) = line.split_once(' ')?;
+        page.add_line(text, Some(1));
+        page.rows.last_mut()?.set_wrapped(flags.contains('W'));
+    }
+    Some(page.rows)
+}
+
+/// Ends the line at each wrapped row that was rewritten and erased to its end, where tmux leaves the wrap in place.
+///
+/// Erased cells read as spaces, so such a row is known by a long blank up to the edge and text at the very start of
+/// the next. A line that holds a secret stays whole, so that the value is not parted from its name.
+pub fn end_erased_wraps(rows: &mut [Row], width: usize) {
+    let blank_tail = |row: &Row| row.text().len() - row.text().trim_end_matches(' ').len();
+    for line in rows.split_inclusive_mut(|row| !row.is_wrapped()).filter(|line| line.len() > 1) {
+        let was_erased = |&index: &usize| {
+            let (gap, next) = (blank_tail(&line[index]), &line[index + 1]);
+            let is_long = gap * ERASED_SHARE >= width || (blank_tail(next) >= ERASED_CELLS && !next.is_wrapped());
+            gap >= ERASED_CELLS && is_long && next.text().starts_with(|first: char| !first.is_whitespace())
+        };
+        let erased = Vec::from_iter((0..line.len() - 1).filter(was_erased));
+        if !erased.is_empty() && secrets::find(&String::from_iter(line.iter().map(Row::text))).is_empty() {
+            erased.into_iter().for_each(|index| line[index].set_wrapped(false));
         }
+    }
+}
+
+/// The rows made so far from a capture's lines.
+struct Page {
+    rows: Vec<Row>,
+    pen: Pen,
+    width: usize,
+    padded: bool,
+}
+
+impl Page {
+    fn new(lines: usize, width: usize, padded: bool) -> Self {
+        Self { rows: Vec::with_capacity(lines), pen: Pen::default(), width: width.max(1), padded }
+    }
+
+    /// Adds `row_count` rows, or as many as the line's characters fill.
+    fn add_line(&mut self, line: &str, row_count: Option<usize>) {
+        let Self { ref mut rows, ref mut pen, width, padded } = *self;
+        let last_row = row_count.map_or(usize::MAX, |count| rows.len() + count - 1);
         let (mut built, mut joins) = (RowBuilder::default(), false);
-        pen.draw(line, |character, style| {
-            let mut buffer = [0; 4];
-            let content = character.encode_utf8(&mut buffer);
-            let cells = match character {
-                '\t' => (8 - built.cell_count() % 8).min(width.saturating_sub(built.cell_count() + 1)).max(1),
-                _ if joins => 0,
-                _ => character.width().unwrap_or(0),
-            };
-            joins = character == '\u{200D}';
-            if cells == 0 {
-                return built.extend_cell(content, style);
-            }
-            if built.cell_count() > 0 && built.cell_count() + cells > width && rows.len() < last_row {
-                if padded && cells == 2 && built.cell_count() == width {
-                    built.erase_last_space();
+        pen.draw(line, |mut text, style| {
+            if !joins && !style.concealed && Row::is_plain(text) {
+                while rows.len() < last_row && built.cell_count() + text.len() > width {
+                    let (fitting, rest) = text.split_at(width.saturating_sub(built.cell_count()));
+                    built.plain_cells(fitting, style);
+                    rows.push(std::mem::take(&mut built).finish(true));
+                    text = rest;
                 }
-                rows.push(std::mem::take(&mut built).finish(true));
+                return built.plain_cells(text, style);
             }
-            built.cell(content, style);
-            (1..cells).for_each(|_| built.cell("", style));
+            for character in text.chars() {
+                let mut buffer = [0; 4];
+                let content = character.encode_utf8(&mut buffer);
+                let cells = match character {
+                    '\t' => (8 - built.cell_count() % 8).min(width.saturating_sub(built.cell_count() + 1)).max(1),
+                    _ if joins => 0,
+                    _ => character.width().unwrap_or(0),
+                };
+                joins = character == '\u{200D}';
+                if cells == 0 {
+                    built.extend_cell(content, style);
+                    continue;
+                }
+                if built.cell_count() > 0 && built.cell_count() + cells > width && rows.len() < last_row {
+                    if padded && cells == 2 && built.cell_count() == width {
+                        built.erase_last_space();
+                    }
+                    rows.push(std::mem::take(&mut built).finish(true));
+                }
+                built.cell(content, style);
+                (1..cells).for_each(|_| built.cell("", style));
+            }
         });
-        while count.is_some() && rows.len() < last_row {
+        while row_count.is_some() && rows.len() < last_row {
             rows.push(std::mem::take(&mut built).finish(true));
         }
         rows.push(built.finish(false));
     }
-    rows
 }
 
 /// How many of the plain rows make up each joined line. `None` if they are not the same text.
@@ -63,7 +122,9 @@ pub fn count_rows(joined: &[&str], plain: &[&str]) -> Option<Vec<usize>> {
         let mut pen = Pen::default();
         let count = |line: &&str| {
             let mut count = 0;
-            pen.draw(line, |character, _| count += usize::from(!matches!(character, ' ' | '\t')));
+            pen.draw(line, |text, _| {
+                count += text.chars().filter(|character| !matches!(character, ' ' | '\t')).count()
+            });
             count
         };
         lines.iter().map(count).collect::<Vec<usize>>()
@@ -97,17 +158,23 @@ struct Pen {
 }
 
 impl Pen {
-    fn draw(&mut self, line: &str, mut emit: impl FnMut(char, CellStyle)) {
-        let mut characters = line.chars();
-        while let Some(character) = characters.next() {
-            match character {
-                '\x0E' | '\x0F' => self.line_drawing = character == '\x0E',
-                '\x1B' => characters = self.escape(characters.as_str()).chars(),
-                '_'..='~' if self.line_drawing => {
-                    emit(LINE_DRAWING.chars().nth(character as usize - '_' as usize).unwrap_or(character), self.style);
-                }
-                _ => emit(character, self.style),
+    /// Gives `emit` each stretch of the line's text that has one style.
+    fn draw(&mut self, mut line: &str, mut emit: impl FnMut(&str, CellStyle)) {
+        while !line.is_empty() {
+            let (text, rest) = line.split_at(memchr::memchr3(0x0E, 0x0F, 0x1B, line.as_bytes()).unwrap_or(line.len()));
+            if self.line_drawing {
+                emit(&String::from_iter(text.chars().map(drawn_as)), self.style);
+            } else if !text.is_empty() {
+                emit(text, self.style);
             }
+            line = match rest.split_at_checked(1) {
+                Some(("\x1B", sequence)) => self.escape(sequence),
+                Some((shift, rest)) => {
+                    self.line_drawing = shift == "\x0E";
+                    rest
+                }
+                None => "",
+            };
         }
     }
 
@@ -135,6 +202,14 @@ impl Pen {
         }
         text.strip_prefix(']').and_then(|hyperlink| hyperlink.split_once("\x1B\\")).map_or(text, |(_, rest)| rest)
     }
+}
+
+/// What a character shows as in DEC line drawing.
+fn drawn_as(character: char) -> char {
+    (character as usize)
+        .checked_sub('_' as usize)
+        .and_then(|index| LINE_DRAWING.chars().nth(index))
+        .unwrap_or(character)
 }
 
 /// Takes the arguments of a 256-colour or RGB code, and gives a number that no other colour has.

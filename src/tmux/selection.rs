@@ -1,35 +1,43 @@
 //! The selection in copy mode. Copying it would change the person's buffers, so only its corners are read.
 
 use super::Tmux;
-use super::capture::numbers;
 use super::command::{Command, PaneNumber};
+use super::frame::{Named, named};
 use crate::error::Result;
 use crate::model::{Point, SelectedRange, Selection};
 
-const FIELDS: [&str; 6] = [
-    "#{pane_id}",
-    "#{selection_present}",
-    "#{selection_start_x} #{selection_start_y} #{selection_end_x} #{selection_end_y}",
-    "#{rectangle_toggle}",
-    "#{mode-keys}",
-    "#{history_size} #{history_limit}",
-];
+const STATE: &str = named!(
+    "selection_present",
+    "selection_start_x",
+    "selection_start_y",
+    "selection_end_x",
+    "selection_end_y",
+    "rectangle_toggle",
+    "mode-keys",
+    "history_size",
+    "history_limit"
+);
 
 impl Tmux {
     pub(super) async fn read_selection(&self, pane: PaneNumber) -> Result<Selection> {
-        let reply = self.run_on(pane, [Command::Print(pane, &FIELDS)]).await?;
-        let [_, present, corners, rectangle, keys, history] = self.record(&reply, 0)?;
-        if present != "1" {
+        let reply = self.run_on(pane, [Command::Print(pane, &["#{pane_id}", STATE])]).await?;
+        let [_, state] = self.record(&reply, 0)?;
+        let state = Named(&state);
+        // With vi keys the cell under the cursor is selected too. If it is the only one, tmux says that none is present.
+        let includes_cursor = state.get::<String>("mode-keys").is_some_and(|keys| keys == "vi");
+        let has_corners = state.get::<u32>("selection_start_x").is_some();
+        if !(state.is_on("selection_present") || (includes_cursor && has_corners)) {
             return Ok(Selection::default());
         }
-        let ([x0, y0, x1, y1], [size, limit]) =
-            numbers(&corners).zip(numbers(&history)).ok_or_else(|| self.malformed())?;
-        // With vi keys the cell under the cursor is selected too.
-        let past = |col: u32| col.saturating_add(u32::from(keys == "vi"));
+        let number = |name| state.get::<u32>(name).ok_or_else(|| self.malformed());
+        let (x0, y0) = (number("selection_start_x")?, number("selection_start_y")?);
+        let (x1, y1) = (number("selection_end_x")?, number("selection_end_y")?);
+        let (size, limit) = (number("history_size")?, number("history_limit")?);
+        let past = |col: u32| col.saturating_add(includes_cursor.into());
         let range =
             |start, end: Point| SelectedRange { start, end: Point { col: past(end.col), ..end }, connected: false };
         let at = |col: u32, row: u32| Point { row: row.into(), col };
-        let ranges = if rectangle == "1" {
+        let ranges = if state.is_on("rectangle_toggle") {
             let rows = (y0.min(y1)..=y0.max(y1)).take(crate::text::MAX_ROWS as usize + 1);
             rows.map(|row| range(at(x0.min(x1), row), at(x0.max(x1), row))).collect()
         } else {

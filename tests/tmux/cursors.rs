@@ -1,4 +1,6 @@
-//! Cursors on a terminal that has no line counter.
+//! Cursors on tmux, which counts its history's rows from 3.8 and not before.
+
+use std::collections::HashSet;
 
 use serde_json::json;
 
@@ -27,7 +29,7 @@ fn bursts(size: usize, under_bash: bool, resizing: bool) {
         flagged += usize::from(news.expired);
         seen.extend(news.lines.iter().filter_map(|line| line.strip_prefix("line ")?.parse::<usize>().ok()));
     }
-    let distinct = seen.iter().collect::<std::collections::HashSet<_>>().len();
+    let distinct = seen.iter().collect::<HashSet<_>>().len();
     let (lost, repeated) = (TOTAL - distinct, seen.len() - distinct);
     println!(
         "bursts of {size}, bash {under_bash}, resizes {resizing}: lost {lost}, repeated {repeated}, flagged {flagged}"
@@ -164,7 +166,8 @@ fn polling_a_large_history_does_not_capture_it_whole() {
         follower.expect(&numbered(first..first + 100));
     }
     let printed = tmux.sandbox.read("printed");
-    assert!(printed.contains("line 60499") && !printed.contains("line 40000"));
+    let captured: HashSet<&str> = printed.lines().filter(|line| line.contains("line ")).collect();
+    assert!(printed.contains("line 60499") && captured.len() < 5000, "{} lines were captured", captured.len());
 }
 
 #[test]

@@ -1,0 +1,54 @@
+//! What the terminal's facts say has happened to a position's row numbers, before any text is compared.
+
+use super::{Counts, Position, Shape, THREE_BYTES, quiet_stamp};
+use crate::text::{Frame, Numbering, Snapshot};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Drift {
+    pub same_width: bool,
+    /// The number of rows by which the terminal says that it has renumbered.
+    pub shift: u64,
+    /// The step by which it may have renumbered unseen.
+    pub possible_trim: Option<u64>,
+    /// The position's row has certainly left the history, by this many rows.
+    pub overflow: Option<u64>,
+    /// The terminal says that the history which the position rests on was cleared.
+    pub cleared: bool,
+    /// Another process has the pane now.
+    pub replaced: bool,
+}
+
+impl Drift {
+    pub fn since(position: &Position, snapshot: &Snapshot) -> Self {
+        let (frame, now, then) = (&snapshot.frame, Shape::of(snapshot), position.shape);
+        let (same_width, same_size) = (now.width == then.width, (now.width, now.height) == (then.width, then.height));
+        let counts = position.counts.zip(Counts::of(snapshot));
+        let dropped = counts.map(|(then, now)| u64::from(now.dropped.wrapping_sub(then.dropped) & THREE_BYTES));
+        let generations = counts.map(|(then, now)| now.generation.wrapping_sub(then.generation));
+        let counted_shift = dropped.filter(|_| generations == Some(0) && same_width);
+
+        let is_quiet = position.quiet_since.is_some() && position.quiet_since == quiet_stamp(snapshot);
+        let has_same_samples = position.samples.is_some() && position.samples == frame.history.samples;
+        let possible_trim = match same_size {
+            _ if counted_shift.is_some() || dropped == Some(0) => None,
+            true => frame.possible_trim(0).filter(|_| !is_quiet && !has_same_samples),
+            false => frame.possible_trim(frame.height()),
+        };
+        let has_absolute_top = frame.numbering == Numbering::Absolute && same_width && snapshot.reaches_top;
+        let oldest_row = counted_shift.or(has_absolute_top.then(|| snapshot.row_of(0)));
+        // A resize there and back takes two generations. Under a full-screen program, the rewrap waits until it ends.
+        let cleared = generations == Some(1)
+            && same_size
+            && position.settled.len() > 0
+            && !position.flags.saw_alternate_screen
+            && !frame.alternate_screen;
+        Self {
+            same_width,
+            shift: counted_shift.unwrap_or(0),
+            possible_trim,
+            overflow: oldest_row.and_then(|oldest| oldest.checked_sub(position.resume_row)).filter(|rows| *rows > 0),
+            cleared,
+            replaced: frame.epoch != Frame::UNKNOWN_EPOCH && now.epoch != then.epoch,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Finding a position in a pane, with as few rows as will settle where it lies.
+
+use super::align::{Aligner, CONVINCING_LINES, DISTINCTIVE_LINES, Fit, Search};
+use super::drift::Drift;
+use super::{Position, Source};
+use crate::error::Result;
+use crate::text::{MAX_ROWS, Snapshot, Span};
+
+/// A history of up to this many rows is searched whole.
+const SEARCH_ROWS: u64 = 6000;
+/// After a rewrap nothing says where to look, so the search starts wider.
+const REWRAP_SEARCH_ROWS: u64 = 20_000;
+
+/// A snapshot, and where a position lies in it.
+pub struct Located {
+    pub snapshot: Snapshot,
+    /// `None` if the place is lost.
+    pub fit: Option<Fit>,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why lines may be missed even though the remembered ones were found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// They fit in several places, and this is a guess.
+    Repetition,
+    /// Another process has the pane now, and the screen was wiped for it.
+    Replaced,
+}
+
+/// Reads about `above` rows before the position and `below` after it, or more if it has to search.
+pub async fn locate(source: &impl Source, position: &Position, above: u64, below: u64) -> Result<Located> {
+    let mut snapshot = read_around(source, position, above, below).await?;
+    let settle = |snapshot, fit| Ok(Located { snapshot, fit, doubt: None });
+    let drift = Drift::since(position, &snapshot);
+    if drift.cleared || (drift.replaced && position.settled.len() < CONVINCING_LINES) {
+        return settle(snapshot, None);
+    }
+    let fit = Aligner::new(position, &snapshot).by_rows().filter(|_| !drift.replaced);
+    if snapshot.frame.alternate_screen {
+        // Only history can be matched now, which is all that paging back needs.
+        if (fit.is_some() && drift.possible_trim.is_none()) || !position.flags.mid_history {
+            return Ok(Located { snapshot, fit, doubt: drift.possible_trim.map(|_| Doubt::Repetition) });
+        }
+    } else if drift.possible_trim.is_none() {
+        // Unless it is counted, a resize there and back can renumber rows too, but then the lines are near.
+        if fit.is_some() || drift.overflow.is_some_and(|rows| drift.shift > 0 || rows > SEARCH_ROWS) {
+            return settle(snapshot, fit);
+        }
+    } else if snapshot.frame.screen_top > SEARCH_ROWS && fit.is_some() {
+        // The rows agree, but may after a trim too. In a long history a distinctive stretch settles that.
+        snapshot = read_around(source, position, above.max(4 * DISTINCTIVE_LINES as u64), below).await?;
+        let aligner = Aligner::new(position, &snapshot);
+        if let Some(fit) = aligner.by_rows().filter(|fit| aligner.by_content() == Search::Found(*fit)) {
+            return settle(snapshot, Some(fit));
+        }
+    }
+    let located = search(source, position, if drift.same_width { SEARCH_ROWS } else { REWRAP_SEARCH_ROWS }).await?;
+    // A reader who is paging through repeated lines would skip them all by going to the newest.
+    if located.doubt == Some(Doubt::Repetition) && position.flags.mid_history {
+        let snapshot = read_around(source, position, above, below).await?;
+        if let Some(fit) = Aligner::new(position, &snapshot).by_rows() {
+            return Ok(Located { snapshot, fit: Some(fit), doubt: located.doubt });
+        }
+    }
+    Ok(located)
+}
+
+/// The rows around the position's own, wherever the terminal says that those have moved.
+async fn read_around(source: &impl Source, position: &Position, above: u64, below: u64) -> Result<Snapshot> {
+    let (mut shift, mut slack) = (0, 0);
+    loop {
+        let from = position.base_row.saturating_sub(shift + above + slack);
+        let count = position.resume_row.saturating_sub(shift) - from + below;
+        let snapshot = source.read(Span::Rows { from, count }).await?;
+        let now = Drift::since(position, &snapshot).shift;
+        let is_covered = snapshot.reaches_top || snapshot.row_of(0) + above + now <= position.base_row;
+        if now <= shift || is_covered {
+            return Ok(snapshot);
+        }
+        // A pane that trims again while it is read is allowed more and more room.
+        slack = if shift == 0 { 0 } else { 2 * (slack + now - shift) };
+        shift = now;
+    }
+}
+
+/// Looks for the remembered lines in the last `rows` rows of history, and further up if they are not there.
+async fn search(source: &impl Source, position: &Position, mut rows: u64) -> Result<Located> {
+    loop {
+        let snapshot = source.read(Span::Tail(rows)).await?;
+        let (aligner, drift) = (Aligner::new(position, &snapshot), Drift::since(position, &snapshot));
+        let (fit, doubt) = match aligner.by_count().map_or_else(|| aligner.by_content(), Search::Found) {
+            _ if drift.cleared => (None, None),
+            Search::Found(fit) => (Some(fit), None),
+            Search::Ambiguous(newest) => (newest, Some(Doubt::Repetition)),
+            Search::Missing if !snapshot.reaches_top && rows < MAX_ROWS => {
+                rows = (rows * 5).min(MAX_ROWS);
+                continue;
+            }
+            Search::Missing => (None, None),
+        };
+        return Ok(Located { snapshot, fit, doubt: drift.replaced.then_some(Doubt::Replaced).or(doubt) });
+    }
+}

@@ -1,0 +1,140 @@
+//! One atomic read of a pane's rows: the commands that ask for them, and what their output means.
+
+use super::Tmux;
+use super::batch::{Reply, Version};
+use super::command::{Command, Form, PaneNumber};
+use super::frame::{self, CIRCUMSTANCES, GEOMETRY, Named};
+use super::rows;
+use crate::error::{Error, Result};
+use crate::model::{Exposure, is_set};
+use crate::text::{Capture, Frame, Row};
+
+const STATE: [&str; 4] = ["#{pane_id}", GEOMETRY, CIRCUMSTANCES, "#{@mcp_hidden}"];
+
+/// How the rows, and the places where they wrap, are found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// tmux flags each row that wraps.
+    Flags,
+    /// Joined lines are split by the widths of their characters, and the number of rows proves it right.
+    Widths,
+    /// Joined lines are walked beside a second capture of the rows.
+    Walk,
+}
+
+impl Method {
+    pub fn for_pane(version: &Version, widths_fail: bool) -> Self {
+        match widths_fail {
+            _ if version.at_least(3, 7) => Self::Flags,
+            true => Self::Walk,
+            false => Self::Widths,
+        }
+    }
+}
+
+pub struct Request {
+    pub pane: PaneNumber,
+    /// Rows count from the top of the screen; `None` is the oldest row, or the last.
+    pub start: Option<i64>,
+    pub end: Option<i64>,
+    /// From the copy that copy mode shows.
+    pub frozen: bool,
+    pub method: Method,
+    /// More commands, which see the pane at the same moment.
+    pub extras: Vec<Command<'static>>,
+}
+
+pub enum Answer {
+    /// `widths_fail` says that `Method::Widths` would not have given these rows.
+    Rows { capture: Capture, widths_fail: bool },
+    /// The text does not make the number of rows that the frame promises.
+    Miscounted(Frame),
+    /// A hook that blocks let output in between two commands.
+    Torn,
+}
+
+impl Request {
+    /// The first prints the pane's id, as `Tmux::run_on` needs.
+    pub fn commands(&self) -> Vec<Command<'static>> {
+        let Self { pane, start, end, frozen, method, .. } = *self;
+        let styled = Form { styled: true, frozen, ..Form::default() };
+        let capture = |form| Command::Capture { pane, start, end, form };
+        let main = match method {
+            Method::Flags => Form { flagged: true, spaced: true, unpadded: true, ..styled },
+            Method::Widths | Method::Walk => Form { joined: true, ..styled },
+        };
+        let mut commands = vec![Command::Print(pane, &STATE), capture(main)];
+        commands.extend((method == Method::Walk).then(|| capture(styled)));
+        commands.extend(&self.extras);
+        commands.push(Command::Print(pane, &[GEOMETRY]));
+        commands
+    }
+
+    /// Where the first of `extras` is among the commands.
+    pub fn first_extra(&self) -> usize {
+        2 + usize::from(self.method == Method::Walk)
+    }
+
+    pub fn command_count(&self) -> usize {
+        self.first_extra() + self.extras.len() + 1
+    }
+
+    /// `at` is the index in the batch of this request's first command.
+    pub fn answer(&self, tmux: &Tmux, reply: &Reply, at: usize, mirrored: bool) -> Result<Answer> {
+        let [id, geometry, circumstances, hidden] = tmux.record(reply, at)?;
+        if PaneNumber::parse(&id) != Some(self.pane) {
+            return Err(Error::NotFound(tmux.id(self.pane)));
+        }
+        let last = at + self.command_count() - 1;
+        if tmux.record(reply, last)? != [geometry.as_str()] {
+            return Ok(Answer::Torn);
+        }
+        let mut frame = frame::parse(Named(&geometry), Named(&circumstances)).ok_or_else(|| tmux.malformed())?;
+        let first_row = self.start.map_or(0, |start| row_at(&frame, start));
+        let last_row = self.end.map_or(frame.end - 1, |end| row_at(&frame, end));
+        // The frozen copy's size is unknown.
+        let expected = (!self.frozen).then(|| (last_row - first_row + 1) as usize);
+        // A hook on display-message prints before each section, so twice around the one record of the last.
+        let hook_lines = reply.output(last).lines().count().saturating_sub(1) / 2;
+        let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected, hook_lines) else {
+            return Ok(Answer::Miscounted(frame));
+        };
+        if self.frozen {
+            frame.end = frame.screen_top.max(rows.len() as u64);
+        }
+        let exposure = Exposure { hidden: is_set(&hidden), mirrored };
+        let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure };
+        Ok(Answer::Rows { capture, widths_fail })
+    }
+
+    /// The rows in the capture at `index`, and whether character widths fail to give them. The person's hooks may
+    /// have printed `before` lines above them, and any number below.
+    fn rows(
+        &self,
+        reply: &Reply,
+        index: usize,
+        width: usize,
+        expected: Option<usize>,
+        before: usize,
+    ) -> Option<(Vec<Row>, bool)> {
+        let lines = |index: usize| Vec::from_iter(reply.output(index).split_terminator('\n').skip(before));
+        let main = lines(index);
+        if self.method == Method::Flags {
+            return Some((rows::flagged(main.get(..expected.unwrap_or(main.len()))?, width)?, false));
+        }
+        let padded = !reply.version.at_least(3, 3);
+        let rows = rows::split(&main, width, padded, None);
+        if before == 0 && Some(rows.len()) == expected {
+            return Some((rows, false));
+        }
+        let unjoined = (self.method == Method::Walk).then(|| lines(index + 1))?;
+        let after = unjoined.len().checked_sub(expected.unwrap_or(unjoined.len()))?;
+        let (joined, unjoined) = (&main[..main.len().checked_sub(after)?], &unjoined[..unjoined.len() - after]);
+        Some((rows::split(joined, width, padded, Some(&rows::count_rows(joined, unjoined)?)), true))
+    }
+}
+
+/// The row that tmux takes for one counted from the top of the screen.
+pub fn row_at(frame: &Frame, relative: i64) -> u64 {
+    (frame.screen_top as i64 + relative).clamp(0, frame.end as i64 - 1) as u64
+}
