@@ -27,7 +27,7 @@ pub fn read(snapshot: &Snapshot, marks: &Marks) -> Transcript {
     let typed = commands.iter().map(|command| command.echo.clone()).chain(typing).flatten();
     let mut shell_lines = Vec::from_iter(typed.chain((0..snapshot.len()).filter(repeats_the_prompt)));
     shell_lines.sort_unstable();
-    Transcript { commands, at_prompt, boundaries: Boundaries::Marks, shell_lines }
+    Transcript { commands, at_prompt, boundaries: Boundaries::Marks, opener: None, shell_lines }
 }
 
 /// Places a command above the one that followed it.

@@ -1,18 +1,36 @@
 //! The commands in a pane. Shell marks and the prompts in the text both yield the same list of them.
+//!
+//! `marked` places what a shell has recorded, with the help of `echo`. `inferred` reads the text alone: `prompt` says
+//! which lines look like prompts, `candidates` which of those are, and `headers`, `typed` and `status` what is in them.
 
+mod candidates;
+#[cfg(test)]
+mod corpus;
 mod echo;
+#[cfg(test)]
+mod fixture;
+mod foreground;
+mod headers;
+mod inferred;
 mod marked;
+mod prompt;
+mod status;
+mod typed;
 
 use std::ops::Range;
 use std::time::SystemTime;
 
-use crate::model::{CommandState, Marks, Pane};
-use crate::text::Snapshot;
+use crate::model::{CommandState, Holder, Marks, Pane};
+use crate::problems;
+use crate::text::{Snapshot, budget};
+use foreground::{Foreground, may_change_directory, opens_a_shell};
 
-/// The statuses that a shell gives a command which the person stopped with Ctrl-C or Ctrl-Z. Those of Ctrl-Z differ
-/// between macOS and Linux.
-const INTERRUPTIONS: [i32; 3] = [130, 146, 148];
-const SIGINT: i32 = 2;
+/// The signals by which a person stops a command: SIGINT, SIGPIPE (quitting a pager), and SIGTSTP on macOS and on Linux.
+const INTERRUPTIONS: [i32; 4] = [2, 13, 18, 20];
+/// A shell adds this to the signal that ended a command, to make its status.
+const SIGNALLED: i32 = 128;
+/// How many lines a program is taken to print at most, once it is interrupted.
+const LINES_AFTER_INTERRUPTION: usize = 60;
 
 /// How commands were told apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
@@ -33,6 +51,8 @@ pub struct Transcript {
     pub at_prompt: bool,
     /// Those of the waiting prompt, or else of the newest command.
     pub boundaries: Boundaries,
+    /// Which of the commands opened the shell that is now in use, as `ssh` does. Those before it ran inside it.
+    pub opener: Option<usize>,
     /// The lines that are part of a prompt or were typed at one, in order.
     shell_lines: Vec<usize>,
 }
@@ -62,8 +82,49 @@ pub struct Located {
 
 impl Transcript {
     /// Only `is_shell_line` holds for a snapshot that stops short of the pane's end.
-    pub fn read(snapshot: &Snapshot, marks: Option<&Marks>, _pane: Option<&Pane>) -> Self {
-        marks.map(|marks| marked::read(snapshot, marks)).unwrap_or_default()
+    pub fn read(snapshot: &Snapshot, marks: Option<&Marks>, pane: Option<&Pane>) -> Self {
+        let foreground = Foreground::of(pane);
+        let shows_an_agent = pane.and_then(|pane| pane.foreground.as_ref()).is_some_and(|job| job.agent.is_some());
+        let may_show_prompts = !snapshot.frame.alternate_screen && !snapshot.frame.is_dead && !shows_an_agent;
+        let infer_from = |line| may_show_prompts.then(|| inferred::read(snapshot, line, &foreground)).flatten();
+        let Some(marks) = marks else {
+            let mut transcript = infer_from(0).unwrap_or_default();
+            if foreground.holder != Holder::Passage {
+                transcript.set_directory(pane.and_then(|pane| pane.working_directory.as_deref()));
+            }
+            return transcript;
+        };
+        let marked = marked::read(snapshot, marks);
+        let Some(running) = marked.commands.first().filter(|newest| newest.state == CommandState::Running) else {
+            return marked;
+        };
+        let is_passage = pane.is_some() && foreground.holder == Holder::Passage;
+        let leads_on = is_passage || running.text.as_deref().is_some_and(opens_a_shell);
+        // A command that has just ended, and whose mark is late, also leaves a shell at a prompt. But it ran nothing there.
+        let is_shell = foreground.is_exact && foreground.holder == Holder::Shell;
+        let inner = (leads_on || is_shell).then(|| infer_from(running.echo.end)).flatten();
+        let ran_something = |inner: &Self| inner.commands.iter().any(|command| command.text.is_some());
+        match inner.filter(|inner| inner.boundaries == Boundaries::Inferred && (leads_on || ran_something(inner))) {
+            Some(inner) => inner.inside(marked),
+            None => marked,
+        }
+    }
+
+    /// Adds the commands of the shell whose newest command opened this one.
+    fn inside(mut self, outer: Self) -> Self {
+        self.opener = self.opener.or(Some(self.commands.len()));
+        self.commands.extend(outer.commands);
+        self.shell_lines.extend(outer.shell_lines);
+        self.shell_lines.sort_unstable();
+        self
+    }
+
+    /// Gives the shell's present directory to the commands since it last may have changed.
+    fn set_directory(&mut self, directory: Option<&str>) {
+        let stays = |command: &&mut Located| command.text.as_deref().is_some_and(|text| !may_change_directory(text));
+        for command in self.commands.iter_mut().take(self.opener.unwrap_or(usize::MAX)).take_while(stays) {
+            command.working_directory = directory.map(str::to_owned);
+        }
     }
 
     /// Whether a line is the shell's own: part of a prompt, or typed at one.
@@ -90,10 +151,29 @@ impl Located {
 
     /// Whether it is known or taken to have failed. A command that the person interrupted has not.
     pub fn has_failed(&self) -> bool {
-        self.state.exit_status().is_some_and(|status| status != 0 && !INTERRUPTIONS.contains(&status))
-            || self.signal.is_some_and(|signal| signal != SIGINT)
+        self.state.exit_status().is_some_and(is_failure)
+            || self.signal.is_some_and(|signal| !INTERRUPTIONS.contains(&signal))
             || self.failure.is_some()
     }
+
+    /// The line by which its output says that it failed, unless the person interrupted it.
+    fn verdict(&self, snapshot: &Snapshot) -> Option<String> {
+        let lines = self.lines(snapshot);
+        let shows_ctrl_c = |line: &&str| line.starts_with("^C") || line.ends_with("^C");
+        if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {
+            return None;
+        }
+        let line = lines[problems::verdict_of(self.text.as_deref(), &lines)?];
+        Some(budget::cut(line.trim(), problems::MAX_MESSAGE_BYTES).into_owned())
+    }
+
+    fn is_in_background(&self) -> bool {
+        self.text.as_deref().is_some_and(|text| text.ends_with('&'))
+    }
+}
+
+fn is_failure(status: i32) -> bool {
+    status != 0 && !INTERRUPTIONS.contains(&(status - SIGNALLED))
 }
 
 /// How many lines start before an offset.

@@ -1,0 +1,61 @@
+//! Snapshots and panes for tests.
+
+use unicode_width::UnicodeWidthChar;
+
+use crate::model::{Exposure, Holder, Job, Pane, Point};
+use crate::text::{Capture, CellStyle, Frame, Numbering, RowBuilder, Snapshot};
+
+pub const HEIGHT: u64 = 30;
+
+/// All of a pane that has wrapped these lines at `width`. The cursor is given as a line and a column of that line.
+pub fn capture(lines: &[impl AsRef<str>], width: usize, (cursor_line, cursor_column): (usize, usize)) -> Capture {
+    let (mut rows, mut cursor) = (Vec::new(), Point::default());
+    for (index, line) in lines.iter().enumerate() {
+        if index == cursor_line {
+            cursor = Point { row: (rows.len() + cursor_column / width) as u64, col: (cursor_column % width) as u32 };
+        }
+        let mut row = RowBuilder::default();
+        for character in line.as_ref().chars() {
+            let (text, cells) = (character.to_string(), character.width().unwrap_or(1));
+            if row.cell_count() + cells > width {
+                rows.push(std::mem::take(&mut row).finish(true));
+            }
+            match cells {
+                0 => row.extend_cell(&text, CellStyle::default()),
+                _ => [&*text, ""].iter().take(cells).for_each(|cell| row.cell(cell, CellStyle::default())),
+            }
+        }
+        rows.push(row.finish(false));
+    }
+    let end = rows.len() as u64;
+    let frame = Frame {
+        width: width as u32,
+        screen_top: end.saturating_sub(HEIGHT),
+        end,
+        cursor,
+        alternate_screen: false,
+        numbering: Numbering::Absolute,
+        epoch: 0,
+        quiet_since: None,
+        is_dead: false,
+    };
+    Capture { frame, first_row: 0, reaches_top: true, rows, exposure: Exposure::default() }
+}
+
+/// A pane of 80 columns that shows this text, with the cursor at `‸` or else at the end.
+pub fn snapshot(text: &str) -> Snapshot {
+    let before = text.split('‸').next().unwrap_or_default();
+    let column = unicode_width::UnicodeWidthStr::width(before.rsplit('\n').next().unwrap_or_default());
+    let text = text.replace('‸', "");
+    Snapshot::new(capture(&Vec::from_iter(text.split('\n')), 80, (before.matches('\n').count(), column)))
+}
+
+/// A pane whose terminal this command line holds, or with `None` a shell.
+pub fn pane(command: Option<&str>) -> Pane {
+    let holder = match command {
+        None => Holder::Shell,
+        Some(command) if command.starts_with("ssh ") => Holder::Passage,
+        Some(_) => Holder::Program,
+    };
+    Pane { foreground: Some(Job { holder, command: command.map(str::to_owned), ..Job::default() }), ..Pane::default() }
+}

@@ -1,0 +1,99 @@
+//! What is known of the program that holds a pane, and what a command line says of the program that it starts.
+
+use crate::model::{Holder, Pane};
+
+const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "login"];
+/// Programs that lead to a shell elsewhere.
+const PASSAGES: &[&str] =
+    &["ssh", "autossh", "mosh", "mosh-client", "et", "telnet", "su", "script", "nix-shell", "chroot"];
+/// Programs that do so when asked to be interactive.
+const CONDITIONAL_PASSAGES: &[&str] = &["docker", "podman", "kubectl", "sudo", "doas"];
+/// Programs whose first argument is the program that the person named.
+const INTERPRETERS: &[&str] = &["node", "python", "ruby", "perl"];
+const DIRECTORY_CHANGERS: &[&str] = &["cd", "pushd", "popd", "z", "j", ".."];
+
+#[derive(Debug)]
+pub struct Foreground<'a> {
+    pub holder: Holder,
+    /// It comes from the process table. By its name alone, a script cannot be told from a shell at its prompt.
+    pub is_exact: bool,
+    /// The names of which one is in the command line that started it, unless an alias did.
+    names: Vec<&'a str>,
+}
+
+impl<'a> Foreground<'a> {
+    /// A pane of which nothing is known is taken for a passage, in which only the text counts.
+    pub fn of(pane: Option<&'a Pane>) -> Self {
+        if let Some(job) = pane.and_then(|pane| pane.foreground.as_ref()) {
+            let mut words = job.command.iter().flat_map(|command| words(command)).filter(|word| !word.starts_with('-'));
+            let program = words.next();
+            let script = words.next().filter(|_| program.is_some_and(runs_scripts));
+            return Self { holder: job.holder, is_exact: true, names: program.into_iter().chain(script).collect() };
+        }
+        let Some((pane, job)) = pane.and_then(|pane| Some((pane, pane.job.as_deref()?))) else {
+            return Self { holder: Holder::Passage, is_exact: false, names: Vec::new() };
+        };
+        let holder = match family(job) {
+            name if SHELLS.contains(&name) => Holder::Shell,
+            name if PASSAGES.contains(&name) || CONDITIONAL_PASSAGES.contains(&name) => Holder::Passage,
+            _ => Holder::Program,
+        };
+        let names = pane.job_aliases.iter().map(String::as_str).chain([job]).collect();
+        Self { holder, is_exact: false, names }
+    }
+
+    /// Whether a command line names the program that now runs.
+    pub fn was_started_by(&self, command: &str) -> bool {
+        words(command)
+            .any(|word| self.names.iter().any(|name| !family(name).is_empty() && family(name) == family(word)))
+    }
+}
+
+/// Whether a command line starts an interactive shell, here or elsewhere.
+pub fn opens_a_shell(command: &str) -> bool {
+    command.split([';', '&', '|', '\n']).any(|simple| {
+        let mut words =
+            words(simple).skip_while(|word| word.contains('=') || ["exec", "env"].contains(word)).map(family);
+        let (Some(program), arguments) = (words.next(), Vec::from_iter(words)) else { return false };
+        let asks_for_one = |word: &&str| {
+            ["-it", "-ti", "-i", "-s", "attach"].contains(word) || SHELLS.contains(word) || PASSAGES.contains(word)
+        };
+        PASSAGES.contains(&program)
+            || SHELLS.contains(&program) && simple_flags_only(simple)
+            || CONDITIONAL_PASSAGES.contains(&program) && arguments.iter().any(asks_for_one)
+            || arguments.iter().take(2).any(|word| ["ssh", "shell"].contains(word)) && !simple.contains(['\'', '"'])
+            || program == "nix" && arguments.first() == Some(&"develop")
+    })
+}
+
+/// Whether a shell's arguments leave it interactive: none is a script, or a command to run.
+fn simple_flags_only(command: &str) -> bool {
+    let arguments = Vec::from_iter(words(command).skip_while(|word| !SHELLS.contains(&family(word))));
+    arguments.windows(2).all(|pair| pair[1] != "-c" && (pair[1].starts_with('-') || pair[0] == "--rcfile"))
+}
+
+pub fn may_change_directory(command: &str) -> bool {
+    let mut programs = command.split([';', '&', '|', '\n']).filter_map(|simple| simple.split_whitespace().next());
+    programs.any(|program| DIRECTORY_CHANGERS.contains(&program))
+}
+
+/// Whether a command line may leave the same shell with another prompt.
+pub fn may_change_prompt(command: &str) -> bool {
+    let starts = ["source ", ". ", "eval ", "PS1=", "PROMPT=", "export PS1=", "export PROMPT="];
+    starts.iter().any(|start| command.starts_with(start))
+}
+
+fn runs_scripts(program: &str) -> bool {
+    SHELLS.contains(&family(program)) || INTERPRETERS.iter().any(|name| name.eq_ignore_ascii_case(family(program)))
+}
+
+fn words(command: &str) -> impl Iterator<Item = &str> {
+    command.split([' ', '\n', ';', '&', '|', '(', ')', '\'', '"']).filter(|word| !word.is_empty())
+}
+
+/// A program's name without its directory, its version, or the dash of a login shell.
+fn family(program: &str) -> &str {
+    let file = program.rsplit('/').next().unwrap_or(program);
+    let file = file.strip_prefix('-').filter(|name| SHELLS.contains(name)).unwrap_or(file);
+    file.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.')
+}

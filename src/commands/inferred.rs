@@ -1,0 +1,161 @@
+//! The commands between a pane's prompts, where no marks say what they are.
+
+use super::candidates::{Candidate, Candidates};
+use super::foreground::{Foreground, opens_a_shell};
+use super::prompt::Body;
+use super::status::{self, Shown};
+use super::typed::Typed;
+use super::{Boundaries, Located, Transcript, is_failure};
+use crate::model::{CommandState, Holder};
+use crate::text::Snapshot;
+
+/// After a prompt that is only `#`, these tell a command from a comment.
+const COMMON_PROGRAMS: &str = "apk apt apt-get bash cargo cat cc cd chmod clang clear cp curl df docker echo env exit export \
+    false find gcc git go grep head java javac ls make mkdir mv mvn node npm npx pip pnpm printf ps pwd pytest python \
+    python3 rm seq sh sleep source ssh systemctl tail touch true tsc uname whoami yarn";
+
+/// A prompt, and all that belongs to it.
+struct Entry<'a> {
+    at: Candidate<'a>,
+    typed: Typed<'a>,
+    /// The status that it shows for the command before it.
+    status: Option<i32>,
+}
+
+/// Reads the lines from `first` on. `None` if no prompt can be told with confidence.
+pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> Option<Transcript> {
+    let candidates = Candidates::find(snapshot, first, foreground);
+    let waiting = candidates.waiting();
+    let last = waiting.or_else(|| candidates.running())?;
+    let entries = entries(snapshot, candidates.shells(last));
+    let mut transcript =
+        Transcript { at_prompt: waiting.is_some(), boundaries: Boundaries::Inferred, ..Transcript::default() };
+    for (index, entry) in entries.iter().enumerate() {
+        let is_waiting = transcript.at_prompt && index + 1 == entries.len();
+        // Output without a newline shares its line with the next prompt, and must not be skipped with it.
+        let shares_line = entry.at.column > 0 && entry.typed.text.is_empty();
+        let end = if is_waiting { entry.typed.end.max(snapshot.cursor_line() + 1) } else { entry.typed.end };
+        transcript.shell_lines.extend(entry.at.top + usize::from(shares_line)..end);
+    }
+    if !transcript.at_prompt && is_background_output(&entries, foreground) {
+        return Some(Transcript { boundaries: Boundaries::None, ..transcript });
+    }
+
+    for (index, entry) in entries.iter().enumerate().rev().skip(transcript.at_prompt.into()) {
+        if is_doubtful(entry) {
+            return Some(transcript.without_boundaries_unless_any());
+        }
+        if entry.typed.is_unused() {
+            continue;
+        }
+        let next = entries.get(index + 1);
+        let mut command = locate(snapshot, Some(entry), next);
+        if transcript.opener.is_none() && next.is_some_and(|next| is_still_open(entry, next, foreground)) {
+            transcript.opener = Some(transcript.commands.len());
+            (command.state, command.failure) = (CommandState::Unknown, None);
+        }
+        transcript.commands.push(command);
+    }
+    if first == 0 && transcript.opener.is_none() {
+        transcript.commands.extend(command_above(snapshot, &entries[0]));
+    }
+    Some(transcript.without_boundaries_unless_any())
+}
+
+impl Transcript {
+    fn without_boundaries_unless_any(self) -> Self {
+        let has_any = self.at_prompt || !self.commands.is_empty();
+        Self { boundaries: if has_any { self.boundaries } else { Boundaries::None }, ..self }
+    }
+}
+
+fn entries<'a>(snapshot: &'a Snapshot, shells: Vec<Vec<Candidate<'a>>>) -> Vec<Entry<'a>> {
+    let end = (snapshot.cursor_line() + 1).min(snapshot.len());
+    let limits = Vec::from_iter(shells.iter().flatten().skip(1).map(|next| next.top).chain([end]));
+    let mut entries: Vec<Entry<'a>> = Vec::new();
+    for shell in shells {
+        let start = entries.len();
+        for at in shell {
+            let typed = Typed::read(snapshot, at.line, at.prompt.typed, limits[entries.len()]);
+            entries.push(Entry { at, typed, status: None });
+        }
+        let shown = Vec::from_iter(entries[start..].iter().map(|entry| Shown::read(entry.parts(snapshot))));
+        entries[start..].iter_mut().zip(status::statuses(&shown)).for_each(|(entry, status)| entry.status = status);
+    }
+    entries
+}
+
+impl<'a> Entry<'a> {
+    /// Its header, its own line and its right-hand part, without what was typed.
+    fn parts(&self, snapshot: &'a Snapshot) -> [&'a str; 3] {
+        let header = if self.at.top < self.at.line { snapshot.line(self.at.top) } else { "" };
+        [header, self.at.prompt.text, self.typed.right_prompt]
+    }
+
+    /// The offset at which it starts. Masks may have moved text in its line, so that is counted from the line's start
+    /// only up to the line's end.
+    fn offset(&self, snapshot: &Snapshot) -> usize {
+        (snapshot.offset_of(self.at.top) + self.at.column).min(snapshot.offset_of(self.at.top + 1) - 1)
+    }
+}
+
+/// The command that was typed at one prompt and ran until the next. Either may be out of sight.
+fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_>>) -> Located {
+    let echo = entry.map_or(0..0, |entry| entry.at.top..entry.typed.end);
+    let start = snapshot.offset_of(echo.end);
+    let end = next.map_or(snapshot.offset_of(snapshot.len_without_blank_tail()), |next| next.offset(snapshot));
+    let mut command = Located {
+        boundaries: Boundaries::Inferred,
+        text: entry.map(|entry| entry.typed.text.clone()),
+        state: if next.is_some() { CommandState::Finished(None) } else { CommandState::Running },
+        echo,
+        output: start..end.max(start),
+        start_is_missing: entry.is_none(),
+        ..Located::default()
+    };
+    command.failure = next.and_then(|next| match next.status {
+        Some(status) if !is_failure(status) => None,
+        Some(_) if !command.is_in_background() => command.verdict(snapshot).or_else(|| {
+            let parts = next.parts(snapshot).into_iter().filter(|part| !part.is_empty());
+            Some(parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
+        }),
+        _ => command.verdict(snapshot),
+    });
+    command
+}
+
+/// The command whose output stands above the first prompt. At the very top of a pane that may be a greeting instead,
+/// so there it counts only if it failed, as after `clear; make`.
+fn command_above(snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
+    let command = locate(snapshot, None, Some(first));
+    let has_lost_lines = !snapshot.reaches_top || snapshot.row_of(0) > 0 || snapshot.frame.possible_trim(0).is_some();
+    let has_output = !snapshot.slice(command.output.clone()).trim().is_empty();
+    (has_output && (has_lost_lines || command.failure.is_some())).then_some(command)
+}
+
+/// Whether the shell that a command opened is the one that showed the prompts since.
+fn is_still_open(entry: &Entry<'_>, next: &Entry<'_>, foreground: &Foreground<'_>) -> bool {
+    let (text, is_passage) = (&entry.typed.text, foreground.holder == Holder::Passage);
+    if entry.at.prompt.shape == next.at.prompt.shape {
+        return is_passage && opens_a_shell(text) && foreground.was_started_by(text);
+    }
+    opens_a_shell(text) && !text.starts_with("exec ") || is_passage && entry.at.prompt.is_telling
+}
+
+/// Whether a prompt is a lone `>` or `#` that may as well be output, so that nothing above it can be relied on.
+fn is_doubtful(entry: &Entry<'_>) -> bool {
+    let program = entry.typed.text.split([' ', ';']).next().unwrap_or_default();
+    let is_command = entry.typed.is_unused()
+        || program.starts_with(['.', '/', '~', '('])
+        || program.contains('=')
+        || COMMON_PROGRAMS.split_whitespace().any(|common| common == program);
+    let shape = entry.at.prompt.shape;
+    shape.body == Body::Nothing && (shape.sign == '>' || shape.sign == '#' && !is_command)
+}
+
+/// Whether what follows the last prompt was printed over it while the shell waited, rather than typed.
+fn is_background_output(entries: &[Entry<'_>], foreground: &Foreground<'_>) -> bool {
+    let Some((last, earlier)) = entries.split_last() else { return false };
+    let started_a_job = |entry: &Entry<'_>| entry.typed.text.ends_with('&') || entry.typed.text == "bg";
+    last.typed.is_unused() || foreground.holder == Holder::Shell && earlier.iter().any(started_a_job)
+}
