@@ -15,6 +15,10 @@ use crate::text::Snapshot;
 
 /// How many lines a script runner may print, each like `$ vite`, before the program that it starts.
 const ECHOED_COMMANDS: usize = 4;
+/// How many changes of shell are followed. Each costs a pass over the text.
+const MOST_SHELLS: usize = 12;
+/// How many prompt-like lines are tried as the prompt that follows output with no newline.
+const MOST_REPEATS_TRIED: usize = 32;
 
 /// A line that looks like a prompt.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +45,7 @@ struct Evidence {
     first: usize,
     last: usize,
     count: usize,
+    with_header: usize,
     started_the_job: bool,
 }
 
@@ -70,7 +75,7 @@ impl<'a> Candidates<'a> {
         let at_cursor =
             self.after_unfinished_output().or(self.all.last().copied().filter(|last| last.line == cursor_line));
         let Some(found) = at_cursor.filter(|found| !found.prompt.is_commonplace()) else {
-            return self.continued_at_cursor().or(at_cursor.filter(|found| is_shell && self.is_the_only_kind(found)));
+            return self.continued_at_cursor().or(at_cursor.filter(|found| self.is_a_shells_though_commonplace(found)));
         };
         let is_empty = found.prompt.typed.is_empty();
         let is_believable = if is_empty {
@@ -90,10 +95,18 @@ impl<'a> Candidates<'a> {
         (typed.end == self.lines.end).then_some(found)
     }
 
-    /// Whether no likelier prompt is in sight, as there is above the question of `read -p 'name> '`.
-    fn is_the_only_kind(&self, found: &Candidate<'a>) -> bool {
-        self.count(found.prompt.shape) > 1 && self.foreground.is_exact
-            || self.all.iter().all(|other| other.prompt.is_commonplace())
+    /// Whether a `#` or `>` at the cursor is a shell's prompt, and not that of an interpreter or of `read -p 'name> '`.
+    fn is_a_shells_though_commonplace(&self, found: &Candidate<'a>) -> bool {
+        let Prompt { shape, typed, .. } = found.prompt;
+        let is_plausible = match self.foreground.holder {
+            Holder::Shell => {
+                self.count(shape) > 1 && self.foreground.is_exact
+                    || self.all.iter().all(|other| other.prompt.is_commonplace())
+            }
+            // Root's prompt, as in most containers.
+            _ => shape.sign == '#' && typed.is_empty() && self.snapshot.cursor_follows_a_space(),
+        };
+        is_plausible || self.has_header(found)
     }
 
     /// An earlier prompt that the cursor's line repeats after some output.
@@ -101,8 +114,11 @@ impl<'a> Candidates<'a> {
         let line = self.lines.end - 1;
         let own = self.all.last().filter(|last| last.line == line);
         let above = &self.all[..self.all.len() - usize::from(own.is_some())];
-        let (column, prompt) =
-            above.iter().rev().find_map(|found| found.prompt.repeated_in(self.snapshot.line(line)))?;
+        let (column, prompt) = above
+            .iter()
+            .rev()
+            .take(MOST_REPEATS_TRIED)
+            .find_map(|found| found.prompt.repeated_in(self.snapshot.line(line)))?;
         let is_likelier = own.is_none_or(|own| {
             own.prompt.shape != prompt.shape
                 && (prompt.is_telling || self.count(prompt.shape) >= self.count(own.prompt.shape))
@@ -114,9 +130,9 @@ impl<'a> Candidates<'a> {
     pub fn running(&self) -> Option<Candidate<'a>> {
         let is_beyond_a_passage = self.foreground.holder == Holder::Passage || !self.snapshot.reaches_end();
         let mut index = self.newest_believable(0, is_beyond_a_passage)?;
-        while opens_a_shell(self.all[index].prompt.typed)
-            && let Some(inner) = self.newest_believable(index + 1, true)
-        {
+        for _ in 0..MOST_SHELLS {
+            let inner = opens_a_shell(self.all[index].prompt.typed).then(|| self.newest_believable(index + 1, true));
+            let Some(inner) = inner.flatten() else { break };
             index = inner;
         }
         Some(self.all[index])
@@ -129,10 +145,14 @@ impl<'a> Candidates<'a> {
         for (index, found) in self.all.iter().enumerate().skip(first) {
             let evidence = shapes.entry(found.prompt.shape).or_insert(Evidence { first: index, ..Evidence::default() });
             (evidence.last, evidence.count) = (index, evidence.count + 1);
+            evidence.with_header += usize::from(self.has_header(found));
             evidence.started_the_job |= started_the_job(index);
         }
         let shape_of = |index: usize| &shapes[&self.all[index].prompt.shape];
-        let is_quotation = |index: usize| self.all[index].prompt.shape == Shape { sign: '>', body: Body::Nothing };
+        let is_quotation = |index: usize| {
+            self.all[index].prompt.shape == Shape { sign: '>', body: Body::Nothing }
+                && !self.has_header(&self.all[index])
+        };
         let newest_first = || (first..self.all.len()).rev().filter(|index| !is_quotation(*index));
 
         let may_have_echoes = |index: usize| {
@@ -142,11 +162,19 @@ impl<'a> Candidates<'a> {
         };
         let names_the_job =
             |index: &usize| (shape_of(*index).last == *index || may_have_echoes(*index)) && started_the_job(*index);
-        let is_telling = |index: &usize| self.all[*index].prompt.is_telling || self.has_header(&self.all[*index]);
+        let is_telling = |index: &usize| {
+            let (found, evidence) = (&self.all[*index], shape_of(*index));
+            // A transient prompt keeps its header only by accident.
+            let is_transient =
+                !found.prompt.shape.sign.is_ascii() && (1..=evidence.count / 2).contains(&evidence.with_header);
+            found.prompt.is_telling || self.has_header(found) || is_transient
+        };
         let is_usual = |index: &usize| {
             let (evidence, prompt) = (shape_of(*index), self.all[*index].prompt);
+            let Shape { sign, body } = prompt.shape;
             let recurs = evidence.count > 1 && !self.foreground.is_exact;
-            evidence.started_the_job && !prompt.is_commonplace() || prompt.shape.sign == '$' && (is_lenient || recurs)
+            let is_roots = sign == '#' && matches!(body, Body::Directory { .. }) && prompt.text.starts_with('/');
+            evidence.started_the_job && !prompt.is_commonplace() || (sign == '$' || is_roots) && (is_lenient || recurs)
         };
         let (named, telling) = (newest_first().find(names_the_job), newest_first().find(is_telling));
         match (named, telling, newest_first().find(is_usual)) {
@@ -171,8 +199,8 @@ impl<'a> Candidates<'a> {
             let earlier = self.last_of_earlier_shell(&last);
             shells.push(self.like(last, earlier.map_or(self.lines.start, |earlier| earlier.line + 1)));
             match earlier {
-                Some(earlier) => last = earlier,
-                None => break,
+                Some(earlier) if shells.len() < MOST_SHELLS => last = earlier,
+                _ => break,
             }
         }
         shells.reverse();
@@ -231,10 +259,13 @@ impl<'a> Candidates<'a> {
         found.prompt.shape.body == Body::Nothing && (is_prose || is_heading || is_example)
     }
 
+    /// Whether a prompt that says little stands under a line that says where the person is, and is no prompt itself.
     fn has_header(&self, found: &Candidate<'a>) -> bool {
-        let is_under_one =
-            || found.line.checked_sub(1).is_some_and(|above| headers::is_telling(self.snapshot.line(above)));
-        headers::is_short(found) && !found.prompt.is_commonplace() && is_under_one()
+        let is_header = |line: usize| {
+            let text = self.snapshot.line(line);
+            headers::is_telling(text) && !(found.prompt.is_commonplace() && Prompt::parse(text, None).is_some())
+        };
+        headers::is_short(found) && found.line.checked_sub(1).is_some_and(is_header)
     }
 
     fn count(&self, shape: Shape<'a>) -> usize {

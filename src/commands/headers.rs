@@ -7,48 +7,90 @@ use super::foreground::may_change_directory;
 use super::prompt::Body;
 use crate::text::Snapshot;
 
+/// A header is compared with this many on either side.
+const NEIGHBOURS: usize = 2;
+
 /// Gives each prompt its header, if prompts of this shape have one. Lines that then lack it were output, and go.
 pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
-    let above: Vec<Option<&str>> = (0..prompts.len()).map(|index| line_above(snapshot, prompts, index)).collect();
-    let resembles_a_neighbour = |index: usize| {
-        let neighbours = index.saturating_sub(2)..(index + 3).min(above.len());
-        neighbours.filter(|other| *other != index).any(|other| are_alike(above[index], above[other]))
-    };
-    let fits = Vec::from_iter((0..above.len()).map(|index| {
-        above[index].is_some_and(|line| is_telling(line) || is_a_path(line) || resembles_a_neighbour(index))
-    }));
     let Some(last) = prompts.len().checked_sub(1) else { return };
-    let is_short = is_short(&prompts[last]);
-    let in_view = prompts.iter().filter(|prompt| prompt.line > 0 || snapshot.reaches_top).count();
-    let fitting = fits.iter().filter(|fits| **fits).count();
-    let telling = above.iter().flatten().filter(|line| is_telling(line)).count();
-    // The same command may well end with the same line each time.
-    let commands = (1..prompts.len()).filter(|index| fits[*index]).map(|index| prompts[index - 1].prompt.typed);
-    let follow_different_commands = commands.collect::<HashSet<_>>().len() > 1;
-    let starts_the_pane = snapshot.reaches_top && prompts[0].line == 1 && fits[0];
-    let is_ornate = !prompts[last].prompt.shape.sign.is_ascii();
-    let all_have_one = if is_short {
-        fitting * 3 >= in_view * 2 && (telling > 0 || follow_different_commands || starts_the_pane || is_ornate)
-            || telling > 2 && telling * 4 >= in_view
-    } else {
-        fitting == in_view && (follow_different_commands && in_view > 3 || starts_the_pane && in_view > 1)
-    };
-    if !all_have_one || fitting == 0 {
-        // A transient prompt loses its header when a command is entered.
-        if is_short && above[last].is_some_and(is_telling) {
-            prompts[last].top -= 1;
-        }
+    let above = Above::read(snapshot, prompts);
+    if !above.are_headers(snapshot, prompts) {
+        // A transient prompt loses its header when a command is entered, so only the last has one.
+        prompts[last].top -= usize::from(is_short(&prompts[last]) && above.is_plainly_a_header(last));
         return;
     }
-    let (mut index, mut has_moved) = (0, false);
-    prompts.retain_mut(|prompt| {
-        let has_header = above[index].is_some() && (fits[index] || has_moved || index == last);
-        let stays = has_header || prompt.line == 0 || index == last;
-        prompt.top -= usize::from(has_header);
-        has_moved = stays && may_change_directory(prompt.prompt.typed);
-        index += 1;
-        stays
-    });
+    let mut kept: Vec<Candidate<'_>> = Vec::with_capacity(prompts.len());
+    for (index, prompt) in prompts.iter().enumerate() {
+        let previous = kept.last_mut().filter(|previous| index > 0 && previous.line == prompts[index - 1].line);
+        let has_moved = previous.as_ref().is_some_and(|previous| may_change_directory(previous.prompt.typed));
+        let has_header = above.lines[index].is_some() && (above.fit[index] || has_moved || index == last);
+        // When a shell redraws its prompt on the top row, tmux keeps the first drawing in the history.
+        let is_redrawn = |previous: &&mut Candidate<'_>| {
+            previous.line + 1 == prompt.line && snapshot.line(previous.line) == snapshot.line(prompt.line)
+        };
+        if let Some(first_drawing) = previous.filter(is_redrawn) {
+            first_drawing.line = prompt.line;
+        } else if has_header || prompt.line == 0 || index == last {
+            kept.push(Candidate { top: prompt.top - usize::from(has_header), ..*prompt });
+        }
+    }
+    *prompts = kept;
+}
+
+/// What stands directly above each of a shell's prompts.
+struct Above<'a> {
+    /// `None` where it could not be a header.
+    lines: Vec<Option<&'a str>>,
+    /// A blank line sets it off from the output before it, as many themes arrange.
+    spaced: Vec<bool>,
+    /// It looks like a header, by itself or by resembling others.
+    fit: Vec<bool>,
+}
+
+impl<'a> Above<'a> {
+    /// `prompts` must not be empty.
+    fn read(snapshot: &'a Snapshot, prompts: &[Candidate<'_>]) -> Self {
+        let lines = Vec::from_iter((0..prompts.len()).map(|index| line_above(snapshot, prompts, index)));
+        let is_spaced = |prompt: &Candidate<'_>| prompt.line < 2 || snapshot.line(prompt.line - 2).is_empty();
+        let mut above = Self { lines, spaced: prompts.iter().map(is_spaced).collect(), fit: Vec::new() };
+        above.fit = (0..prompts.len()).map(|index| above.looks_like_a_header(index)).collect();
+        above
+    }
+
+    fn is_plainly_a_header(&self, index: usize) -> bool {
+        self.lines[index].is_some_and(|line| is_telling(line) || is_a_path(line) && self.spaced[index])
+    }
+
+    fn looks_like_a_header(&self, index: usize) -> bool {
+        let (last, line) = (self.lines.len() - 1, self.lines[index]);
+        let resembles = |other: usize| other != index && are_alike(line, self.lines[other]);
+        // Outputs often end alike too. They are told from headers by the spacing of one that is certain.
+        let lacks_spacing = self.is_plainly_a_header(last) && self.spaced[last] && !self.spaced[index];
+        let mut neighbours = index.saturating_sub(NEIGHBOURS)..=(index + NEIGHBOURS).min(last);
+        line.is_some_and(|line| is_telling(line) || is_a_path(line))
+            || if lacks_spacing { resembles(last) } else { neighbours.any(resembles) }
+    }
+
+    /// Whether enough of the lines fit for every prompt to be taken to have a header.
+    fn are_headers(&self, snapshot: &Snapshot, prompts: &[Candidate<'_>]) -> bool {
+        let last = &prompts[prompts.len() - 1];
+        let in_view = prompts.iter().filter(|prompt| prompt.line > 0 || snapshot.reaches_top).count();
+        let fitting = self.fit.iter().filter(|fits| **fits).count();
+        let telling = self.lines.iter().flatten().filter(|line| is_telling(line)).count();
+        // The same command may well end with the same line each time.
+        let commands = (1..prompts.len()).filter(|index| self.fit[*index]).map(|index| prompts[index - 1].prompt.typed);
+        let follow_different_commands = commands.collect::<HashSet<_>>().len() > 1;
+        let starts_the_pane = snapshot.reaches_top && prompts[0].line == 1 && self.fit[0];
+        if fitting == 0 {
+            false
+        } else if is_short(last) {
+            let is_ornate = !last.prompt.shape.sign.is_ascii();
+            let (most_fit, many_are_telling) = (fitting * 3 >= in_view * 2, telling > 2 && telling * 4 >= in_view);
+            most_fit && (telling > 0 || follow_different_commands || starts_the_pane || is_ornate) || many_are_telling
+        } else {
+            fitting == in_view && (follow_different_commands && in_view > 3 || starts_the_pane && in_view > 1)
+        }
+    }
 }
 
 /// Whether a prompt's own line says so little that the rest is likely to be above it.

@@ -14,6 +14,8 @@ const COMMON_PROGRAMS: &str = "apk apt apt-get bash cargo cat cc cd chmod clang 
     false find gcc git go grep head java javac ls make mkdir mv mvn node npm npx pip pnpm printf ps pwd pytest python \
     python3 rm seq sh sleep source ssh systemctl tail touch true tsc uname whoami yarn";
 
+const STATUS_AFTER_CTRL_C: i32 = 130;
+
 /// A prompt, and all that belongs to it.
 struct Entry<'a> {
     at: Candidate<'a>,
@@ -45,10 +47,10 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
         if is_doubtful(entry) {
             return Some(transcript.without_boundaries_unless_any());
         }
-        if entry.typed.is_unused() {
+        let next = entries.get(index + 1);
+        if entry.typed.is_unused() || next.is_some_and(|next| was_given_up(snapshot, entry, next)) {
             continue;
         }
-        let next = entries.get(index + 1);
         let mut command = locate(snapshot, Some(entry), next);
         if transcript.opener.is_none() && next.is_some_and(|next| is_still_open(entry, next, foreground)) {
             transcript.opener = Some(transcript.commands.len());
@@ -133,6 +135,12 @@ fn command_above(snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
     (has_output && (has_lost_lines || command.failure.is_some())).then_some(command)
 }
 
+/// Whether a half-typed line was left with Ctrl-C, which zsh does not echo. A program that is interrupted leaves `^C`.
+fn was_given_up(snapshot: &Snapshot, entry: &Entry<'_>, next: &Entry<'_>) -> bool {
+    let between = snapshot.offset_of(entry.typed.end)..next.offset(snapshot);
+    next.status == Some(STATUS_AFTER_CTRL_C) && snapshot.slice(between).trim().is_empty()
+}
+
 /// Whether the shell that a command opened is the one that showed the prompts since.
 fn is_still_open(entry: &Entry<'_>, next: &Entry<'_>, foreground: &Foreground<'_>) -> bool {
     let (text, is_passage) = (&entry.typed.text, foreground.holder == Holder::Passage);
@@ -150,7 +158,8 @@ fn is_doubtful(entry: &Entry<'_>) -> bool {
         || program.contains('=')
         || COMMON_PROGRAMS.split_whitespace().any(|common| common == program);
     let shape = entry.at.prompt.shape;
-    shape.body == Body::Nothing && (shape.sign == '>' || shape.sign == '#' && !is_command)
+    let has_header = entry.at.top < entry.at.line;
+    shape.body == Body::Nothing && !has_header && (shape.sign == '>' || shape.sign == '#' && !is_command)
 }
 
 /// Whether what follows the last prompt was printed over it while the shell waited, rather than typed.

@@ -50,7 +50,7 @@ fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Lo
     let is_echoed =
         last_typed_line(command).is_some_and(|typed| shown_above(snapshot, echo.end, typed, true).is_some());
     let end = prompt_text(command, &echo, snapshot).map_or(end, |prompt| before_unused(prompt, snapshot, start..end));
-    Located {
+    let mut located = Located {
         id: command.id.clone(),
         boundaries: Boundaries::Marks,
         text: command.text.clone().filter(|_| is_echoed || !command.text_is_doubtful),
@@ -63,7 +63,12 @@ fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Lo
         echo,
         output: start..end.max(start),
         start_is_missing,
+    };
+    // A status can be lost, as it is when its mark leaves the history.
+    if located.state == CommandState::Finished(None) && located.signal.is_none() {
+        located.failure = located.verdict(snapshot);
     }
+    located
 }
 
 /// The empty echo of a pane's own program, and whether the start of its output is lost. With no recorded row it starts

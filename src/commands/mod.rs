@@ -15,6 +15,8 @@ mod inferred;
 mod marked;
 mod prompt;
 mod status;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 use std::ops::Range;

@@ -61,11 +61,11 @@ impl<'a> Typed<'a> {
 /// Splits at the widest gap, if that is one before a right-hand prompt.
 fn split_right_prompt(rest: &str, reaches_edge: bool) -> (&str, &str) {
     let (mut widest, mut start) = (0..0, 0);
-    for (at, _) in rest.bytes().enumerate().filter(|(_, byte)| *byte != b' ') {
+    for (at, character) in rest.char_indices().filter(|(_, character)| *character != ' ') {
         if at - start >= widest.len() {
             widest = start..at;
         }
-        start = at + 1;
+        start = at + character.len_utf8();
     }
     let is_gap = widest.len() >= if reaches_edge { 2 } else { WIDE_GAP };
     let is_quoted = rest[widest.end..].contains(['\'', '"']);
