@@ -4,30 +4,47 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::time::Duration;
 
 use super::command::Command;
+use super::record::Record;
 
 pub struct Batch {
     marker: String,
     script: String,
     commands: usize,
+    rows_read: Option<u64>,
 }
 
 impl Batch {
     pub fn new<'a>(commands: impl IntoIterator<Item = Command<'a>>) -> Self {
         let marker: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
         let script = format!("display-message -p \"V{marker}#{{version}}V{marker}\"");
-        let mut batch = Self { marker, script, commands: 0 };
+        let mut batch = Self { marker, script, commands: 0, rows_read: Some(0) };
         for command in commands {
             batch.push(&command.words(&batch.separator()));
+            batch.rows_read = batch.rows_read.zip(command.rows_read()).map(|(sum, rows)| sum.saturating_add(rows));
         }
         batch
+    }
+
+    /// Makes tmux wait before it runs the batch.
+    pub fn after(mut self, pause: Duration) -> Self {
+        if !pause.is_zero() {
+            self.script.insert_str(0, &(Command::Pause(pause).words("").join(" ") + "\n"));
+        }
+        self
+    }
+
+    /// About how many rows it reads. `None` unless it is safe to run twice.
+    pub fn rows_read(&self) -> Option<u64> {
+        self.rows_read
     }
 
     /// Any commands at all. `commands` is given the text that goes around each field of a record.
     #[cfg(feature = "workbench")]
     pub fn unrestricted(commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Self {
-        let mut batch = Self::new([]);
+        let mut batch = Self { rows_read: None, ..Self::new([]) };
         commands(&batch.separator()).iter().for_each(|words| batch.push(words));
         batch
     }
@@ -45,11 +62,12 @@ impl Batch {
         self.commands += 1;
     }
 
-    /// An error drops the rest of its line, so the last marker, which ends the reply, has a line to itself.
+    /// The text to send. An error drops the rest of its line, so the marker that ends the reply has a line to itself.
     pub fn script(&self) -> String {
         format!("{0} ; display-message -p S{1}\ndisplay-message -p {2}", self.script, self.marker, self.end())
     }
 
+    /// The line that ends the reply.
     pub fn end(&self) -> String {
         format!("E{}\n", self.marker)
     }
@@ -73,7 +91,8 @@ impl Batch {
     }
 }
 
-/// Octal escapes leave nothing for tmux's parser to act on: no `;`, `$`, `~`, quote or newline.
+/// Appends a word in quotes. Octal escapes leave nothing for tmux's parser to act on: no `;`, `$`, `~`,
+/// quote or newline.
 fn quote(word: &str, script: &mut String) {
     script.push('"');
     for byte in word.bytes() {
@@ -105,11 +124,30 @@ impl Reply {
 
     /// The records that a command printed, or `None` if one of them does not have `N` fields.
     pub fn records<const N: usize>(&self, index: usize) -> Option<Vec<[String; N]>> {
+        self.split(index, N, |fields| std::array::from_fn(|at| self.version.unescape(fields[at])))
+    }
+
+    /// The records of a command that asked for `R::FORMATS`, or `None` if one is malformed.
+    pub fn all<R: Record>(&self, index: usize) -> Option<Vec<R>> {
+        let unescape = |field: &&str| self.version.unescape(field);
+        self.split(index, R::FORMATS.len(), |fields| R::from_fields(fields.iter().map(unescape)))
+    }
+
+    /// The same for a command that prints one record.
+    pub fn one<R: Record>(&self, index: usize) -> Option<R> {
+        self.all(index)?.pop()
+    }
+
+    fn split<T>(&self, index: usize, width: usize, build: impl Fn(&[&str]) -> T) -> Option<Vec<T>> {
         // What lies between records is a newline, and anything that the person's hooks print.
         let pieces: Vec<&str> = self.output(index).split(&self.separator).skip(1).collect();
-        let records = pieces.chunks_exact(N + 1);
-        let whole = records.remainder().is_empty();
-        whole.then(|| records.map(|record| std::array::from_fn(|at| self.version.unescape(record[at]))).collect())
+        let records = pieces.chunks_exact(width + 1);
+        records.remainder().is_empty().then(|| records.map(|record| build(&record[..width])).collect())
+    }
+
+    /// Whether the command at `index` ran and succeeded.
+    pub fn has_run(&self, index: usize) -> bool {
+        index < self.sections.len()
     }
 
     pub fn first_field(&self) -> Option<&str> {

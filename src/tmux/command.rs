@@ -4,6 +4,7 @@
 //! which tmux stores unexpanded, and reaches a title or a message by a reference to that option.
 
 use std::fmt;
+use std::time::Duration;
 
 use crate::model::UserVariable;
 
@@ -74,6 +75,10 @@ impl Form {
 pub enum Command<'a> {
     /// Prints one record. With an unknown pane it succeeds, and the fields are empty.
     Print(PaneNumber, &'a [&'static str]),
+    /// Prints one record about the server itself.
+    PrintGlobal(&'a [&'static str]),
+    /// Holds up this client alone. It is `run-shell` with a delay and no command, so nothing is run.
+    Pause(Duration),
     /// Prints the pane that a command with no target would act on.
     Current,
     ListPanes(&'a [&'static str]),
@@ -101,6 +106,18 @@ pub enum Command<'a> {
 }
 
 impl Command<'_> {
+    /// What it costs the server, as about so many captured rows. `None` if it writes or waits, or has no bound.
+    pub fn rows_read(&self) -> Option<u64> {
+        match *self {
+            Self::Print(..) | Self::PrintGlobal(_) | Self::Current | Self::ListClients(_) => Some(5),
+            Self::Show(_) | Self::ShowPaneOptions(_) => Some(5),
+            Self::ListPanes(_) => Some(1000),
+            Self::Capture { start, end, .. } => start.map(|start| start.abs_diff(end.unwrap_or(50))),
+            Self::CaptureCovered(_) => Some(50),
+            Self::Pause(_) | Self::Set(..) | Self::Unset(_) | Self::ApplyTitle(_) | Self::ShowMessage { .. } => None,
+        }
+    }
+
     /// `separator` goes around each field of a record.
     pub fn words(&self, separator: &str) -> Vec<String> {
         let record = |fields: &[&str]| format!("{separator}{}{separator}", fields.join(separator));
@@ -126,6 +143,8 @@ impl Command<'_> {
         };
         match *self {
             Self::Print(pane, fields) => on(pane, &["display-message", "-p"], &[&record(fields)]),
+            Self::PrintGlobal(fields) => words(&["display-message", "-p", &record(fields)]),
+            Self::Pause(pause) => words(&["run-shell", "-d", &format!("{:.3}", pause.as_secs_f64())]),
             Self::Current => words(&["display-message", "-p", &record(&["#{pane_id}"])]),
             Self::ListPanes(fields) => words(&["list-panes", "-a", "-F", &record(fields)]),
             Self::ListClients(fields) => words(&["list-clients", "-F", &record(fields)]),
@@ -155,7 +174,9 @@ mod tests {
         let (pane, variable) = (PaneNumber(1), UserVariable::badge());
         let after = |command: &Command| match command {
             // A new variant fails to compile here until it is added to the chain, and so to the list.
-            Command::Print(..) => Some(Command::Current),
+            Command::Print(..) => Some(Command::PrintGlobal(&["F"])),
+            Command::PrintGlobal(_) => Some(Command::Pause(Duration::from_millis(30))),
+            Command::Pause(_) => Some(Command::Current),
             Command::Current => Some(Command::ListPanes(&["F"])),
             Command::ListPanes(_) => Some(Command::ListClients(&["F"])),
             Command::ListClients(_) => Some(Command::Capture {
@@ -178,6 +199,8 @@ mod tests {
             all.map(|command| command.words("|").join(" ")).collect::<Vec<_>>(),
             [
                 "display-message -p -t %1 |F|",
+                "display-message -p |F|",
+                "run-shell -d 0.030",
                 "display-message -p |#{pane_id}|",
                 "list-panes -a -F |F|",
                 "list-clients -F |F|",

@@ -2,13 +2,16 @@
 
 mod batch;
 mod capture;
+mod client;
 mod command;
+mod feed;
 mod frame;
 mod glance;
 mod kept;
 mod labels;
 mod layout;
 mod marks;
+mod record;
 mod request;
 mod rows;
 mod samples;
@@ -22,16 +25,16 @@ mod variables;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
 
 use self::batch::{Batch, Reply, Version};
 use self::command::{Command, PaneNumber};
+use self::feed::Feed;
 pub use self::marks::Shell;
 use self::transport::{Route, Transport};
-use crate::backend::{Backend, Change, Glance, Traits, Watch};
+use crate::backend::{Backend, Glance, Traits, Watch};
 use crate::error::{Decline, Error, Result};
 use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
@@ -50,6 +53,7 @@ pub enum Server {
 
 pub struct Tmux {
     transport: Transport,
+    feed: Feed,
     /// Stands before the colon in this server's ids.
     alias: String,
     /// The first server's ids go without the alias.
@@ -80,8 +84,10 @@ impl Tmux {
             };
             let mut aliases = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
             let alias = aliases.find(|alias| backends.iter().all(|other| other.alias != *alias)).unwrap_or_default();
+            let transport = Transport::new(name, route);
             backends.push(Self {
-                transport: Transport::new(name, route),
+                feed: Feed::new(transport.clone()),
+                transport,
                 alias,
                 is_first: backends.is_empty(),
                 is_implied: *server == Server::Implied,
@@ -171,8 +177,9 @@ fn inherited_socket() -> Option<PathBuf> {
     crate::env("TMUX")?.rsplitn(3, ',').last().filter(|socket| !socket.is_empty()).map(PathBuf::from)
 }
 
+/// Where tmux puts its socket. Like tmux, it falls back to `/tmp` if `$TMUX_TMPDIR` does not exist.
 fn default_socket() -> PathBuf {
-    let directory = crate::env("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
+    let directory = crate::env("TMUX_TMPDIR").filter(|path| Path::new(path).exists()).unwrap_or_else(|| "/tmp".into());
     Path::new(&directory).join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
 }
 
@@ -252,18 +259,7 @@ impl Backend for Tmux {
         self.show_message(message).await
     }
 
-    async fn watch(&self, _id: Option<&str>) -> Result<Box<dyn Watch>> {
-        Ok(Box::new(Poll(Duration::from_millis(if self.is_local() { 30 } else { 100 }))))
-    }
-}
-
-/// Only an attached client is told of output, and attaching disturbs the person.
-struct Poll(Duration);
-
-#[async_trait]
-impl Watch for Poll {
-    async fn changed(&mut self) -> Change {
-        tokio::time::sleep(self.0).await;
-        Change::default()
+    async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>> {
+        Ok(self.feed.join(id.map(|id| self.number(id)).transpose()?))
     }
 }

@@ -28,7 +28,7 @@ impl Tmux {
     /// A POSIX shell on the server's machine, which reads its script from stdin.
     pub async fn shell(&self) -> Result<Command> {
         match self.transport.route() {
-            Route::Local { .. } => Ok(Command::new("/bin/sh")),
+            Route::Local { .. } => Ok(crate::child::command("/bin/sh")),
             Route::Remote(ssh) => ssh.command("sh").await,
         }
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Tmux;
 use super::command::{Command, PaneNumber, TmuxOption, USER_PREFIX};
-use super::layout::title_text;
+use super::layout::{name_text, title_text};
 use crate::error::{Error, Result};
 use crate::model::UserVariable;
 
@@ -12,6 +12,7 @@ use crate::model::UserVariable;
 enum Type {
     Text,
     Title,
+    Name,
     Number,
     Boolean,
     Id,
@@ -34,12 +35,12 @@ const VARIABLES: [(&str, &str, Type); 22] = [
     ("tmuxPaneTitle", "#{pane_title}", Type::Title),
     ("tmuxWindowPaneIndex", "#{pane_index}", Type::Number),
     ("tab.id", "#{window_id}", Type::Id),
-    ("tab.title", "#{window_name}", Type::Text),
-    ("tab.tmuxWindowName", "#{window_name}", Type::Text),
+    ("tab.title", "#{window_name}", Type::Name),
+    ("tab.tmuxWindowName", "#{window_name}", Type::Name),
     ("tab.number", "#{window_index}", Type::Number),
     ("window.id", "#{session_id}", Type::Id),
-    ("window.title", "#{session_name}", Type::Text),
-    ("window.name", "#{session_name}", Type::Text),
+    ("window.title", "#{session_name}", Type::Name),
+    ("window.name", "#{session_name}", Type::Name),
 ];
 
 impl Tmux {
@@ -56,6 +57,7 @@ impl Tmux {
                 _ if text.is_empty() => Value::Null,
                 Type::Text => text.into(),
                 Type::Title => title_text(text, &reply.version).into(),
+                Type::Name => name_text(&text).into(),
                 Type::Number => text.parse::<u64>().ok().into(),
                 Type::Boolean => (text == "1").into(),
                 Type::Id => self.id(text).into(),
