@@ -210,6 +210,9 @@ pub struct Profile {
     pub guid: String,
 }
 
+/// The tab colours of `set_status`: blue, amber, green and red.
+pub const STATUS_COLORS: [[u8; 3]; 4] = [[59, 130, 246], [245, 158, 11], [34, 197, 94], [239, 68, 68]];
+
 /// The whole of what can be written to a pane.
 #[derive(Clone, Copy, Debug)]
 pub enum Label<'a> {

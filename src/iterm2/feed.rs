@@ -41,6 +41,8 @@ struct Audience {
     /// When the shell last reported anything, or else when we began to listen.
     shell_silent_since: Instant,
     shell: Shell,
+    /// When the screen last changed, if it has since we began to listen.
+    updated: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -96,6 +98,9 @@ impl Feed {
         let mut state = locked(&self.0);
         for subject in closed.into_iter().chain([about_text.unwrap_or(&None)]) {
             let Some(audience) = state.audiences.get_mut(subject) else { continue };
+            if notice.screen_update.is_some() {
+                audience.updated = Some(Instant::now());
+            }
             let mut exit_status = None;
             if let Some(prompt) = &notice.prompt {
                 (audience.shell_silent_since, exit_status) = (Instant::now(), audience.shell.follow(prompt));
@@ -108,6 +113,11 @@ impl Feed {
         for inbox in locked(&self.0).audiences.values().flat_map(|audience| &audience.inboxes) {
             inbox.post(Change { broken: true, ..Change::default() });
         }
+    }
+
+    /// How long ago the session's screen changed. iTerm2 keeps no such time, so it is known only for a watched one.
+    pub fn silent_for(&self, session: &str) -> Option<Duration> {
+        Some(locked(&self.0).audiences.get(&Some(session.into()))?.updated?.elapsed())
     }
 
     /// Whether the session has been watched since `moment`, and its shell has reported nothing in that time.
@@ -174,8 +184,12 @@ pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -
 impl State {
     /// Adds a watch, and gives each subscription that it holds with the cell that says whether iTerm2 has accepted it.
     fn admit(&mut self, subject: &Subject, inbox: &Arc<Inbox>) -> Vec<((Topic, Subject), Arc<OnceCell<()>>)> {
-        let new_audience =
-            || Audience { inboxes: Vec::new(), shell_silent_since: Instant::now(), shell: Shell::Unknown };
+        let new_audience = || Audience {
+            inboxes: Vec::new(),
+            shell_silent_since: Instant::now(),
+            shell: Shell::Unknown,
+            updated: None,
+        };
         self.audiences.entry(subject.clone()).or_insert_with(new_audience).inboxes.push(inbox.clone());
         let hold = |key: (Topic, Subject)| {
             let subscription = self.subscriptions.entry(key.clone()).or_default();
@@ -255,6 +269,19 @@ mod tests {
         };
         assert_eq!([announced("false", 0, 1).await, announced("serve", 5, 130).await], [Some(1), Some(130)]);
         assert_eq!([announced("", 0, 2).await, announced("git pus", 0, 130).await], [None, None]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn silence_is_known_only_from_a_change_that_was_seen() {
+        let feed = Feed::default();
+        locked(&feed.0).admit(&Some("a".into()), &Arc::default());
+        assert_eq!(feed.silent_for("a"), None);
+        for session in ["a", "b"] {
+            let screen_update = Some(pb::SessionNotice { session: Some(session.into()) });
+            feed.notify(&pb::Notification { screen_update, ..Default::default() });
+        }
+        advance(Duration::from_secs(3)).await;
+        assert_eq!([feed.silent_for("a"), feed.silent_for("b")], [Some(Duration::from_secs(3)), None]);
     }
 
     #[test]

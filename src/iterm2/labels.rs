@@ -1,15 +1,16 @@
 //! Badge, title, tab colour and user variables, and putting back what the person had.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::connection::Connection;
-use super::variables::{self, TMUX_ROLE};
-use super::wire::{self, Appearance, BADGE_TEMPLATE, LabelKey, ProfileKey, SessionId, Setting, pb};
+use super::handshake::ProtocolVersion;
+use super::looks::{self, Looks, Part, Receipt};
+use super::memory::Memory;
+use super::variables;
+use super::wire::{self, Appearance, LabelKey, ProfileKey, SessionId, Setting, pb};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Label, Profile, UserVariable};
 
 /// Bits of the profile's "Title Components".
@@ -17,16 +18,20 @@ const SHOWS_NAME: u64 = 1;
 const CUSTOM_TITLE: u64 = 16;
 const INCLUDES_NAME: u64 = SHOWS_NAME | 64 | 2048;
 
-/// What each session had before our first write to it.
-#[derive(Default)]
-pub struct Originals(Mutex<HashMap<String, Original>>);
+/// The first protocol with keys for light and dark colours. iTerm2 3.4 rejects a whole request that names them.
+const SEPARATE_COLORS: ProtocolVersion = (1, 10);
+/// The first protocol of iTerm2 3.7, in which an appearance with no tab colour shows another's.
+const COLORS_FALL_BACK: ProtocolVersion = (1, 12);
 
-#[derive(Clone, Default)]
-struct Original {
-    settings: BTreeMap<LabelKey, Setting>,
-    badge_variable: Option<Value>,
-    /// Some of it is the stored profile's, for want of a memory.
-    from_stored_profile: bool,
+/// What the person had in each session before we labelled it.
+pub type Originals = Memory<BTreeMap<Part, Original>>;
+
+#[derive(Clone)]
+pub struct Original {
+    /// The stored profile that the pane used then.
+    stored_guid: Option<Value>,
+    settings: Vec<Setting>,
+    badge_text: Value,
 }
 
 pub struct Labeller<'a> {
@@ -35,174 +40,180 @@ pub struct Labeller<'a> {
     pub session: SessionId<'a>,
 }
 
+/// Tells the caller why the person may not see what was asked for.
+type Note = Option<&'static str>;
+
 impl Labeller<'_> {
     pub async fn apply(&self, label: Label<'_>) -> Result<Option<String>> {
-        if matches!(label, Label::Badge(_) | Label::TabColor(_) | Label::Clear) {
-            self.adopt_leftovers(label).await?;
-        }
         let note = match label {
-            Label::Badge(text) => self.badge(text).await.map(|()| None),
+            Label::Badge(text) => self.badge(text).await,
             Label::Title(title) => self.title(title).await,
-            Label::TabColor(rgb) => {
-                let settings: Vec<_> = self.appearances().iter().flat_map(|a| Setting::tab_color(*a, rgb)).collect();
-                let keys: Vec<_> = settings.iter().map(Setting::key).collect();
-                self.replace(&self.profile(&keys).await?, &settings).await.map(|()| None)
-            }
-            Label::Variable(name, value) => self.set_variable(name, &value.into()).await.map(|()| None),
+            Label::TabColor(rgb) => self.color(rgb).await,
+            Label::Variable(name, value) => self.write(&[], &[(name.clone(), value.into())]).await.map(|()| None),
             Label::Clear => self.clear().await,
         };
         Ok(note?.map(str::to_owned))
     }
 
-    /// iTerm2 3.4 rejects a whole request that names the light and dark keys.
-    fn appearances(&self) -> &'static [Appearance] {
-        let all = &[Appearance::Plain, Appearance::Light, Appearance::Dark];
-        if self.connection.version >= (1, 10) { all } else { &all[..1] }
+    async fn badge(&self, text: &str) -> Result<Note> {
+        let looks = self.looks().await?;
+        self.remember(&looks, [Part::BadgeText, Part::BadgeTemplate]);
+        let is_shown = looks.setting(LabelKey::Badge).as_str().is_some_and(mentions_badge);
+        let settings = Vec::from_iter((!is_shown).then(Setting::badge_template));
+        let variables = [UserVariable::badge(), Receipt::Badge.variable()].map(|name| (name, text.into()));
+        self.write(&settings, &variables).await.map(|()| None)
     }
 
-    fn color_keys(&self) -> impl Iterator<Item = LabelKey> {
-        self.appearances()
-            .iter()
-            .flat_map(|appearance| [LabelKey::TabColor(*appearance), LabelKey::UseTabColor(*appearance)])
-    }
-
-    /// What another run of this server left must not pass for the person's own, so the stored profile stands in.
-    async fn adopt_leftovers(&self, label: Label<'_>) -> Result<()> {
-        let remembered =
-            locked(&self.originals.0).get(self.session.as_str()).map(|original| original.badge_variable.is_some());
-        if remembered == Some(true) {
-            return Ok(());
-        }
-        let names = ["user.badge", "user.agent_status"];
-        let [badge, status] = variables::request(self.connection, self.session, names).values().await?;
-        let own = self.profile(&[LabelKey::Badge]).await?;
-        let knows_nothing = remembered.is_none() && matches!(label, Label::Clear);
-        let has_status = !badge.is_null() && !status.is_null();
-        let has_template =
-            ProfileKey::Label(LabelKey::Badge).find(&own).is_some_and(|template| template == BADGE_TEMPLATE);
-        let mut keys = Vec::from_iter(self.color_keys().filter(|_| has_status || knows_nothing));
-        keys.extend((has_template || knows_nothing).then_some(LabelKey::Badge));
-        keys.extend([LabelKey::Name, LabelKey::TitleComponents].into_iter().filter(|_| knows_nothing));
-        if !keys.is_empty() {
-            self.remember_settings(&self.stored_profile(&own, &keys).await?, keys.iter().copied());
-            self.remember(|original| {
-                (original.badge_variable, original.from_stored_profile) = (Some(Value::Null), true)
-            });
-        }
-        Ok(())
-    }
-
-    async fn badge(&self, text: &str) -> Result<()> {
-        let [earlier] = variables::request(self.connection, self.session, ["user.badge"]).values().await?;
-        let profile = self.profile(&[LabelKey::Badge]).await?;
-        let template = ProfileKey::Label(LabelKey::Badge).find(&profile).unwrap_or_default();
-        self.remember(|original| _ = original.badge_variable.get_or_insert(earlier));
-        self.set_variable(&UserVariable::badge(), &text.into()).await?;
-        if !mentions_badge(template.as_str().unwrap_or_default()) {
-            self.replace(&profile, &[Setting::badge_template()]).await?;
-        }
-        Ok(())
-    }
-
-    async fn title(&self, title: &str) -> Result<Option<&'static str>> {
-        let names = [TMUX_ROLE, "autoName", "autoNameFormat"];
-        let [role, shown, shown_template] = variables::request(self.connection, self.session, names).values().await?;
+    async fn title(&self, title: &str) -> Result<Note> {
+        let looks = self.looks().await?;
         // iTerm2 may later paste such a name into a tmux command without escaping it.
-        if role == "client" && title.contains(['"', '#', '$']) {
+        if looks.is_tmux_pane() && title.contains(['"', '#', '$']) {
             return Err(Error::argument("title", "must not contain \", # or $ in a tmux integration pane."));
         }
-        let profile = self.profile(&[LabelKey::Name, LabelKey::TitleComponents]).await?;
-        let components = Setting::from_profile(LabelKey::TitleComponents, &profile);
+        self.remember(&looks, [Part::Title]);
+        let components = Setting::from_profile(LabelKey::TitleComponents, &looks.profile);
         let components = components.and_then(|setting| setting.value().as_u64()).unwrap_or_default();
-        let mut settings = vec![Setting::name(title)];
+        let name = Setting::name(title);
+        let receipt = (Receipt::Title.variable(), name.value().clone());
+        // Writing the name that the profile already has does nothing, even if a program has changed the title.
+        if looks.setting(LabelKey::Name) == *name.value() {
+            self.write(&[Setting::name(&format!("{title} "))], &[]).await?;
+        }
+        let mut settings = vec![name];
         if components & (INCLUDES_NAME | CUSTOM_TITLE) == 0 {
             settings.push(Setting::title_components(components | SHOWS_NAME));
         }
-        // A title that a program set is in no profile. It comes from a variable, so it goes back as plain text.
-        let profile_name = ProfileKey::Label(LabelKey::Name).find(&profile);
-        if let Some(shown) =
-            shown.as_str().filter(|_| role != "client" && profile_name.is_some_and(|name| name != shown_template))
-        {
-            self.remember(|original| _ = original.settings.entry(LabelKey::Name).or_insert(Setting::name(shown)));
-        }
-        // Writing the name that the profile already has does nothing, even if a program has changed the title.
-        if Setting::from_profile(LabelKey::Name, &profile).as_ref() == settings.first() {
-            self.write(&[Setting::name(&format!("{title} "))]).await?;
-        }
-        self.replace(&profile, &settings).await?;
-        Ok(if role == "client" {
+        self.write(&settings, &[receipt]).await?;
+        Ok(if looks.is_tmux_pane() {
             Some("This pane shows its tmux pane title instead. Set the title on its tmux pane id.")
         } else {
             (components & CUSTOM_TITLE != 0).then_some("The profile uses a custom title, which may not show the name.")
         })
     }
 
-    async fn clear(&self) -> Result<Option<&'static str>> {
-        let original = locked(&self.originals.0).get(self.session.as_str()).cloned().unwrap_or_default();
-        let note = original.from_stored_profile.then_some(match original.settings.contains_key(&LabelKey::Name) {
-            true => {
-                "This server has no memory of what the pane had before, so the stored profile's values were restored."
+    async fn color(&self, rgb: [u8; 3]) -> Result<Note> {
+        let focus = self.connection.send(&wire::focus());
+        let (looks, appearances) = (self.looks().await?, self.appearances().iter().copied());
+        let is_active = focus.answer::<pb::FocusReply>().await?.selects_session(self.session.as_str());
+        self.remember(&looks, appearances.clone().map(Part::Color));
+        let settings = Vec::from_iter(appearances.flat_map(|appearance| Setting::tab_color(appearance, rgb)));
+        self.write(&settings, &[(Receipt::Color.variable(), Receipt::of_color(rgb))]).await?;
+        Ok((!is_active).then_some("A tab shows its active pane's colour, so this one shows only while it is active."))
+    }
+
+    /// Puts back each part that still shows a label of ours, and leaves the others as they are.
+    async fn clear(&self) -> Result<Note> {
+        let mut looks = self.looks().await?;
+        let mut originals = self.originals.recall(self.session);
+        let (mut settings, mut variables) = (Vec::new(), vec![(UserVariable::agent_status(), Value::Null)]);
+        let (mut receipts, mut note) = (BTreeSet::new(), None);
+        let ours = Vec::from_iter(self.parts().filter(|part| looks.is_ours(*part)));
+        for part in ours {
+            let belongs_here =
+                |original: &Original| part == Part::BadgeText || original.stored_guid == looks.stored_guid();
+            let original = match originals.remove(&part).filter(belongs_here) {
+                Some(original) => original,
+                None => {
+                    note = Some(
+                        "Another run labelled this pane, or the pane that it was split from, so the stored profile's \
+                         values replace those labels.",
+                    );
+                    self.fetch_stored(&mut looks).await?;
+                    Original {
+                        stored_guid: None,
+                        settings: self.settings_in(&looks.stored, part),
+                        badge_text: Value::Null,
+                    }
+                }
+            };
+            match part {
+                Part::BadgeText => variables.push((UserVariable::badge(), original.badge_text)),
+                Part::Title => settings.extend(self.uncover_program_title(&looks, original.settings).await?),
+                Part::BadgeTemplate | Part::Color(_) => settings.extend(original.settings),
             }
-            false => {
-                "An earlier run had labelled this pane, so the stored profile's values replace its badge and status. \
-                 The title was left as it is."
-            }
-        });
-        if !original.settings.is_empty() {
-            self.write(&original.settings.into_values().collect::<Vec<_>>()).await?;
+            receipts.insert(part.receipt());
         }
-        if let Some(value) = &original.badge_variable {
-            self.set_variable(&UserVariable::badge(), value).await?;
-        }
-        self.set_variable(&UserVariable::agent_status(), &Value::Null).await?;
-        // The empty record says that the pane is as the person had it, so a second clear changes nothing.
-        self.remember(|original| *original = Original::default());
+        variables.extend(receipts.into_iter().map(|receipt| (receipt.variable(), Value::Null)));
+        self.write(&settings, &variables).await?;
+        self.originals.remember(self.session, originals);
         Ok(note)
     }
 
-    async fn replace(&self, profile: &[pb::Entry], settings: &[Setting]) -> Result<()> {
-        self.remember_settings(profile, settings.iter().map(Setting::key));
-        self.write(settings).await
+    /// Shows the title that a program gave the pane, if any, and returns those of the `original` settings that may
+    /// follow. When the name goes back to the stored profile's, iTerm2 keeps whatever title is on show.
+    async fn uncover_program_title(&self, looks: &Looks, mut original: Vec<Setting>) -> Result<Vec<Setting>> {
+        let Some(title) = looks.program_title().filter(|_| !looks.is_tmux_pane()) else { return Ok(original) };
+        // The profile's own name would not be shown, so a title that equals it is padded.
+        let padding = if original.contains(&Setting::name(&title)) { " " } else { "" };
+        self.write(&[Setting::name(&format!("{title}{padding}"))], &[]).await?;
+        // The name stays switched on, as iTerm2 itself switches it on for a program's title.
+        original.retain(|setting| setting.key() != LabelKey::TitleComponents);
+        Ok(original)
     }
 
-    fn remember_settings(&self, profile: &[pb::Entry], keys: impl IntoIterator<Item = LabelKey>) {
-        self.remember(|original| {
-            let first_color = !original.settings.contains_key(&LabelKey::UseTabColor(Appearance::Plain));
-            // A profile may have had no colour to remember, and our own must not take its place later.
-            let keys = keys.into_iter().filter(|key| first_color || !matches!(key, LabelKey::TabColor(_)));
-            for setting in keys.filter_map(|key| Setting::from_profile(key, profile)) {
-                original.settings.entry(setting.key()).or_insert(setting);
-            }
-        });
+    /// Notes how the parts look, unless that is a label of ours.
+    fn remember(&self, looks: &Looks, parts: impl IntoIterator<Item = Part>) {
+        let mut originals = self.originals.recall(self.session);
+        for part in parts.into_iter().filter(|part| !looks.is_ours(*part)) {
+            let (settings, badge_text) = (self.settings_in(&looks.profile, part), looks.badge_text().clone());
+            originals.insert(part, Original { stored_guid: looks.stored_guid(), settings, badge_text });
+        }
+        self.originals.remember(self.session, originals);
     }
 
-    fn remember(&self, change: impl FnOnce(&mut Original)) {
-        change(locked(&self.originals.0).entry(self.session.as_str().into()).or_default());
+    fn settings_in(&self, profile: &[pb::Entry], part: Part) -> Vec<Setting> {
+        looks::settings_in(profile, part, self.connection.version >= COLORS_FALL_BACK)
     }
 
-    async fn write(&self, settings: &[Setting]) -> Result<()> {
-        let reply: pb::StatusReply = self.connection.send(&wire::set_profile(self.session, settings)).answer().await?;
-        self.session.check(reply.status)
+    fn appearances(&self) -> &'static [Appearance] {
+        let all = &[Appearance::Plain, Appearance::Light, Appearance::Dark];
+        if self.connection.version >= SEPARATE_COLORS { all } else { &all[..1] }
     }
 
-    async fn set_variable(&self, name: &UserVariable, value: &Value) -> Result<()> {
-        let request = wire::set_variable(self.session, name, value);
-        self.session.check(self.connection.send(&request).answer::<pb::VariableReply>().await?.status)
+    fn parts(&self) -> impl Iterator<Item = Part> {
+        let colors = self.appearances().iter().copied().map(Part::Color);
+        [Part::BadgeText, Part::BadgeTemplate, Part::Title].into_iter().chain(colors)
     }
 
-    async fn profile(&self, keys: &[LabelKey]) -> Result<Vec<pb::Entry>> {
-        let keys = Vec::from_iter(keys.iter().copied().map(ProfileKey::Label).chain([ProfileKey::OriginalGuid]));
-        let reply: pb::ProfileReply = self.connection.send(&wire::profile(self.session, &keys)).answer().await?;
-        self.session.check(reply.status)?;
-        Ok(reply.entries)
+    fn keys(&self) -> Vec<ProfileKey> {
+        self.parts().flat_map(Part::keys).map(ProfileKey::Label).chain([ProfileKey::OriginalGuid]).collect()
     }
 
-    /// The profile that a session's own copy was made from. Empty if it has been deleted.
-    async fn stored_profile(&self, own: &[pb::Entry], keys: &[LabelKey]) -> Result<Vec<pb::Entry>> {
-        let guids = [ProfileKey::Guid, ProfileKey::OriginalGuid].map(|key| key.find(own));
-        let mut stored = stored_profiles(self.connection, keys).await?;
-        let has = |guid: &Option<Value>| stored.iter().position(|entries| ProfileKey::Guid.find(entries) == *guid);
-        Ok(guids.iter().find_map(has).map(|index| stored.swap_remove(index)).unwrap_or_default())
+    async fn looks(&self) -> Result<Looks> {
+        let profile = self.connection.send(&wire::profile(self.session, &self.keys()));
+        let variables = variables::by_name(self.connection, self.session, &Looks::variable_names()).await?;
+        let profile: pb::ProfileReply = profile.answer().await?;
+        self.session.check(profile.status)?;
+        let mut looks = Looks { profile: profile.entries, variables, stored: Vec::new() };
+        if looks.has_unexplained_template() {
+            self.fetch_stored(&mut looks).await?;
+        }
+        Ok(looks)
+    }
+
+    /// Fills in `looks.stored`, unless that has been done.
+    async fn fetch_stored(&self, looks: &mut Looks) -> Result<()> {
+        if looks.stored.is_empty() {
+            let guids = [ProfileKey::Guid, ProfileKey::OriginalGuid].map(|key| key.find(&looks.profile));
+            let mut stored = stored_profiles(self.connection, &self.keys()).await?;
+            let has = |guid: &Option<Value>| stored.iter().position(|entries| ProfileKey::Guid.find(entries) == *guid);
+            looks.stored = guids.iter().find_map(has).map(|index| stored.swap_remove(index)).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    /// Sends the requests together, so that a label and its receipt are not parted by a dropped connection.
+    async fn write(&self, settings: &[Setting], variables: &[(UserVariable, Value)]) -> Result<()> {
+        let send = |request| self.connection.send(&request);
+        let variables = (!variables.is_empty()).then(|| send(wire::set_variables(self.session, variables)));
+        let settings = (!settings.is_empty()).then(|| send(wire::set_profile(self.session, settings)));
+        if let Some(reply) = variables {
+            self.session.check(reply.answer::<pb::VariableReply>().await?.status)?;
+        }
+        if let Some(reply) = settings {
+            self.session.check(reply.answer::<pb::StatusReply>().await?.status)?;
+        }
+        Ok(())
     }
 }
 
@@ -211,16 +222,16 @@ fn mentions_badge(template: &str) -> bool {
     template.split("user.badge").skip(1).any(|after| !after.starts_with(is_name)) && template.contains(r"\(")
 }
 
-async fn stored_profiles(connection: &Connection, keys: &[LabelKey]) -> Result<Vec<Vec<pb::Entry>>> {
-    let keys = Vec::from_iter(keys.iter().copied().map(ProfileKey::Label));
-    let reply: pb::StoredProfilesReply = connection.send(&wire::stored_profiles(&keys)).answer().await?;
+async fn stored_profiles(connection: &Connection, keys: &[ProfileKey]) -> Result<Vec<Vec<pb::Entry>>> {
+    let reply: pb::StoredProfilesReply = connection.send(&wire::stored_profiles(keys)).answer().await?;
     Ok(reply.profiles.into_iter().map(|profile| profile.entries).collect())
 }
 
 pub async fn profiles(connection: &Connection) -> Result<Vec<Profile>> {
+    const NAME: ProfileKey = ProfileKey::Label(LabelKey::Name);
     let profile = |entries: Vec<pb::Entry>| {
         let text = |key: ProfileKey| key.find(&entries).and_then(variables::text).unwrap_or_default();
-        Profile { name: text(ProfileKey::Label(LabelKey::Name)), guid: text(ProfileKey::Guid) }
+        Profile { name: text(NAME), guid: text(ProfileKey::Guid) }
     };
-    Ok(stored_profiles(connection, &[LabelKey::Name]).await?.into_iter().map(profile).collect())
+    Ok(stored_profiles(connection, &[NAME]).await?.into_iter().map(profile).collect())
 }

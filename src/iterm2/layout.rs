@@ -153,6 +153,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         job: values.text("jobName"),
         job_aliases: job_aliases(&values),
         working_directory: values.text("path"),
+        silent_for: connection.feed().silent_for(id),
         profile_name: values.text("profileName"),
         badge: values.text("badge"),
         agent_status: values.text("user.agent_status"),

@@ -1,6 +1,6 @@
 //! Fetching a pane's prompt marks with few requests, since iTerm2 scans all of them on its main thread for each.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::prompts::{self, Prompt, ShellFacts};
 use super::variables::{self, ALTERNATE, LAST_COMMAND};
 use super::wire::{self, SessionId, pb};
 use crate::error::Result;
-use crate::model::Marks;
+use crate::model::{CommandState, Marks};
 
 /// The most marks that are asked for at once.
 const LARGEST_BATCH: usize = 64;
@@ -26,8 +26,10 @@ const VOUCHING_TIME: Duration = Duration::from_secs(1);
 /// The outcome of the last walk through a session's marks.
 pub struct Walk {
     started: Instant,
-    /// Newest first.
+    /// Newest first: those that it passed, and then those that only longer walks have.
     prompts: Vec<Prompt>,
+    /// The exit status that each command was first seen with, by id. A later one in its mark is an unused prompt's.
+    statuses: HashMap<String, i32>,
     /// How many commands were asked for.
     count: usize,
     marks: Option<Marks>,
@@ -83,11 +85,23 @@ impl MarkReader<'_> {
         };
         let ids: pb::PromptIdsReply = ids.answer().await?;
         self.session.check(ids.status)?;
-        let known = self.settled(last, &ids.ids).await?;
-        let prompts = self.newest_prompts(&ids.ids, &known, count, facts.last_command.is_some()).await?;
+        let present = HashSet::from_iter(ids.ids.iter().map(String::as_str));
+        let known = self.settled(last, &present).await?;
+        let mut prompts = self.newest_prompts(&ids.ids, &known, count, facts.last_command.is_some()).await?;
         let mut marks = prompts::marks(&prompts, facts);
+        let not_reached = ids.ids.iter().rev().skip_while(|id| prompts.last().is_some_and(|oldest| oldest.id != **id));
+        let older = Vec::from_iter(not_reached.skip(1).filter_map(|id| known.get(id.as_str()).copied().cloned()));
+        prompts.extend(older);
+        let mut statuses = last.map(|walk| walk.statuses.clone()).unwrap_or_default();
+        statuses.retain(|id, _| present.contains(id.as_str()));
         if let Some(Marks { commands, .. }) = &mut marks {
             commands.truncate(count);
+            for command in commands.iter_mut() {
+                if let Some(status) = statuses.get(&command.id).copied().or(command.state.exit_status()) {
+                    command.state = CommandState::Finished(Some(status));
+                    statuses.insert(command.id.clone(), status);
+                }
+            }
             // Once the history has overflowed, iTerm2 looks a command's directory up at a later row.
             if let Some(moved) = commands.iter().position(prompts::may_change_directory)
                 && buffer::overflow(self.connection, self.session).await? > 0
@@ -95,14 +109,14 @@ impl MarkReader<'_> {
                 commands[moved..].iter_mut().for_each(|command| command.working_directory = None);
             }
         }
-        Ok(Walk { started, prompts, count, marks })
+        Ok(Walk { started, prompts, statuses, count, marks })
     }
 
     /// The marks of the last walk that need not be fetched again, by id. The newest command among them is, to find out
     /// whether a resize has moved them or Ctrl-C has replaced its status.
-    async fn settled<'w>(&self, last: Option<&'w Walk>, ids: &[String]) -> Result<HashMap<&'w str, &'w Prompt>> {
+    async fn settled<'w>(&self, last: Option<&'w Walk>, ids: &HashSet<&str>) -> Result<HashMap<&'w str, &'w Prompt>> {
         let earlier = last.iter().flat_map(|walk| walk.prompts.iter().skip(1));
-        let settled = Vec::from_iter(earlier.filter(|prompt| !prompt.is_running() && ids.contains(&prompt.id)));
+        let settled = Vec::from_iter(earlier.filter(|prompt| !prompt.is_running() && ids.contains(prompt.id.as_str())));
         let Some(sample) = settled.iter().find(|prompt| prompt.was_entered()).or(settled.first()) else {
             return Ok(HashMap::new());
         };

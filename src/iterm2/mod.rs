@@ -7,6 +7,7 @@ mod feed;
 mod handshake;
 mod labels;
 mod layout;
+mod looks;
 mod marks;
 mod memory;
 mod prompts;
@@ -45,7 +46,8 @@ pub struct Iterm2 {
     consent: Mutex<Consent>,
     extents: Memory<buffer::Extent>,
     walks: marks::Walks,
-    originals: labels::Originals,
+    /// Locked for the whole of a label, so that one never takes another's half-done write for the person's own.
+    originals: tokio::sync::Mutex<labels::Originals>,
 }
 
 /// The connection, or why the last attempt to make one failed.
@@ -79,7 +81,7 @@ impl Iterm2 {
             consent: Mutex::new(Consent::NotAsked),
             extents: Memory::default(),
             walks: Memory::default(),
-            originals: labels::Originals::default(),
+            originals: labels::Originals::default().into(),
         }
     }
 
@@ -255,8 +257,9 @@ impl Backend for Iterm2 {
     }
 
     async fn label(&self, id: &str, label: Label<'_>) -> Result<Option<String>> {
-        let (session, originals) = (SessionId::new(id)?, &self.originals);
+        let session = SessionId::new(id)?;
         self.run(|connection| async move {
+            let originals = &*self.originals.lock().await;
             labels::Labeller { connection: &connection, originals, session }.apply(label).await
         })
         .await

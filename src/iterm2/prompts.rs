@@ -62,20 +62,24 @@ impl Prompt {
         self.id == earlier.id && essence(self) == essence(earlier)
     }
 
-    /// Whether a half-typed line was left with Ctrl-C. A program that is interrupted leaves at least `^C` as output.
-    fn was_abandoned(&self, next: Option<&Self>) -> bool {
-        let printed_nothing = self.output.zip(next.and_then(|next| next.start)).is_some_and(|(from, to)| to <= from);
-        let shows_the_key = self.text.as_ref().is_some_and(|text| text.trim_end().ends_with("^C"));
-        self.was_entered() && self.exit_status == Some(INTERRUPTED) && (printed_nothing || shows_the_key)
+    /// Whether its status may be that of Ctrl-C at the empty prompt below, which replaces it before 3.7. Here and below,
+    /// `later` holds the prompts that followed this one, newest first.
+    fn may_be_overwritten(&self, later: &[&Self]) -> bool {
+        let next_was_left_unused = matches!(later, [.., _, next] if !next.was_entered() && next.exit_status.is_none());
+        self.exit_status == Some(INTERRUPTED) && next_was_left_unused
     }
 
-    /// `later` holds the prompts that followed this one, newest first.
+    /// Whether a half-typed line was left with Ctrl-C. A program that is interrupted leaves at least `^C` as output.
+    fn was_abandoned(&self, later: &[&Self]) -> bool {
+        let next = later.last().and_then(|next| next.start);
+        let printed_nothing = self.output.zip(next).is_some_and(|(from, to)| to <= from);
+        let shows_the_key = self.text.as_ref().is_some_and(|text| text.trim_end().ends_with("^C"));
+        self.exit_status == Some(INTERRUPTED) && (shows_the_key || (printed_nothing && !self.may_be_overwritten(later)))
+    }
+
     fn command(&self, later: &[&Self]) -> Command {
         let state = match (self.exit_status, later) {
-            // Before 3.7, Ctrl-C at an empty prompt replaces the status of the command above it.
-            (Some(INTERRUPTED), [.., _, next]) if !next.was_entered() && next.exit_status.is_none() => {
-                CommandState::Finished(None)
-            }
+            _ if self.may_be_overwritten(later) => CommandState::Finished(None),
             (Some(status), _) => CommandState::Finished(Some(status)),
             (None, []) => CommandState::Running,
             // No end mark came. It may have ended, or be running the shell that shows the later prompts.
@@ -100,7 +104,7 @@ pub fn commands(prompts: &[Prompt]) -> Vec<Command> {
     let integrated = Vec::from_iter(prompts.iter().filter(|prompt| prompt.is_integrated));
     let command = |(index, prompt): (usize, &&Prompt)| {
         let later = &integrated[..index];
-        (prompt.was_entered() && !prompt.was_abandoned(later.last().copied())).then(|| prompt.command(later))
+        (prompt.was_entered() && !prompt.was_abandoned(later)).then(|| prompt.command(later))
     };
     integrated.iter().enumerate().filter_map(command).collect()
 }

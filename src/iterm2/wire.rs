@@ -148,10 +148,14 @@ pub fn variables(session: SessionId, names: &[&str]) -> Request {
     Request(Body::Variable(pb::VariableRequest { session: session.field(), set: Vec::new(), get }))
 }
 
-/// A null value unsets the variable.
-pub fn set_variable(session: SessionId, name: &UserVariable, value: &Value) -> Request {
-    let entry = pb::Entry { name: Some(format!("user.{}", name.as_str())), json: Some(value.to_string()) };
-    Request(Body::Variable(pb::VariableRequest { session: session.field(), set: vec![entry], get: Vec::new() }))
+/// A null value unsets its variable.
+pub fn set_variables(session: SessionId, variables: &[(UserVariable, Value)]) -> Request {
+    let entry = |(name, value): &(UserVariable, Value)| pb::Entry {
+        name: Some(format!("user.{}", name.as_str())),
+        json: Some(value.to_string()),
+    };
+    let set = variables.iter().map(entry).collect();
+    Request(Body::Variable(pb::VariableRequest { session: session.field(), set, get: Vec::new() }))
 }
 
 /// Always names the `Guid`, since a request with no keys returns the whole profile.
@@ -213,6 +217,16 @@ impl Setting {
             (None, LabelKey::Name | LabelKey::TabColor(_)) => return None,
         };
         Some(Self { key, value })
+    }
+
+    /// The same colour or switch for another appearance. Any other setting stays as it is.
+    pub fn for_appearance(self, appearance: Appearance) -> Self {
+        let key = match self.key {
+            LabelKey::TabColor(_) => LabelKey::TabColor(appearance),
+            LabelKey::UseTabColor(_) => LabelKey::UseTabColor(appearance),
+            other => other,
+        };
+        Self { key, ..self }
     }
 
     pub fn key(&self) -> LabelKey {

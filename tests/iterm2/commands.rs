@@ -2,8 +2,14 @@
 
 use serde_json::json;
 
-use crate::start;
-use crate::support::{Follower, assert_has, assert_keys, eventually, listed, numbered, string};
+use crate::support::iterm2::Version;
+use crate::support::{Follower, Iterm2, assert_has, assert_keys, eventually, listed, numbered, string};
+use crate::{start, start_version};
+
+/// How many requests of one kind have come since the log was last taken.
+fn requests(iterm2: &Iterm2, kind: &str) -> usize {
+    iterm2.take_log().iter().filter(|request| request.kind == kind).count()
+}
 
 #[test]
 fn the_failure_in_a_real_bash_is_one_call_away() {
@@ -95,7 +101,7 @@ fn a_wait_starts_at_the_last_command_or_at_its_cursor() {
 fn an_idle_wait_makes_few_requests() {
     let (iterm2, _, client) = start();
     assert_eq!(client.call("wait_for", json!({"pattern": "never", "timeout_s": 3}))["outcome"], "timeout");
-    assert!(iterm2.take_log().iter().filter(|request| request.kind == "get_buffer").count() <= 10);
+    assert!(requests(&iterm2, "get_buffer") <= 10);
 }
 
 #[test]
@@ -187,4 +193,111 @@ fn a_directory_that_iterm2_may_have_confused_with_a_later_one_is_unknown() {
     assert_eq!(failure_before_cd(), "/usr");
     me.command("seq 1500", &numbered(0..1500), 0);
     assert_eq!(failure_before_cd(), json!(null));
+}
+
+#[test]
+fn an_unused_prompt_and_an_abandoned_line_are_no_commands() {
+    for version in [Version::V3_6, Version::V3_7] {
+        let (_iterm2, me, client) = start_version(version);
+        me.prompt();
+        me.command("make", "boom\n", 2);
+        // Enter at an empty prompt reports the last status again.
+        me.command("", "", 2);
+        me.abandon("git pus");
+        me.print("vim main.c");
+        for failed in [true, false] {
+            let expected = json!({"command": "make", "exit_status": 2, "text": "boom"});
+            assert_keys(&client.call("get_command_output", json!({"failed": failed})), expected);
+        }
+    }
+}
+
+#[test]
+fn ctrl_c_at_the_prompt_of_a_real_bash_is_never_a_commands_status() {
+    // A shell that shows `^C` leaves a line of its own, to which the 130 goes. One that does not is as zsh.
+    for (version, shows_the_key, was_read, status) in [
+        (Version::V3_7, false, false, Some(3)),
+        (Version::V3_6, true, false, Some(3)),
+        (Version::V3_6, false, true, Some(3)),
+        (Version::V3_6, false, false, None),
+    ] {
+        let (_iterm2, me, client) = start_version(version);
+        let shell = me.bash();
+        shell.execute(&format!("stty {}echoctl", if shows_the_key { "" } else { "-" }));
+        shell.execute("sh -c 'exit 3'");
+        if was_read {
+            client.call("get_command_output", json!({}));
+        }
+        shell.interrupt();
+        let expected = json!({"command": "sh -c 'exit 3'", "state": "finished", "exit_status": status});
+        assert_keys(&client.call("get_command_output", json!({})), expected);
+    }
+}
+
+#[test]
+fn an_interrupted_program_keeps_its_status() {
+    for version in [Version::V3_6, Version::V3_7] {
+        let (_iterm2, me, client) = start_version(version);
+        me.prompt();
+        me.command("serve", "^C\n", 130);
+        assert_keys(&client.call("get_command_output", json!({})), json!({"command": "serve", "exit_status": 130}));
+    }
+}
+
+#[test]
+fn directory_reports_are_no_shell_integration() {
+    let (iterm2, me, client) = start();
+    for _ in 0..400 {
+        me.report_directory("/src");
+        me.print("$ ls\na b\n");
+    }
+    me.report_directory("/src");
+    me.print("$ ./deploy\nContinue? [y/N] ");
+    assert_eq!(client.call("get_command_output", json!({}))["exit_status"], json!(null));
+    assert!(requests(&iterm2, "get_prompt") <= 20);
+    assert_eq!(client.call("wait_for", json!({"pattern": r"Continue\?", "timeout_s": 0}))["outcome"], "matched");
+}
+
+#[test]
+fn settled_marks_are_fetched_once() {
+    let (iterm2, me, client) = start();
+    me.prompt();
+    me.command("make", "boom\n", 2);
+    (0..40).for_each(|_| me.command("true", "", 0));
+    let failure = || client.call("get_command_output", json!({"failed": true}))["text"].take();
+    assert_eq!(failure(), "boom");
+    assert!(requests(&iterm2, "get_prompt") > 40);
+    me.command("true", "", 0);
+    client.call("list_sessions", json!({"detail": true}));
+    iterm2.take_log();
+    assert_eq!(failure(), "boom");
+    let fetched = requests(&iterm2, "get_prompt");
+    assert!(fetched <= 12, "{fetched}");
+}
+
+#[test]
+fn a_listing_costs_each_pane_a_few_requests_however_long_its_history() {
+    let (iterm2, me, client) = start();
+    for pane in (0..10).map(|_| me.new_tab()) {
+        pane.prompt();
+        (0..100).for_each(|_| pane.command("ls", "a\nb\n", 0));
+    }
+    client.call("list_sessions", json!({"detail": true}));
+    let log = iterm2.take_log();
+    assert!(log.len() <= 11 * 12 && log.iter().all(|request| request.rows <= 120), "{log:?}");
+}
+
+#[test]
+fn many_waits_share_their_subscriptions() {
+    let (iterm2, me, client) = start();
+    let wait = || client.begin_with_progress("wait_for", json!({"pattern": "ready"}));
+    let first = wait();
+    assert!(requests(&iterm2, "notification") > 0);
+    let waits = Vec::from_iter((0..20).map(|_| wait()));
+    assert_eq!(requests(&iterm2, "notification"), 0);
+    me.print("ready\n");
+    for wait in waits.into_iter().chain([first]) {
+        assert_eq!(client.finish(wait).unwrap()["outcome"], "matched");
+    }
+    eventually("the subscriptions are dropped", || iterm2.subscriptions(&me) == 0);
 }

@@ -144,3 +144,24 @@ fn a_wait_outlives_its_connection() {
     me.print("ready\n");
     assert_eq!(client.finish(wait).unwrap()["outcome"], "matched");
 }
+
+#[test]
+fn a_closed_socket_is_explained_once_and_tried_every_time() {
+    let (iterm2, _, client) = start();
+    iterm2.stop();
+    (0..5).for_each(|_| assert_has(client.error("list_sessions", json!({})), "not running"));
+    let calls = iterm2.osascript().calls();
+    // A slow machine may outlast the first explanation.
+    assert!(calls.len() <= 2, "{calls:?}");
+    assert_has(&calls[0][1], r#"application id "com.googlecode.iterm2""#);
+    iterm2.start();
+    client.call("list_sessions", json!({}));
+}
+
+#[test]
+fn an_editor_that_inherited_a_panes_id_is_not_that_pane() {
+    let (iterm2, me, _) = start();
+    let under = |program: &str| iterm2.server(BINARY, &me).env("TERM_PROGRAM", program).start();
+    assert_has(under("vscode").error("set_title", json!({"title": "x"})), "No current session");
+    assert_eq!(under("iTerm.app").call("get_session_info", json!({}))["session_id"], me.id);
+}

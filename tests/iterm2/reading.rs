@@ -113,3 +113,46 @@ fn search_covers_every_pane_but_me_newest_first() {
     assert_eq!(search(json!({"pattern": "error", "max_matches": 1}))["truncated"], true);
     assert_has(client.error("get_screen_contents", json!({"session_id": browser.id})), "browser");
 }
+
+#[test]
+fn long_reads_of_many_panes_come_in_small_requests() {
+    let (iterm2, me, client) = start();
+    let panes = Vec::from_iter((0..4).map(|_| me.new_tab()));
+    for pane in &panes {
+        pane.set_history_limit(2000);
+        pane.print(&numbered(0..1600));
+    }
+    // The double counts a request for over 500 rows, and a third in flight, as violations.
+    iterm2.set_latency(std::time::Duration::from_millis(2));
+    let arguments = panes.iter().map(|pane| json!({"session_id": pane.id, "n_lines": 1600}));
+    for call in Vec::from_iter(arguments.map(|arguments| client.begin("get_scrollback", arguments))) {
+        assert_eq!(client.finish(call).unwrap()["text"], numbered(0..1600).trim_end());
+    }
+    assert_eq!(iterm2.take_violations(), [""; 0]);
+}
+
+#[test]
+fn a_history_that_is_replaced_between_two_requests_is_read_again() {
+    for interrupted_request in 2..=4 {
+        let (iterm2, me, client) = start();
+        me.set_history_limit(2000);
+        me.print(&numbered(0..1600));
+        let (pane, mut reads) = (me.clone(), 0);
+        iterm2.before_request(move |request| {
+            reads += usize::from(request.get_buffer.is_some());
+            if request.get_buffer.is_some() && reads == interrupted_request {
+                pane.clear_buffer();
+                pane.print(&numbered(5000..6600));
+            }
+        });
+        assert_eq!(client.text("get_scrollback", json!({"n_lines": 1600})), numbered(5000..6600).trim_end());
+    }
+}
+
+#[test]
+fn a_screen_taller_than_one_request_is_read_whole() {
+    let (_iterm2, me, client) = start();
+    me.resize(40, 700);
+    me.print(&numbered(0..690));
+    assert_eq!(client.text("get_screen_contents", json!({})), numbered(0..690).trim_end());
+}

@@ -1,11 +1,41 @@
 //! Labels, and taking them off again.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{assert_has, assert_keys, string};
-use crate::{BINARY, start};
+use crate::support::iterm2::{Pane, Version};
+use crate::support::{Client, assert_has, assert_keys, assert_lacks, string};
+use crate::{BINARY, start, start_version};
 
 const HOSTILE: &str = r#"\(iterm2.paste()) a\\(b) "q" \n $(id) 😀\"#;
+
+/// What the person sees of a pane's labels: its title, its badge and its tab's colour.
+fn shown(pane: &Pane) -> [Value; 3] {
+    [pane.variable("name"), pane.variable("badge"), pane.tab_color()]
+}
+
+fn purple() -> Value {
+    json!({"Red Component": 0.5, "Green Component": 0.0, "Blue Component": 0.5})
+}
+
+/// The person gives the pane a name, a badge and a colour.
+fn decorate(pane: &Pane) {
+    pane.rename("mine");
+    pane.set_profile("Badge Text", "PROD");
+    for variant in ["", " (Light)", " (Dark)"] {
+        pane.set_profile(&format!("Tab Color{variant}"), purple());
+        pane.set_profile(&format!("Use Tab Color{variant}"), true);
+    }
+}
+
+fn label(client: &Client, pane: &Pane) {
+    client.call("set_title", json!({"session_id": pane.id, "title": "ours"}));
+    client.call("set_badge", json!({"session_id": pane.id, "text": "busy"}));
+    client.call("set_tab_color", json!({"session_id": pane.id, "r": 1, "g": 2, "b": 3}));
+}
+
+fn clear(client: &Client, pane: &Pane) -> Value {
+    client.call("clear_annotations", json!({"session_id": pane.id}))
+}
 
 #[test]
 fn labels_show_exactly_as_given_on_a_default_profile() {
@@ -49,9 +79,8 @@ fn clearing_puts_back_what_the_person_had() {
     let (_iterm2, me, client) = start();
     me.set_profile("Badge Text", r"in \(session.path)");
     me.set_profile("Name", "mine");
-    let looks = || {
-        ["Badge Text", "Name", "Title Components", "Use Tab Color", "Use Tab Color (Dark)"].map(|key| me.profile(key))
-    };
+    let looks =
+        || (["Badge Text", "Name", "Title Components", "Use Tab Color"].map(|key| me.profile(key)), me.tab_color());
     let before = looks();
     for state in ["working", "failed"] {
         client.call("set_status", json!({"state": state, "text": "tests"}));
@@ -111,4 +140,148 @@ fn a_status_that_another_run_left_is_never_taken_for_the_persons_own() {
         assert_eq!(me.variable("badge"), "");
         assert!([json!(false), json!(0)].contains(&me.profile("Use Tab Color")));
     }
+}
+
+#[test]
+fn clearing_a_pane_that_was_never_labelled_changes_nothing() {
+    let (iterm2, me, client) = start();
+    decorate(&me);
+    assert_eq!(clear(&client, &me)["note"], Value::Null);
+    assert_eq!(shown(&me), [json!("mine"), json!("PROD"), purple()]);
+
+    me.set_profile("Badge Text", r"\(user.badge)");
+    me.set_variable("user.badge", "from my prompt");
+    clear(&client, &me);
+    assert_eq!(shown(&me), [json!("mine"), json!("from my prompt"), purple()]);
+    assert!(iterm2.take_log().iter().all(|request| request.kind != "set_profile_property"));
+}
+
+#[test]
+fn another_run_takes_off_our_labels_and_only_those() {
+    let (iterm2, me, client) = start();
+    let (plain, later_run) = (shown(&me), iterm2.server(BINARY, &me).start());
+    label(&client, &me);
+    clear(&later_run, &me);
+    assert_eq!(shown(&me), plain);
+    assert_lacks(me.variable("*").to_string(), "user.");
+
+    decorate(&me);
+    client.call("set_badge", json!({"text": "busy"}));
+    clear(&later_run, &me);
+    assert_eq!(shown(&me), [json!("mine"), json!(""), purple()]);
+}
+
+#[test]
+fn what_the_person_changed_since_a_label_stays() {
+    for version in [Version::V3_4, Version::V3_6, Version::V3_7] {
+        let (_iterm2, me, client) = start_version(version);
+        label(&client, &me);
+        decorate(&me);
+        clear(&client, &me);
+        assert_eq!(shown(&me), [json!("mine"), json!("PROD"), purple()], "{version:?}");
+        label(&client, &me);
+        clear(&client, &me);
+        assert_eq!(shown(&me), [json!("mine"), json!("PROD"), purple()], "{version:?}");
+    }
+}
+
+#[test]
+fn labels_that_a_split_copied_are_not_the_persons_own() {
+    let (_iterm2, me, client) = start();
+    let plain = shown(&me);
+    label(&client, &me);
+    let (early, late) = (me.split(), me.split());
+    assert_eq!([early.variable("autoName"), early.tab_color()], [json!("ours"), me.tab_color()]);
+    client.call("set_status", json!({"session_id": early.id, "state": "done"}));
+    clear(&client, &early);
+    assert_eq!(shown(&early), plain);
+
+    clear(&client, &me);
+    clear(&client, &late);
+    assert_eq!([late.profile("Badge Text"), late.tab_color()], [json!(""), Value::Null]);
+}
+
+#[test]
+fn the_persons_colour_in_a_split_of_a_labelled_pane_stays() {
+    let (_iterm2, me, client) = start();
+    decorate(&me);
+    client.call("set_badge", json!({"text": "busy"}));
+    let copy = me.split();
+    clear(&client, &copy);
+    assert_eq!(shown(&copy), [json!("mine"), json!(""), purple()]);
+}
+
+#[test]
+fn a_colour_that_the_tab_does_not_show_says_so() {
+    let (_iterm2, me, client) = start();
+    let status = || client.call("set_status", json!({"state": "working"}));
+    assert_eq!(status()["note"], Value::Null);
+    me.split().focus();
+    assert_has(string(&status(), "note"), "active pane");
+}
+
+#[test]
+fn clearing_shows_a_programs_title_again_and_leaves_no_override() {
+    for program_comes_first in [true, false] {
+        let (_iterm2, me, client) = start();
+        let retitle = |title: &str| me.print(&format!("\x1b]0;{title}\x07"));
+        if program_comes_first {
+            retitle("vim");
+        }
+        client.call("set_title", json!({"title": "ours"}));
+        if !program_comes_first {
+            retitle("vim");
+        }
+        client.call("set_status", json!({"state": "working"}));
+        clear(&client, &me);
+        assert_eq!([me.variable("name"), me.profile("Name")], ["vim (bash)", "Default"]);
+        retitle("make");
+        client.call("set_status", json!({"state": "done"}));
+        assert_eq!(me.variable("autoName"), "make");
+    }
+}
+
+#[test]
+fn a_programs_title_and_a_forged_receipt_go_back_as_text() {
+    let (_iterm2, me, client) = start();
+    client.call("set_title", json!({"title": "ours"}));
+    me.set_variable("terminalIconName", HOSTILE);
+    me.set_variable("user.mcp_badge", HOSTILE);
+    clear(&client, &me);
+    assert_eq!([me.variable("autoName"), me.variable("badge")], [HOSTILE, ""]);
+}
+
+#[test]
+fn a_colour_in_the_plain_keys_alone_shows_after_clearing_as_it_did_before() {
+    for (version, expected) in [(Version::V3_6, Value::Null), (Version::V3_7, purple())] {
+        let (_iterm2, me, client) = start_version(version);
+        me.set_profile("Tab Color", purple());
+        me.set_profile("Use Tab Color", true);
+        assert_eq!(me.tab_color(), expected);
+        client.call("set_status", json!({"state": "working"}));
+        clear(&client, &me);
+        assert_eq!(me.tab_color(), expected);
+    }
+}
+
+#[test]
+fn the_values_of_one_profile_are_not_written_over_another() {
+    let (_iterm2, me, client) = start();
+    decorate(&me);
+    label(&client, &me);
+    me.switch_profile();
+    let switched = shown(&me);
+    clear(&client, &me);
+    assert_eq!((shown(&me), me.profile("Name")), (switched, json!("Hotkey Window")));
+}
+
+#[test]
+fn labels_that_race_are_all_taken_off() {
+    let (_iterm2, me, client) = start();
+    decorate(&me);
+    let calls =
+        Vec::from_iter((0..12).map(|n| client.begin("set_title", json!({"title": format!("title {}", n / 2)}))));
+    calls.into_iter().for_each(|call| _ = client.finish(call).unwrap());
+    clear(&client, &me);
+    assert_eq!(me.variable("name"), "mine");
 }

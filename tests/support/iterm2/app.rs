@@ -43,6 +43,8 @@ pub struct Session {
     pub screen: Screen,
     pub variables: BTreeMap<String, Value>,
     pub profile: Profile,
+    /// The template on show in place of the profile's `Name`, once a program has set a title.
+    pub program_title: Option<String>,
     pub selection: Vec<(Position, Position)>,
 }
 
@@ -67,7 +69,7 @@ pub struct App {
 
 impl App {
     pub fn new(version: Version) -> Self {
-        Self { version, profiles: profile::stored(version), ..Self::default() }
+        Self { version, profiles: profile::stored(), ..Self::default() }
     }
 
     pub fn next_serial(&mut self) -> u32 {
@@ -81,6 +83,12 @@ impl App {
         // No real terminal has such a tty, so that of the person running the tests cannot match it.
         let variables =
             [("tty", format!("/dev/ttys9{serial:03}")), ("path", "/Users/me".into()), ("jobName", "bash".into())];
+        // A split copies its parent's own profile, with every change to it, but none of its variables.
+        let profile = parent
+            .as_ref()
+            .and_then(|parent| self.session(parent))
+            .map_or(&self.profiles[0], |parent| &parent.profile)
+            .clone();
         self.sessions.push(Session {
             id: id.clone(),
             window: window.unwrap_or(serial),
@@ -92,7 +100,8 @@ impl App {
             parent,
             screen: Screen::new(80, 24),
             variables: variables.into_iter().map(|(name, value)| (name.to_owned(), json!(value))).collect(),
-            profile: self.profiles[0].clone(),
+            program_title: None,
+            profile,
             selection: Vec::new(),
         });
         self.notify(NEW_SESSION, "", 0, || Notification { new_session: Text::some(&id), ..Default::default() });
@@ -265,6 +274,11 @@ impl Session {
         }
     }
 
+    /// The template of the session's name.
+    pub fn name_template(&self) -> &str {
+        self.program_title.as_deref().or(self.profile["Name"].as_str()).unwrap_or_default()
+    }
+
     fn obey(&mut self, osc: &str) {
         if let Some(path) = osc.strip_prefix("1337;CurrentDir=") {
             self.set("path", json!(path));
@@ -277,7 +291,9 @@ impl Session {
             // Unlike a write through the API, a program's title switches the name component on.
             let components = self.profile["Title Components"].as_u64().unwrap_or(0) | 1;
             self.profile.insert("Title Components".into(), json!(components));
-            self.profile.insert("Name".into(), json!(title.replace("\\(", "\\\u{200b}(")));
+            let title = title.replace("\\(", "\\\u{200b}(");
+            self.set("terminalIconName", json!(title));
+            self.program_title = Some(title);
         }
     }
 }

@@ -148,9 +148,21 @@ impl Pane {
 
     /// Changes the session's own profile, as the person does in Edit Session.
     pub fn set_profile(&self, key: &str, value: impl Into<Value>) {
-        let value = value.into();
-        lock(&self.shared.app).own_templates.push(value.clone());
-        self.with(|session| session.profile.insert(key.to_owned(), value));
+        let (mut app, value) = (lock(&self.shared.app), value.into());
+        app.own_templates.push(value.clone());
+        app.change_profile(&self.id, vec![(key.to_owned(), value)]).expect("the pane is open");
+    }
+
+    /// Loads the second stored profile in place of the pane's own, as automatic profile switching does.
+    pub fn switch_profile(&self) {
+        let profile = lock(&self.shared.app).profiles[1].clone();
+        self.with(|session| session.profile = profile);
+    }
+
+    /// The colour that the pane gives its tab in dark mode, or null.
+    pub fn tab_color(&self) -> Value {
+        let app = lock(&self.shared.app);
+        app.dark_tab_color(app.session(&self.id).expect("the pane is open"))
     }
 
     /// Gives the pane a title that is this name and nothing else.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::app::App;
+use super::app::{App, Session};
 use super::variables::expand;
 use super::wire::{self, Pair};
 use super::{DEFAULT_GUID, Version};
@@ -14,15 +14,11 @@ pub type Profile = BTreeMap<String, Value>;
 const NOT_FOUND: i32 = 1;
 const MALFORMED: i32 = 2;
 
-pub fn stored(version: Version) -> Vec<Profile> {
+pub fn stored() -> Vec<Profile> {
     let profile = |name: &str, guid: &str| {
         // With these components only the job shows, so a name that is merely set stays invisible.
         let keys = json!({"Name": name, "Guid": guid, "Badge Text": "", "Title Components": 2, "Use Tab Color": false});
-        let mut profile: Profile = serde_json::from_value(keys).unwrap();
-        if version > Version::V3_4 {
-            profile.extend(["Use Tab Color (Light)", "Use Tab Color (Dark)"].map(|key| (key.to_owned(), json!(false))));
-        }
-        profile
+        serde_json::from_value(keys).unwrap()
     };
     vec![profile("Default", DEFAULT_GUID), profile("Hotkey Window", "0F0F0F0F-0000-4000-8000-000000000002")]
 }
@@ -72,13 +68,44 @@ impl App {
             let value = if is_switch { json!(value != 0) } else { value };
             assignments.push((pair.key().to_owned(), value));
         }
-        let profile = &mut self.session_mut(request.session()).ok_or(NOT_FOUND)?.profile;
+        self.change_profile(request.session(), assignments).ok_or(NOT_FOUND)
+    }
+
+    /// Changes a session's own copy of its profile, and reloads it unless every value is as it was.
+    pub fn change_profile(&mut self, id: &str, assignments: Vec<(String, Value)>) -> Option<()> {
+        let stored_name = self.stored_profile(self.session(id)?)["Name"].clone();
+        let session = self.session_mut(id)?;
+        if assignments.iter().all(|(key, value)| session.profile.get(key) == Some(value)) {
+            return Some(());
+        }
+        let (shown, profile) = (session.name_template().to_owned(), &mut session.profile);
         if !profile.contains_key("Original Guid") {
             let original = profile.insert("Guid".into(), json!(super::uuid())).unwrap();
             profile.insert("Original Guid".into(), original);
         }
         profile.extend(assignments);
-        Ok(())
+        // A name that differs from the stored one is put on show. Otherwise, once a program has set a title, whatever
+        // is on show stays.
+        let keeps_title = profile["Name"] == stored_name && session.variables.contains_key("terminalIconName");
+        session.program_title = keeps_title.then_some(shown);
+        Some(())
+    }
+
+    /// The profile that a session's own copy was made from.
+    pub fn stored_profile(&self, session: &Session) -> &Profile {
+        let guid = session.profile.get("Original Guid").unwrap_or(&session.profile["Guid"]);
+        self.profiles.iter().find(|profile| profile["Guid"] == *guid).expect("no stored profile is deleted")
+    }
+
+    /// The colour of a session's tab in dark mode, or null. From 3.7, a missing key falls back to the others.
+    pub fn dark_tab_color(&self, session: &Session) -> Value {
+        let suffixes: &[&str] = match self.version {
+            Version::V3_4 => &[""],
+            Version::V3_6 => &[" (Dark)"],
+            Version::V3_7 => &[" (Dark)", " (Light)", ""],
+        };
+        let find = |key: &str| suffixes.iter().find_map(|suffix| session.profile.get(&format!("{key}{suffix}")));
+        find("Tab Color").filter(|_| find("Use Tab Color") == Some(&json!(true))).cloned().unwrap_or_default()
     }
 
     fn is_legal(&mut self, key: &str, value: &Value) -> bool {
@@ -119,8 +146,9 @@ impl App {
     }
 }
 
-/// Keys without a value are left out silently.
+/// A missing switch is reported as off. Other keys without a value are left out silently.
 fn pick(profile: &Profile, keys: &[String]) -> Vec<Pair> {
     let encode = |value: &Value| value.as_bool().map_or_else(|| value.to_string(), |flag| u8::from(flag).to_string());
-    keys.iter().filter_map(|key| Some(Pair { key: Some(key.clone()), json: Some(encode(profile.get(key)?)) })).collect()
+    let json = |key: &String| profile.get(key).map(encode).or(key.starts_with("Use ").then(|| "0".to_owned()));
+    keys.iter().filter_map(|key| Some(Pair { key: Some(key.clone()), json: Some(json(key)?) })).collect()
 }

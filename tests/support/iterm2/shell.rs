@@ -110,6 +110,14 @@ impl Shell {
         self.await_prompt_after(before);
     }
 
+    /// Presses Ctrl-C, and waits for the next prompt.
+    pub fn interrupt(&self) {
+        eventually("the shell reads keys", || self.reads_keys());
+        let before = self.pane.newest_prompt(self.has_marks);
+        self.press("\x03");
+        self.await_prompt_after(before);
+    }
+
     pub fn pid(&self) -> u32 {
         self.child.id()
     }

@@ -132,10 +132,10 @@ impl App {
             "*" => Value::Object(self.everything(session)),
             "id" => json!(session.id),
             "name" | "presentationName" => json!(self.title(session)),
-            "autoName" => json!(self.render(session, "Name")),
-            "autoNameFormat" => session.profile["Name"].clone(),
-            "badge" => json!(self.render(session, "Badge Text")),
-            "profileName" => self.profiles[0]["Name"].clone(),
+            "autoName" => json!(self.render(session, session.name_template())),
+            "autoNameFormat" => json!(session.name_template()),
+            "badge" => json!(self.render(session, session.profile["Badge Text"].as_str().unwrap_or_default())),
+            "profileName" => self.stored_profile(session)["Name"].clone(),
             "columns" => json!(session.size().0),
             "rows" => json!(session.size().1),
             "showingAlternateScreen" => json!(session.screen.is_alternate()),
@@ -164,14 +164,13 @@ impl App {
         }
         let job = session.variables.get("jobName").map(plain).unwrap_or_default();
         match session.profile["Title Components"].as_u64().unwrap_or(2) & 3 {
-            1 => self.render(session, "Name"),
-            3 => format!("{} ({job})", self.render(session, "Name")),
+            1 => self.render(session, session.name_template()),
+            3 => format!("{} ({job})", self.render(session, session.name_template())),
             _ => job,
         }
     }
 
-    fn render(&self, session: &Session, key: &str) -> String {
-        let template = session.profile.get(key).and_then(Value::as_str).unwrap_or_default();
+    fn render(&self, session: &Session, template: &str) -> String {
         // These would recurse.
         let is_composed = |name: &str| name.ends_with("ame") || name.ends_with("title") || name == "badge";
         expand(template, |name| match session.variables.get(name) {
