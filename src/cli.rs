@@ -1,8 +1,11 @@
 //! The observer's command line.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::parser::ValueSource;
+use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use crate::backend::Backend;
 use crate::gate::{Gate, Scope, Selector};
@@ -10,11 +13,12 @@ use crate::iterm2::Iterm2;
 use crate::launch::{self, CommonFlags};
 use crate::tmux::{Server, Shell, Tmux};
 use crate::toolbox::{Access, Toolbox};
-use crate::{doctor, mcp, tools};
+use crate::{doctor, mcp, setup, tools};
 
 /// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
 #[derive(Parser)]
 #[command(name = "mcp-server-iterm2", version)]
+#[command(mut_arg("read_only", with_optional_value), mut_arg("no_redact", with_optional_value))]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -45,7 +49,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check each back end, authorisation, and which pane is "me"
+    /// Register with the installed MCP clients, and add the shell hook
+    ///
+    /// Shows its plan and asks first. The server's own flags, such as --hide, go into each client's entry.
+    Setup(setup::Options),
+    /// Check the terminals, shell marks, histories, filters and clients
     Doctor,
     /// Run one tool and print its JSON result
     Call {
@@ -56,6 +64,8 @@ enum Command {
     },
     /// Print a shell hook that marks commands and their exit status in tmux panes
     ShellInit { shell: Shell },
+    /// Print a script that completes this program's commands and flags
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -68,7 +78,51 @@ enum Backends {
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    launch::run(run(cli, &matches))
+    // These need no terminal and open no audit log. Outside the runtime, Ctrl-C ends a question at once.
+    match &cli.command {
+        Some(Command::Setup(options)) => setup::run(options, &server_flags(&matches)),
+        Some(Command::ShellInit { shell }) => print(shell.hook().as_bytes()),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+            print(&script)
+        }
+        _ => launch::run(run(cli, &matches)),
+    }
+}
+
+/// Lets a switch be `--switch=true` or `--switch=false` too. A Claude Desktop bundle can only fill in values.
+fn with_optional_value(switch: clap::Arg) -> clap::Arg {
+    let switch = switch.action(ArgAction::Set).value_name("BOOL").num_args(0..=1).require_equals(true);
+    switch.default_value("false").default_missing_value("true").hide_default_value(true).hide_possible_values(true)
+}
+
+/// The server's flags on this command line, in their order and with absolute paths, for a client to repeat.
+fn server_flags(matches: &ArgMatches) -> Vec<String> {
+    let mut flags = Vec::new();
+    for argument in Cli::command().get_arguments().filter(|argument| argument.is_global_set()) {
+        let (id, name) = (argument.get_id().as_str(), argument.get_long().unwrap_or_default());
+        if matches.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let values: Vec<_> = match matches.try_get_many::<PathBuf>(id) {
+            Ok(paths) => paths.into_iter().flatten().map(|path| path.to_string_lossy()).collect(),
+            Err(_) => matches.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy()).collect(),
+        };
+        let is_switch = matches.try_get_one::<bool>(id).is_ok();
+        let words = values.iter().map(|value| match &**value {
+            "true" if is_switch => vec![format!("--{name}")],
+            _ if is_switch || value.starts_with('-') => vec![format!("--{name}={value}")],
+            _ => vec![format!("--{name}"), value.to_string()],
+        });
+        flags.extend(matches.indices_of(id).into_iter().flatten().zip(words));
+    }
+    flags.sort();
+    flags.into_iter().flat_map(|(_, words)| words).collect()
+}
+
+fn print(text: &[u8]) -> ExitCode {
+    std::io::stdout().write_all(text).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
@@ -89,7 +143,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
         None => mcp::serve(&tools::IDENTITY, toolbox).await,
         Some(Command::Doctor) => return Ok(doctor::run(&toolbox.gate).await),
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
-        Some(Command::ShellInit { shell }) => print!("{}", shell.hook()),
+        Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,7 +2,7 @@
 //!
 //! A call travels down this list, and each module knows only those below it:
 //!
-//! - `cli`, `launch`, `doctor`: flags, start-up and exit.
+//! - `cli`, `launch`, `doctor`: flags, start-up and exit. `setup`: registering with clients and shells.
 //! - `mcp`: the protocol. `tools`: what each tool does. `toolbox`: arguments, schemas, deadlines, the audit log.
 //! - `gate`: which pane is meant, whether it is in scope, and redaction.
 //! - `iterm2` and `tmux`: the two implementations of `backend`. Neither imports the other.
@@ -30,6 +30,7 @@ mod osascript;
 mod problems;
 mod process;
 mod secrets;
+mod setup;
 mod text;
 mod tmux;
 mod toolbox;
