@@ -81,12 +81,8 @@ pub fn main() -> ExitCode {
     // These need no terminal and open no audit log. Outside the runtime, Ctrl-C ends a question at once.
     match &cli.command {
         Some(Command::Setup(options)) => setup::run(options, &server_flags(&matches)),
-        Some(Command::ShellInit { shell }) => print(shell.hook().as_bytes()),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-            print(&script)
-        }
+        Some(Command::ShellInit { shell }) => print(shell.hook()),
+        Some(Command::Completions { shell }) => print(&completions(*shell)),
         _ => launch::run(run(cli, &matches)),
     }
 }
@@ -121,8 +117,18 @@ fn server_flags(matches: &ArgMatches) -> Vec<String> {
     flags.into_iter().flat_map(|(_, words)| words).collect()
 }
 
-fn print(text: &[u8]) -> ExitCode {
-    std::io::stdout().write_all(text).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+fn completions(shell: clap_complete::Shell) -> String {
+    let name = env!("CARGO_PKG_NAME");
+    // For bash, the library loses track of subcommands if the name has a hyphen. So the script is generated
+    // under another name, and its `complete` lines, which end in that name, are given the real one.
+    let stand_in = if shell == clap_complete::Shell::Bash { name.replace('-', "_") } else { name.into() };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), &stand_in, &mut script);
+    String::from_utf8_lossy(&script).replace(&format!(" {stand_in}\n"), &format!(" {name}\n"))
+}
+
+fn print(text: &str) -> ExitCode {
+    std::io::stdout().write_all(text.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
