@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Installs the server in every supported way, outside the checkout, and has the official MCP clients call all its tools
 # against the iTerm2 double. Run scripts/wheels.sh first. The installations from git and the crate are of HEAD.
-# Arguments pick among the checks: clients wheel sdist uvx-git cargo-git crate
+# Arguments pick among the checks: clients wheel bundle sdist uvx-git cargo-git crate
 
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-[[ $# != 0 ]] || set -- clients wheel sdist uvx-git cargo-git crate
+[[ $# != 0 ]] || set -- clients wheel bundle sdist uvx-git cargo-git crate
 
 need_rust
 python_tools mcp-1 'mcp>=1.30,<2'
@@ -38,10 +38,14 @@ in_double() { "$target/debug/examples/double" "$@" --backend iterm2; }
 # python_client MAJOR_VERSION ERA COMMAND...
 python_client() { in_double "$TOOLS/mcp-$1/bin/python" clients/client.py "${@:2}"; }
 
+node_packages() {
+    has npm || conda_tools node 'nodejs>=22' || die "Node.js 20 or later is needed."
+    npm install --silent --ignore-scripts --prefix clients "$@"
+}
+
 check_clients() {
     local binary=$target/debug/mcp-server-iterm2
-    has npm || conda_tools node 'nodejs>=22' || die "Node.js 20 or later is needed."
-    npm install --silent --ignore-scripts --prefix clients @modelcontextprotocol/sdk@1 @modelcontextprotocol/client@2
+    node_packages @modelcontextprotocol/sdk@1 @modelcontextprotocol/client@2
     python_client 1 handshake "$binary"
     python_client 2 handshake "$binary"
     python_client 2 stateless "$binary"
@@ -57,10 +61,36 @@ check_uvx() {
     python_client 2 stateless uvx --quiet --from "$1" mcp-server-iterm2
 }
 
-check_wheel() {
+# released EXTENSION: the file of that kind for this machine.
+released() {
     local system=manylinux
     [[ $(uname -s) != Darwin ]] || system=macosx
-    check_uvx "$checkout"/dist/*"$system"*"$(uname -m)".whl
+    echo "$checkout"/dist/*"$system"*"$(uname -m).$1"
+}
+
+check_wheel() {
+    check_uvx "$(released whl)"
+
+    # What setup registers from uvx's cache must outlast that cache.
+    local home=$work/home registered
+    mkdir -p "$home/.claude"
+    env -i HOME="$home" PATH="$PATH" uvx --quiet --offline --cache-dir "$work/passing" --from "$(released whl)" \
+        mcp-server-iterm2 setup --yes >/dev/null
+    rm -rf "$work/passing"
+    registered=$(python3 -c 'import json, sys; print(json.load(sys.stdin)["mcpServers"]["iterm2"]["command"])' \
+        <"$home/.claude.json")
+    python_client 2 stateless "$registered"
+}
+
+# The makers' library validates and unpacks the bundle, and says how Claude Desktop would start it.
+check_bundle() {
+    local word words=()
+    [[ -f $(released mcpb) ]] || die "The bundle is missing. Run scripts/wheels.sh first."
+    node_packages @anthropic-ai/mcpb@2
+    clients/node_modules/.bin/mcpb unpack "$(released mcpb)" bundle
+    clients/node_modules/.bin/mcpb validate bundle/manifest.json
+    while IFS= read -r word; do words+=("$word"); done < <(node clients/bundle.mjs "$work/bundle")
+    python_client 2 stateless "${words[@]}"
 }
 
 check_cargo_install() {
@@ -88,6 +118,7 @@ for check; do
     case $check in
         clients) check_clients ;;
         wheel) check_wheel ;;
+        bundle) check_bundle ;;
         sdist) check_uvx "$checkout"/dist/*.tar.gz ;;
         uvx-git) check_uvx "git+file://$work/repository" ;;
         cargo-git) check_cargo_install --git "file://$work/repository" ;;

@@ -1,6 +1,7 @@
-"""`check_wheels.py WHEEL...` checks that each holds the observer alone, and that a Mac would load a macOS one."""
+"""`check_wheels.py FILE...` checks that each wheel or bundle holds the observer alone, fit for its platform."""
 
 import hashlib
+import json
 import re
 import struct
 import sys
@@ -69,11 +70,26 @@ def check_mach_o(binary: bytes, architecture: str, tagged_macos: tuple[int, int]
     return f"Mach-O {architecture}, macOS {major}.{minor}+, {'signed ad hoc, ' * signed}links {' '.join(libraries)}"
 
 
-def check_wheel(path: Path) -> str:
+def binary_of_wheel(path: Path) -> bytes:
     with ZipFile(path) as wheel:
         files = [name for name in wheel.namelist() if ".dist-info/" not in name]
         require(len(files) == 1 and files[0].endswith(".data/scripts/mcp-server-iterm2"), f"it holds {files}")
-        binary = wheel.read(files[0])
+        return wheel.read(files[0])
+
+
+def binary_of_bundle(path: Path) -> bytes:
+    """The file that the manifest runs. `mcpb validate` passes a bundle without it."""
+    with ZipFile(path) as bundle:
+        manifest = json.loads(bundle.read("manifest.json"))
+        entry, files = manifest["server"]["entry_point"], sorted(bundle.namelist())
+        require(files == sorted(["LICENSE", "manifest.json", entry]), f"it holds {files}")
+        require(manifest["server"]["mcp_config"]["command"] == "${__dirname}/" + entry, "it runs another file")
+        require(bundle.getinfo(entry).external_attr >> 16 & 0o111 == 0o111, f"{entry} is not executable")
+        return bundle.read(entry)
+
+
+def check(path: Path) -> str:
+    binary = binary_of_bundle(path) if path.suffix == ".mcpb" else binary_of_wheel(path)
     if tag := re.search(r"macosx_(\d+)_(\d+)_(\w+)$", path.stem):
         found = check_mach_o(binary, tag[3], (int(tag[1]), int(tag[2])))
     else:
@@ -87,7 +103,7 @@ def main(paths: list[str]) -> int:
     failed = False
     for path in map(Path, paths):
         try:
-            print(f"pass {path.name}: {check_wheel(path)}")
+            print(f"pass {path.name}: {check(path)}")
         except ValueError as problem:
             print(f"FAIL {path.name}: {problem}")
             failed = True

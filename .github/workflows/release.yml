@@ -61,11 +61,11 @@ jobs:
         with:
           name: dist
           path: dist
-      - name: Attach the wheels to a release
+      - name: Attach the wheels and bundles to a release
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
           cd dist
-          sha256sum ./*.whl ./*.tar.gz > SHA256SUMS
+          sha256sum ./*.whl ./*.mcpb ./*.tar.gz > SHA256SUMS
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*
