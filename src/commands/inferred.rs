@@ -5,8 +5,8 @@ use super::foreground::{Foreground, opens_a_shell};
 use super::prompt::Body;
 use super::status::{self, Shown};
 use super::typed::Typed;
-use super::{Boundaries, Located, Transcript, is_failure};
-use crate::model::{CommandState, Holder};
+use super::{Boundaries, Located, Transcript, as_failure, is_failure};
+use crate::model::{CommandState, Holder, Point};
 use crate::text::Snapshot;
 
 /// After a prompt that is only `#`, these tell a command from a comment.
@@ -52,9 +52,14 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
             continue;
         }
         let mut command = locate(snapshot, Some(entry), next);
-        if transcript.opener.is_none() && next.is_some_and(|next| is_still_open(entry, next, foreground)) {
+        let is_open = match next {
+            Some(next) => is_still_open(entry, next, foreground),
+            None => foreground.holder == Holder::Passage && opens_a_shell(&entry.typed.text),
+        };
+        if transcript.opener.is_none() && is_open {
             transcript.opener = Some(transcript.commands.len());
-            (command.state, command.failure) = (CommandState::Unknown, None);
+            command.state = if next.is_some() { CommandState::Unknown } else { CommandState::Running };
+            command.failure = None;
         }
         transcript.commands.push(command);
     }
@@ -94,10 +99,13 @@ impl<'a> Entry<'a> {
         [header, self.at.prompt.text, self.typed.right_prompt]
     }
 
-    /// The offset at which it starts. Masks may have moved text in its line, so that is counted from the line's start
-    /// only up to the line's end.
+    /// The offset at which it starts. Masks change the length of a line, so a place inside one is found by its cell.
     fn offset(&self, snapshot: &Snapshot) -> usize {
-        (snapshot.offset_of(self.at.top) + self.at.column).min(snapshot.offset_of(self.at.top + 1) - 1)
+        let start = snapshot.offset_of(self.at.top);
+        let rows = snapshot.row_of(self.at.top)..snapshot.row_of(self.at.top + 1);
+        let cells = rows.flat_map(|row| (0..snapshot.frame.width).map(move |col| Point { row, col }));
+        let is_past_the_output = |offset: &usize| snapshot.slice(start..*offset).len() >= self.at.column;
+        cells.map(|cell| snapshot.offset_at(cell)).find(is_past_the_output).unwrap_or(start)
     }
 }
 
@@ -119,7 +127,7 @@ fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_
         Some(status) if !is_failure(status) => None,
         Some(_) if !command.is_in_background() => command.verdict(snapshot).or_else(|| {
             let parts = next.parts(snapshot).into_iter().filter(|part| !part.is_empty());
-            Some(parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" "))
+            Some(as_failure(&parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")))
         }),
         _ => command.verdict(snapshot),
     });

@@ -96,20 +96,24 @@ impl Transcript {
             }
             return transcript;
         };
-        let marked = marked::read(snapshot, marks);
-        let Some(running) = marked.commands.first().filter(|newest| newest.state == CommandState::Running) else {
+        let marked = Self { opener: opener_among(marks, pane), ..marked::read(snapshot, marks) };
+        if !may_have_stopped(marks, pane) {
             return marked;
+        }
+        // A command that has just ended, and whose mark is late, also leaves a shell at a prompt, but one that ran nothing.
+        let is_another_shell = |inner: &Self| {
+            let ran_something = inner.commands.iter().any(|command| command.text.is_some());
+            inner.boundaries == Boundaries::Inferred && (marked.opener == Some(0) || ran_something)
         };
-        let is_passage = pane.is_some() && foreground.holder == Holder::Passage;
-        let leads_on = is_passage || running.text.as_deref().is_some_and(opens_a_shell);
-        // A command that has just ended, and whose mark is late, also leaves a shell at a prompt. But it ran nothing there.
-        let is_shell = foreground.is_exact && foreground.holder == Holder::Shell;
-        let inner = (leads_on || is_shell).then(|| infer_from(running.echo.end)).flatten();
-        let ran_something = |inner: &Self| inner.commands.iter().any(|command| command.text.is_some());
-        match inner.filter(|inner| inner.boundaries == Boundaries::Inferred && (leads_on || ran_something(inner))) {
+        match infer_from(marked.commands[0].echo.end).filter(is_another_shell) {
             Some(inner) => inner.inside(marked),
             None => marked,
         }
+    }
+
+    /// The commands of the shell that is now in use, without those of the shells from which it was opened.
+    pub fn of_this_shell(&self) -> &[Located] {
+        &self.commands[..self.opener.unwrap_or(self.commands.len())]
     }
 
     /// Adds the commands of the shell whose newest command opened this one.
@@ -165,13 +169,45 @@ impl Located {
         if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {
             return None;
         }
-        let line = lines[problems::verdict_of(self.text.as_deref(), &lines)?];
-        Some(budget::cut(line.trim(), problems::MAX_MESSAGE_BYTES).into_owned())
+        Some(as_failure(lines[problems::verdict_of(self.text.as_deref(), &lines)?]))
     }
 
     fn is_in_background(&self) -> bool {
         self.text.as_deref().is_some_and(|text| text.ends_with('&'))
     }
+}
+
+/// Which of the marked commands opened the shell that is now in use, as `ssh` does.
+pub fn opener_among(marks: &Marks, pane: Option<&Pane>) -> Option<usize> {
+    let foreground = Foreground::of(pane);
+    let is_passage = foreground.holder == Holder::Passage;
+    marks.commands.iter().position(|command| {
+        let opens_one = command.text.as_deref().is_some_and(opens_a_shell);
+        match command.state {
+            CommandState::Running => opens_one || is_passage && foreground.is_exact,
+            // The shell that it opened makes marks too.
+            CommandState::Unknown => opens_one && is_passage,
+            CommandState::Finished(_) => false,
+        }
+    })
+}
+
+/// Whether the newest marked command may be running a shell that makes no marks.
+pub fn may_have_stopped(marks: &Marks, pane: Option<&Pane>) -> bool {
+    let foreground = Foreground::of(pane);
+    // By a name alone, a shell may be a script.
+    let shows_a_shell = match foreground.holder {
+        Holder::Shell => foreground.is_exact,
+        Holder::Passage => pane.is_some(),
+        Holder::Program => false,
+    };
+    let is_running = marks.commands.first().is_some_and(|newest| newest.state == CommandState::Running);
+    is_running && (shows_a_shell || opener_among(marks, pane) == Some(0))
+}
+
+/// A line as it is given for `Located::failure`.
+fn as_failure(line: &str) -> String {
+    budget::cut(line.trim(), problems::MAX_MESSAGE_BYTES).into_owned()
 }
 
 fn is_failure(status: i32) -> bool {

@@ -130,6 +130,14 @@ fn output_without_a_newline_ends_where_the_prompt_starts() {
 }
 
 #[test]
+fn a_secret_before_a_prompt_on_its_line_does_not_move_the_prompt() {
+    let mut snapshot = fixture::snapshot("dev@laptop:~$ cat key\nSECRET 日本語dev@laptop:~$ ");
+    snapshot.mask(vec![(1, 0..6, "[REDACTED:token]".into())]);
+    let transcript = Transcript::read(&snapshot, None, Some(&fixture::pane(None)));
+    assert_eq!(summary(&transcript, &snapshot), ["cat key: [REDACTED:token] 日本語"]);
+}
+
+#[test]
 fn a_line_that_was_left_empty_given_up_or_half_typed_is_no_command() {
     assert_eq!(commands("~ $ ls\na.c\n~ $\n~ $ git comm^C\n~ $ git pu", None), ["ls: a.c"]);
     assert_eq!(commands("~ % ls\na.c\n~ % git comm\n✘ 130 ~ % ", None), ["ls: a.c"]);
