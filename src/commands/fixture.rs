@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthChar;
 
 use crate::model::{Exposure, Holder, Job, Pane, Point};
-use crate::text::{Capture, CellStyle, Frame, Numbering, RowBuilder, Snapshot};
+use crate::text::{Capture, CellStyle, Frame, HistoryFacts, Numbering, RowBuilder, Snapshot};
 
 pub const HEIGHT: u64 = 30;
 
@@ -35,6 +35,7 @@ pub fn capture(lines: &[impl AsRef<str>], width: usize, (cursor_line, cursor_col
         cursor,
         alternate_screen: false,
         numbering: Numbering::Absolute,
+        history: HistoryFacts::default(),
         epoch: 0,
         quiet_since: None,
         is_dead: false,
