@@ -10,8 +10,8 @@ use super::view::{Found, View};
 use super::{LastCommand, State, Verdict, ordinary};
 use crate::model::Holder;
 
-/// How long a screen stands still before a sign of work on it is doubted. Spinners turn several times a second.
-const STALLED_AFTER: Duration = Duration::from_secs(30);
+/// How long a screen stands still before a sign of work on it is doubted. Spinners and timers move every second.
+const STALLED_AFTER: Duration = Duration::from_secs(10);
 /// How long a title may lag behind the screen.
 const TITLE_LAG: Duration = Duration::from_secs(3);
 /// How many lines of text from the bottom are searched for an agent's looks.
@@ -76,10 +76,16 @@ fn by_looks<'a>(rulebook: &'a Rulebook, screen: &'a Screen) -> Option<Sighting<'
         .collect();
     candidates
         .sort_by_key(|&(agent, has_title, look)| std::cmp::Reverse((agent.name() != OTHER_AGENT, has_title, look)));
-    let mut sightings = candidates.into_iter().map(|(agent, has_title, _)| {
+    let sightings = candidates.into_iter().map(|(agent, has_title, _)| {
         Sighting::new(rulebook, screen, agent, if has_title { "its title and screen" } else { "its screen" })
     });
-    sightings.find(Sighting::is_present)
+    let mut present = sightings.filter(Sighting::is_present);
+    let likeliest = present.next()?;
+    if likeliest.view.input.is_some() {
+        return Some(likeliest);
+    }
+    // One agent's words may be quoted in another's draft or conversation.
+    present.find(|other| other.name.is_some() && other.view.cursor_is_in_input()).or(Some(likeliest))
 }
 
 impl<'a> Sighting<'a> {
@@ -174,7 +180,7 @@ impl<'a> Sighting<'a> {
             None if !has_interface => {
                 ("pane.no-input-box", State::Running, "is starting, or runs without an interface")
             }
-            None => ("pane.no-signs", State::Idle, "shows no dialog or sign of work"),
+            None => ("pane.no-signs", State::Unknown, "shows no input box, dialog or sign of work that is known"),
         };
         Verdict::new(rule, state, format!("{name} {evidence}"))
     }

@@ -32,7 +32,8 @@ pub fn open_line(screen: &Screen, pattern: &Pattern) -> Option<usize> {
     let has_moved_on = hints.len() > HINTS_HEIGHT || hints.iter().any(|line| MOVED_ON.is_match(line));
     let is_open = if is_option(line) {
         // One marked line is no menu: it needs another option, and something that asks for a choice.
-        let has_choice = below.iter().chain(above.iter().rev().take(2)).any(|line| is_option(line));
+        let has_choice =
+            line.contains(" / ") || below.iter().chain(above.iter().rev().take(2)).any(|line| is_option(line));
         let asks = above.iter().any(|line| is_question(line)) || hints.iter().any(|line| KEY_HINT.is_match(line));
         has_choice && asks && !has_moved_on
     } else {

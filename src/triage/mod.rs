@@ -1,12 +1,10 @@
 //! Decides from one look at a pane whether it is idle, running, failed or waiting for the person.
 //!
 //! What programs draw is data: the TOML files in `builtin/`, and the person's own (`rules`, `rulebook`, `rule_file`).
-//! A rule looks at one part of a `screen` (`view`). `agent` names a coding agent and weighs its signs, `ordinary` judges every
-//! other pane, and `question` reads what is being asked. Only `own_rules` does I/O.
+//! A rule looks at one part of a `screen` (`view`). `agent` names a coding agent and weighs its signs, `ordinary`
+//! judges every other pane, and `question` reads what is being asked. Only `own_rules` does I/O.
 
 mod agent;
-#[cfg(test)]
-mod corpus;
 mod menu;
 mod ordinary;
 mod own_rules;

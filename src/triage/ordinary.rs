@@ -125,6 +125,10 @@ fn foreground_job(screen: &Screen) -> Verdict {
             prompt(State::Idle)
         }
         _ if shell_has_terminal(screen) && !screen.cursor_text().is_empty() => prompt(State::Idle),
+        // A pager shows its prompt only when it waits for a key, and not while it waits for more text.
+        Some(Program::Pager) if screen.cursor_text().is_empty() => {
+            by_job(State::Running, "a pager waits for more text")
+        }
         Some(Program::Pager) if screen.seen.alternate_screen => {
             let question = Some(Question { text: "A pager is open.".into(), options: Vec::new() });
             Verdict { question, ..by_job(State::NeedsInput, &format!("pager: {job} is open")) }

@@ -68,6 +68,7 @@ pub fn read(view: &View, found: &Found) -> Asked {
 fn dialog<'a>(view: &View<'a>, line: usize, row_of_buttons: Option<&str>) -> (Vec<&'a str>, Vec<String>) {
     let screen = view.screen;
     let options = match row_of_buttons {
+        Some(row) if screen.bare(line).contains("? ") => return (vec![screen.bare(line)], buttons(row)),
         Some(row) => Some(Options { first_line: line, labels: buttons(row) }),
         None => {
             let (numbered, pointed) = (numbered_options(screen, line), pointed_options(view, line));
@@ -77,8 +78,18 @@ fn dialog<'a>(view: &View<'a>, line: usize, row_of_buttons: Option<&str>) -> (Ve
     };
     let asks_itself = menu::is_question(screen.bare(line)) && !menu::is_option(screen.bare(line));
     let end = options.as_ref().map_or(line + usize::from(asks_itself), |options| options.first_line);
-    let texts = text_above(view, end).map(|index| screen.bare(index)).filter(|text| !text.is_empty());
+    let texts = text_above(view, end).map(|index| without_side_bar(screen, index)).filter(|text| !text.is_empty());
     (texts.collect(), options.map(|options| options.labels).unwrap_or_default())
+}
+
+/// A bare line, without the side bar that shares the lines of a dialog drawn with a heavy left border.
+fn without_side_bar<'a>(screen: &'a Screen, line: usize) -> &'a str {
+    /// More spaces in a row than a dialog's own text has.
+    const GAP: &str = "                ";
+    match screen.line(line).trim_start().strip_prefix('┃') {
+        Some(text) => text.split(GAP).next().unwrap_or_default().trim(),
+        None => screen.bare(line),
+    }
 }
 
 /// The lines of a dialog's text, which ends before line `end`.

@@ -163,7 +163,7 @@ impl Rulebook {
             );
             return Err(Mistake::at(&rule.id, message));
         }
-        std::iter::once(&rule.pattern).chain(&rule.unless).try_for_each(compile)?;
+        std::iter::once(&rule.pattern).chain(&rule.unless).chain(&rule.also).try_for_each(compile)?;
         self.check_examples(&rule).map_err(|message| Mistake::at(&rule.pattern, message))?;
         if self.own_rule(rule.id()).is_some() {
             return Err(Mistake::at(&rule.id, format!("the id {:?} is used twice; rename one", rule.id())));

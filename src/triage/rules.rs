@@ -31,6 +31,10 @@ pub struct Rule {
     pub pattern: Spanned<Pattern>,
     /// The rule does not hold if this matches in the same place.
     pub unless: Option<Spanned<Pattern>>,
+    /// The rule holds only if this matches too, anywhere on the screen.
+    pub also: Option<Spanned<Pattern>>,
+    /// The rule holds only if the screen may have changed within this many seconds.
+    pub changed_s: Option<u64>,
     /// The rule holds only once the screen has stood still for this many seconds.
     pub still_s: Option<u64>,
     /// Starts the evidence.

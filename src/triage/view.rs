@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::program::Program;
 use super::rules::{Agent, Pattern, Place, Rule};
-use super::screen::Screen;
+use super::screen::{Screen, is_border};
 use super::{LONGEST_EVIDENCE, Question, Sign, State, Verdict, menu, question, shortened};
 
 /// How many lines of text make the footer of a screen with no input box.
@@ -38,17 +38,22 @@ impl<'a> View<'a> {
     }
 
     pub fn of_agent(screen: &'a Screen<'a>, agent: &'a Agent, input: Option<&Pattern>) -> Self {
-        View { screen, agent: Some(agent), input: input.and_then(|pattern| screen.lowest_match(pattern)) }
+        let input = input.and_then(|pattern| screen.lowest_match(pattern));
+        View { screen, agent: Some(agent), input: input.map(|input| with_whole_draft(screen, input)) }
     }
 
     pub fn find(&self, rule: &'a Rule) -> Option<Found<'a>> {
         let screen = self.screen;
-        if rule.still_s.is_some_and(|seconds| screen.seen.still_for.is_none_or(|still| still.as_secs() < seconds)) {
+        let has_stood_still = |seconds: u64| screen.seen.still_for.is_some_and(|still| still.as_secs() >= seconds);
+        if !rule.still_s.is_none_or(has_stood_still) || rule.changed_s.is_some_and(has_stood_still) {
             return None;
         }
         let within = |text: &str| {
             let pattern = rule.pattern.get_ref();
-            if !pattern.is_match(text) || rule.unless.as_ref().is_some_and(|unless| unless.get_ref().is_match(text)) {
+            let holds = pattern.is_match(text)
+                && rule.unless.as_ref().is_none_or(|unless| !unless.get_ref().is_match(text))
+                && rule.also.as_ref().is_none_or(|also| also.get_ref().is_match(screen.text(0..screen.len())));
+            if !holds {
                 return None;
             }
             let found = pattern.regex().captures_iter(text.as_bytes()).last()?;
@@ -121,7 +126,7 @@ impl<'a> View<'a> {
         self.agent.is_some_and(|agent| matches(&agent.entry) && !matches(&agent.aside))
     }
 
-    fn cursor_is_in_input(&self) -> bool {
+    pub fn cursor_is_in_input(&self) -> bool {
         self.input.as_ref().zip(self.screen.cursor).is_some_and(|(input, cursor)| input.contains(&cursor))
     }
 
@@ -141,6 +146,18 @@ impl<'a> View<'a> {
         verdict.question = asked.map(|asked| Question { text: asked.text, options: asked.options });
         verdict.reasons.signs.push(found.sign());
         verdict
+    }
+}
+
+/// Extends an input box that has no bottom border down to the cursor, over the blank lines in a draft.
+///
+/// A draft always has a footer below it, whereas a dialog leaves the cursor on its last line.
+fn with_whole_draft(screen: &Screen, input: Range<usize>) -> Range<usize> {
+    let is_draft = |index: usize| screen.line(index).is_empty() || screen.line(index).starts_with("  ");
+    let is_closed = screen.line(input.end - 1).trim_start().starts_with(is_border);
+    match screen.cursor.filter(|&cursor| cursor >= input.end && !screen.cursor_is_on_last_line()) {
+        Some(cursor) if !is_closed && (input.end..=cursor).all(is_draft) => input.start..cursor + 1,
+        _ => input,
     }
 }
 

@@ -3,10 +3,16 @@
 //! A screen starts with `=== STATE [job=NAME] [marks=running|ended|STATUS] [status=TEXT] [alt] | NAME [| TITLE]`.
 //! `‸` is the cursor; without one it is on the line below the text.
 
-use super::{LastCommand, Observation, State};
+use crate::triage::{LastCommand, Observation, State};
 
-pub const FIRST: &str = include_str!("../../tests/corpus/screens.txt");
-pub const SECOND: &str = include_str!("../../tests/corpus/screens_second.txt");
+pub const FIRST: &str = include_str!("../../../tests/corpus/screens.txt");
+pub const SECOND: &str = include_str!("../../../tests/corpus/screens_second.txt");
+/// Screens of the real agents, each set with its agent's name.
+pub const CAPTURED: [(&str, &str); 3] = [
+    ("claude", include_str!("../../../tests/corpus/screens_claude_2.1.358.txt")),
+    ("codex", include_str!("../../../tests/corpus/screens_codex_0.177.3.txt")),
+    ("gemini", include_str!("../../../tests/corpus/screens_gemini_0.72.0.txt")),
+];
 
 pub struct Labelled {
     pub name: &'static str,
@@ -25,6 +31,12 @@ pub fn parse(corpus: &'static str) -> Vec<Labelled> {
         Labelled { name, label, facts, title, drawn }
     };
     corpus.split("\n=== ").skip(1).map(labelled).collect()
+}
+
+/// The captured screen of this agent and name.
+pub fn captured(agent: &str, name: &str) -> Labelled {
+    let (_, corpus) = CAPTURED.into_iter().find(|(known, _)| *known == agent).unwrap();
+    parse(corpus).into_iter().find(|screen| screen.name == name).unwrap()
 }
 
 impl Labelled {

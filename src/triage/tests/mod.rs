@@ -1,0 +1,24 @@
+//! Checks the rules against their own examples, labelled screens, and a person's changes to them.
+
+mod corpus;
+mod own_rules;
+mod rules;
+mod scores;
+mod weighing;
+
+use std::sync::LazyLock;
+
+use super::rulebook::Rulebook;
+use super::{Observation, Verdict, judge};
+
+/// Shared, so that each pattern is compiled once. It leaves out the rule file of whoever runs the tests.
+static BUILT_IN: LazyLock<Rulebook> = LazyLock::new(Rulebook::built_in);
+
+fn verdict(seen: Observation) -> Verdict {
+    judge(&BUILT_IN, &seen)
+}
+
+/// A screen with the cursor on its last line.
+fn screen<'a>(lines: &'a [&'a str], job: &'a str) -> Observation<'a> {
+    Observation { lines, cursor_line: lines.len() - 1, job: Some(job), ..Observation::default() }
+}
