@@ -177,7 +177,8 @@ impl<'a> Aligner<'a> {
         let screen = &self.position.screen;
         let mut ends = ((3 * screen.len()).div_ceil(4)..=screen.len().min(self.snapshot.len())).rev();
         let survives = |end: &usize| self.overlap(screen, *end as isize).is_some_and(|lines| 2 * lines > *end);
-        ends.find(survives).filter(|_| self.snapshot.reaches_top && !self.drift.replaced).map(|end| 0..end)
+        let is_a_copy = self.drift.replaced || self.drift.cleared.is_some_and(|rows| rows >= self.position.resume_row);
+        ends.find(survives).filter(|_| self.snapshot.reaches_top && !is_a_copy).map(|end| 0..end)
     }
 
     /// Whether ordinary scrolling or a rewrap can have put the position at `base`.

@@ -1,7 +1,7 @@
 //! What the terminal's facts say has happened to a position's row numbers, before any text is compared.
 
 use super::{Counts, Position, Shape, THREE_BYTES, quiet_stamp};
-use crate::text::{Frame, Numbering, Snapshot};
+use crate::text::{Numbering, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Drift {
@@ -12,8 +12,8 @@ pub struct Drift {
     pub possible_trim: Option<u64>,
     /// The position's row has certainly left the history, by this many rows.
     pub overflow: Option<u64>,
-    /// The terminal says that the history which the position rests on was cleared.
-    pub cleared: bool,
+    /// The terminal says that the history was cleared, and that this many rows went with it.
+    pub cleared: Option<u64>,
     /// Another process has the pane now.
     pub replaced: bool,
 }
@@ -31,24 +31,24 @@ impl Drift {
         let has_same_samples = position.samples.is_some() && position.samples == frame.history.samples;
         let possible_trim = match same_size {
             _ if counted_shift.is_some() || dropped == Some(0) => None,
+            // Rows were dropped, but perhaps at another width, so their number says nothing.
+            _ if dropped.is_some() => Some(1),
             true => frame.possible_trim(0).filter(|_| !is_quiet && !has_same_samples),
             false => frame.possible_trim(frame.height()),
         };
         let has_absolute_top = frame.numbering == Numbering::Absolute && same_width && snapshot.reaches_top;
         let oldest_row = counted_shift.or(has_absolute_top.then(|| snapshot.row_of(0)));
         // A resize there and back takes two generations. Under a full-screen program, the rewrap waits until it ends.
-        let cleared = generations == Some(1)
-            && same_size
-            && position.settled.len() > 0
-            && !position.flags.saw_alternate_screen
-            && !frame.alternate_screen;
+        let was_cleared =
+            generations == Some(1) && same_size && !position.flags.saw_alternate_screen && !frame.alternate_screen;
+        let erased = counts.map(|(then, now)| u64::from(now.erased.wrapping_sub(then.erased)));
         Self {
             same_width,
             shift: counted_shift.unwrap_or(0),
             possible_trim,
             overflow: oldest_row.and_then(|oldest| oldest.checked_sub(position.resume_row)).filter(|rows| *rows > 0),
-            cleared,
-            replaced: frame.epoch != Frame::UNKNOWN_EPOCH && now.epoch != then.epoch,
+            cleared: erased.filter(|rows| was_cleared && *rows > 0),
+            replaced: frame.process().is_some() && now.epoch != then.epoch,
         }
     }
 }

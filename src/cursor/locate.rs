@@ -33,7 +33,7 @@ pub async fn locate(source: &impl Source, position: &Position, above: u64, below
     let mut snapshot = read_around(source, position, above, below).await?;
     let settle = |snapshot, fit| Ok(Located { snapshot, fit, doubt: None });
     let drift = Drift::since(position, &snapshot);
-    if drift.cleared || (drift.replaced && position.settled.len() < CONVINCING_LINES) {
+    if drift.cleared.is_some() || (drift.replaced && position.settled.len() < CONVINCING_LINES) {
         return settle(snapshot, None);
     }
     let fit = Aligner::new(position, &snapshot).by_rows().filter(|_| !drift.replaced);
@@ -90,7 +90,7 @@ async fn search(source: &impl Source, position: &Position, mut rows: u64) -> Res
         let snapshot = source.read(Span::Tail(rows)).await?;
         let (aligner, drift) = (Aligner::new(position, &snapshot), Drift::since(position, &snapshot));
         let (fit, doubt) = match aligner.by_count().map_or_else(|| aligner.by_content(), Search::Found) {
-            _ if drift.cleared => (None, None),
+            _ if drift.cleared.is_some() => (None, None),
             Search::Found(fit) => (Some(fit), None),
             Search::Ambiguous(newest) => (newest, Some(Doubt::Repetition)),
             Search::Missing if !snapshot.reaches_top && rows < MAX_ROWS => {

@@ -8,6 +8,8 @@ mod drift;
 mod follow;
 mod locate;
 mod memory;
+#[cfg(test)]
+mod tests;
 mod token;
 mod trail;
 
@@ -18,7 +20,7 @@ pub use memory::Cursors;
 use trail::Trail;
 
 use crate::error::Result;
-use crate::text::{Snapshot, Span};
+use crate::text::{Counters, Snapshot, Span};
 
 /// A pane to read from.
 pub trait Source: Sync {
@@ -63,6 +65,7 @@ struct Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Counts {
     dropped: u32,
+    erased: u16,
     generation: u8,
 }
 
@@ -89,8 +92,8 @@ impl Shape {
 
 impl Counts {
     fn of(snapshot: &Snapshot) -> Option<Self> {
-        let counters = snapshot.frame.history.counters?;
-        Some(Self { dropped: counters.dropped & THREE_BYTES, generation: counters.generation as u8 })
+        let Counters { dropped, erased, generation } = snapshot.frame.history.counters?;
+        Some(Self { dropped: dropped & THREE_BYTES, erased: erased as u16, generation: generation as u8 })
     }
 }
 

@@ -45,6 +45,7 @@ pub fn encode(pane: &str, position: &Position) -> String {
     }
     if let Some(counts) = position.counts {
         push(&mut bytes, counts.dropped, 3);
+        push(&mut bytes, counts.erased.into(), 2);
         bytes.push(counts.generation);
     }
     let fingerprints = position.screen.summary(SCREEN_RUNS).into_iter().chain(position.settled.summary(SETTLED_RUNS));
@@ -90,8 +91,7 @@ fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let resume_row = base_row + number(MAX_DISTANCE)?;
     let (screen_lines, settled_lines) = (number(MAX_ROWS)? as usize, number(MAX_ROWS)? as usize);
     let origin = if has_origin { Some(base_row.checked_sub(number(MAX_DISTANCE)?)?) } else { None };
-    let counts =
-        if has_counts { Some(Counts { dropped: take(body, 3)?, generation: take(body, 1)? as u8 }) } else { None };
+    let counts = if has_counts { Some(take_counts(body)?) } else { None };
     let quiet_since = if is_quiet { Some(take(body, 3)?) } else { None };
     let screen = Trail::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
     let settled = Trail::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
@@ -110,6 +110,10 @@ fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
         flags,
     };
     (is_this_layout && body.is_empty()).then_some((tag, position))
+}
+
+fn take_counts(body: &mut &[u8]) -> Option<Counts> {
+    Some(Counts { dropped: take(body, 3)?, erased: take(body, 2)? as u16, generation: take(body, 1)? as u8 })
 }
 
 fn pane_tag(pane: &str) -> u32 {
@@ -168,10 +172,12 @@ mod tests {
     fn the_largest_position_fits() {
         assert_eq!(encode("%1", &position(MAX_ROW - 1, MAX_DISTANCE - 1, 10_000, 4096)).len(), MAX_CHARACTERS);
         // A terminal with counters numbers its rows from the oldest, in 32 bits.
-        let counts = Some(Counts { dropped: 0xFF_FFFF, generation: 255 });
-        let counted =
-            Position { counts, quiet_since: None, ..position(u32::MAX.into(), MAX_DISTANCE - 1, 10_000, 4096) };
-        assert_eq!(decode("%1", &encode("%1", &counted)).unwrap().counts, counts);
+        let counts = Some(Counts { dropped: 0xFF_FFFF, erased: u16::MAX, generation: u8::MAX });
+        for base_row in [MAX_DISTANCE - 1, u32::MAX.into()] {
+            let largest = position(base_row, MAX_DISTANCE - 1, 10_000, 4096);
+            let counted = Position { counts, origin: Some(0), quiet_since: None, ..largest };
+            assert_eq!(decode("%1", &encode("%1", &counted)).unwrap().counts, counts);
+        }
     }
 
     proptest! {

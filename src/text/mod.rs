@@ -64,7 +64,7 @@ pub struct Frame {
     pub alternate_screen: bool,
     pub numbering: Numbering,
     pub history: HistoryFacts,
-    /// Changes when the pane's id comes to mean another process. `UNKNOWN_EPOCH` if the terminal does not say.
+    /// Changes when the pane's id comes to mean another process. See `Frame::epoch_of`.
     pub epoch: u64,
     /// When the pane last printed, in seconds, given only if any later output would change the value.
     pub quiet_since: Option<u64>,
@@ -90,17 +90,32 @@ pub struct HistoryFacts {
     pub breaks_wrapped_lines: bool,
 }
 
-/// The terminal's own count of what has renumbered its rows. Both numbers wrap around.
+/// The terminal's own count of what has renumbered its rows. All these numbers wrap around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Counters {
     /// The rows that trims have taken from the top.
     pub dropped: u32,
+    /// The rows that have left the history in any other way: by a clear, or by a resize.
+    pub erased: u32,
     /// Rises by one each time the history is rewrapped or cleared.
     pub generation: u32,
 }
 
 impl Frame {
-    pub const UNKNOWN_EPOCH: u64 = 0;
+    /// An epoch from a hash of the terminal's process and one of the pane's, which a dead pane may no longer have.
+    pub fn epoch_of(terminal: u32, process: Option<u32>) -> u64 {
+        u64::from(terminal) << 32 | u64::from(process.unwrap_or(0))
+    }
+
+    /// The part of the epoch that stands for the pane's process, if the terminal says.
+    pub fn process(&self) -> Option<u32> {
+        Some(self.epoch as u32).filter(|process| *process != 0)
+    }
+
+    /// Whether the pane is, as far as the terminal says, the one that had `epoch`.
+    pub fn is_of_epoch(&self, epoch: u64) -> bool {
+        self.epoch == epoch || (self.process().is_none() && self.epoch >> 32 == epoch >> 32)
+    }
 
     pub fn height(&self) -> u64 {
         self.end - self.screen_top

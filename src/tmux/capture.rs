@@ -80,7 +80,7 @@ impl Tmux {
         if matches!(reading.span, Span::Tail(_)) && WORTH_KEEPING.contains(&count) {
             return self.read_long_tail(pane, reading, count).await;
         }
-        if count > ROWS_PER_CAPTURE && reading.purpose != Purpose::Selection {
+        if count > ROWS_PER_CAPTURE {
             for _ in 0..2 {
                 if let Some(capture) = self.read_in_pieces(pane, reading).await? {
                     return Ok(capture);
@@ -132,15 +132,15 @@ impl Tmux {
         reading: Reading,
         above: Option<u64>,
     ) -> Result<(Capture, String)> {
-        let frozen = reading.purpose == Purpose::Selection && locked(&self.version).at_least(3, 6);
+        let frozen_history = match reading.purpose {
+            Purpose::Selection => self.frozen_history_size(pane).await?,
+            _ => None,
+        };
         for attempt in 0..ATTEMPTS {
             let hint = self.hint(pane);
-            // The frozen copy's history size is unknown, so its rows can only be counted from the top.
-            let (start, end) = if frozen { (None, None) } else { bounds(reading.span, hint, attempt) };
-            let mut request = Request { frozen, ..self.request(pane, start, end) };
-            if frozen && request.method == Method::Widths {
-                request.method = Method::Walk;
-            }
+            let history = frozen_history.or(hint.frame.map(|last| last.screen_top)).unwrap_or(0);
+            let (start, end) = bounds(reading.span, history, attempt);
+            let mut request = Request { frozen_history, ..self.request(pane, start, end) };
             let form = Form { joined: true, ..Form::default() };
             request.extras.extend(above.map(|rows| Command::Capture {
                 pane,
@@ -155,7 +155,7 @@ impl Tmux {
 
             let reply = self.run_on(pane, request.commands().into_iter().chain([CLIENT_MODES])).await?;
             let answer = request.answer(self, &reply, 0, may_be_mirrored(&reply, request.command_count()))?;
-            let rows = self.learn_from(pane, answer).filter(|capture| frozen || covers(capture, reading.span));
+            let rows = self.learn_from(pane, answer).filter(|capture| covers(capture, reading.span));
             let Some(mut capture) = rows else { continue };
             capture.frame.history.samples =
                 sampling.and_then(|sampling| sampling.digest(&capture.frame, |at| reply.output(first_sample + at)));
@@ -168,7 +168,7 @@ impl Tmux {
     pub(super) fn request(&self, pane: PaneNumber, start: Option<i64>, end: Option<i64>) -> Request {
         let widths_fail = self.hint(pane).widths_fail;
         let method = Method::for_pane(&locked(&self.version), widths_fail);
-        Request { pane, start, end, frozen: false, method, extras: Vec::new() }
+        Request { pane, start, end, frozen_history: None, method, extras: Vec::new() }
     }
 
     /// Notes what an answer teaches about its pane, and gives its rows if it has any.
@@ -200,14 +200,14 @@ impl Tmux {
     }
 }
 
-/// The first and last row to ask for, counted from the top of the screen.
-fn bounds(span: Span, hint: Hint, attempt: u32) -> (Option<i64>, Option<i64>) {
+/// The first and last row to ask for, counted from the top of the screen, if the history still has `history` rows.
+fn bounds(span: Span, history: u64, attempt: u32) -> (Option<i64>, Option<i64>) {
     // Output keeps arriving, so each further attempt allows for more of it.
     let slack = 16 << (2 * attempt);
     match span {
         Span::Tail(above) => (Some(-(above as i64)), None),
         Span::Rows { from, count } => {
-            let first = from as i64 - hint.frame.map_or(0, |last| last.screen_top as i64);
+            let first = from as i64 - history as i64;
             let end = first + count as i64;
             // There is nothing above the oldest row, so reaching well past it costs nothing unless it is needed.
             let reach = if from == 0 { slack + 2048 } else { slack };

@@ -137,7 +137,7 @@ impl Kept {
     fn continuity(&self, tail: &Capture, plain: &str, above: u64, checked: u64) -> Continuity {
         let (kept, before, now) = (&self.capture, &self.capture.frame, &tail.frame);
         let shifts = match before.history.counters.zip(now.history.counters) {
-            _ if (before.width, before.epoch) != (now.width, now.epoch) => Vec::new(),
+            _ if before.width != now.width || !now.is_of_epoch(before.epoch) => Vec::new(),
             Some((then, now)) if then.generation != now.generation => Vec::new(),
             Some((then, now)) => vec![u64::from(now.dropped.wrapping_sub(then.dropped))],
             None => Vec::from_iter((0..before.screen_top).step_by(now.possible_trim(0).unwrap_or(u64::MAX) as usize)),

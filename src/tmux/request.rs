@@ -6,7 +6,7 @@ use super::command::{Command, Form, PaneNumber};
 use super::frame::{self, CIRCUMSTANCES, GEOMETRY, Named};
 use super::rows;
 use crate::error::{Error, Result};
-use crate::model::{Exposure, is_set};
+use crate::model::{Exposure, Point, is_set};
 use crate::text::{Capture, Frame, Row};
 
 const STATE: [&str; 4] = ["#{pane_id}", GEOMETRY, CIRCUMSTANCES, "#{@mcp_hidden}"];
@@ -37,8 +37,8 @@ pub struct Request {
     /// Rows count from the top of the screen; `None` is the oldest row, or the last.
     pub start: Option<i64>,
     pub end: Option<i64>,
-    /// From the copy that copy mode shows.
-    pub frozen: bool,
+    /// Reads the copy that copy mode shows, whose history has this many rows.
+    pub frozen_history: Option<u64>,
     pub method: Method,
     /// More commands, which see the pane at the same moment.
     pub extras: Vec<Command<'static>>,
@@ -56,15 +56,16 @@ pub enum Answer {
 impl Request {
     /// The first prints the pane's id, as `Tmux::run_on` needs.
     pub fn commands(&self) -> Vec<Command<'static>> {
-        let Self { pane, start, end, frozen, method, .. } = *self;
-        let styled = Form { styled: true, frozen, ..Form::default() };
+        let Self { pane, start, end, method, .. } = *self;
+        let plain = Form { frozen: self.frozen_history.is_some(), ..Form::default() };
+        let styled = Form { styled: true, ..plain };
         let capture = |form| Command::Capture { pane, start, end, form };
         let main = match method {
             Method::Flags => Form { flagged: true, spaced: true, unpadded: true, ..styled },
             Method::Widths | Method::Walk => Form { joined: true, ..styled },
         };
         let mut commands = vec![Command::Print(pane, &STATE), capture(main)];
-        commands.extend((method == Method::Walk).then(|| capture(styled)));
+        commands.extend((method == Method::Walk).then(|| capture(plain)));
         commands.extend(&self.extras);
         commands.push(Command::Print(pane, &[GEOMETRY]));
         commands
@@ -90,18 +91,18 @@ impl Request {
             return Ok(Answer::Torn);
         }
         let mut frame = frame::parse(Named(&geometry), Named(&circumstances)).ok_or_else(|| tmux.malformed())?;
+        if let Some(screen_top) = self.frozen_history {
+            let cursor = Point { row: frame.cursor.row - frame.screen_top + screen_top, ..frame.cursor };
+            frame = Frame { screen_top, end: screen_top + frame.height(), cursor, ..frame };
+        }
         let first_row = self.start.map_or(0, |start| row_at(&frame, start));
         let last_row = self.end.map_or(frame.end - 1, |end| row_at(&frame, end));
-        // The frozen copy's size is unknown.
-        let expected = (!self.frozen).then(|| (last_row - first_row + 1) as usize);
+        let expected = (last_row - first_row + 1) as usize;
         // A hook on display-message prints before each section, so twice around the one record of the last.
         let hook_lines = reply.output(last).lines().count().saturating_sub(1) / 2;
         let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected, hook_lines) else {
             return Ok(Answer::Miscounted(frame));
         };
-        if self.frozen {
-            frame.end = frame.screen_top.max(rows.len() as u64);
-        }
         let exposure = Exposure { hidden: is_set(&hidden), mirrored };
         let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure };
         Ok(Answer::Rows { capture, widths_fail })
@@ -114,21 +115,21 @@ impl Request {
         reply: &Reply,
         index: usize,
         width: usize,
-        expected: Option<usize>,
+        expected: usize,
         before: usize,
     ) -> Option<(Vec<Row>, bool)> {
         let lines = |index: usize| Vec::from_iter(reply.output(index).split_terminator('\n').skip(before));
         let main = lines(index);
         if self.method == Method::Flags {
-            return Some((rows::flagged(main.get(..expected.unwrap_or(main.len()))?, width)?, false));
+            return Some((rows::flagged(main.get(..expected)?, width)?, false));
         }
         let padded = !reply.version.at_least(3, 3);
         let rows = rows::split(&main, width, padded, None);
-        if before == 0 && Some(rows.len()) == expected {
+        if before == 0 && rows.len() == expected {
             return Some((rows, false));
         }
         let unjoined = (self.method == Method::Walk).then(|| lines(index + 1))?;
-        let after = unjoined.len().checked_sub(expected.unwrap_or(unjoined.len()))?;
+        let after = unjoined.len().checked_sub(expected)?;
         let (joined, unjoined) = (&main[..main.len().checked_sub(after)?], &unjoined[..unjoined.len() - after]);
         Some((rows::split(joined, width, padded, Some(&rows::count_rows(joined, unjoined)?)), true))
     }

@@ -240,6 +240,25 @@ mod tests {
     }
 
     #[test]
+    fn flags_give_the_wraps_even_where_a_row_is_not_full() {
+        let rows = flagged(&["PW ab ", "- cd", "- "], 4).unwrap();
+        let found = Vec::from_iter(rows.iter().map(|row| (row.text(), row.is_wrapped())));
+        assert_eq!(found, [("ab ", true), ("cd", false), ("", false)]);
+    }
+
+    #[test]
+    fn an_erased_wrap_ends_its_line_unless_that_would_part_a_secret_from_its_name() {
+        let still_wraps = |first: &str, second: &str| {
+            let mut rows = split(&[&format!("{first:40}{second}")], 40, false, None);
+            end_erased_wraps(&mut rows, 40);
+            rows[0].is_wrapped()
+        };
+        assert!(!still_wraps("Fetched", "ready"));
+        assert!(still_wraps("label", "  value") && still_wraps(&"x".repeat(38), "value"));
+        assert!(still_wraps("password:", "Zq7mK2pXv9Lr4TnB"));
+    }
+
+    #[test]
     fn an_empty_continuation_row_belongs_to_the_line_above() {
         assert_eq!(count_rows(&["abcd", "", "e fg"], &["abcd", "", "", "e", "fg"]), Some(vec![2, 1, 2]));
         assert_eq!(count_rows(&["abc"], &["ab", "cd"]), None);

@@ -1,9 +1,10 @@
 //! The selection in copy mode. Copying it would change the person's buffers, so only its corners are read.
 
 use super::Tmux;
-use super::command::{Command, PaneNumber};
+use super::command::{Command, Form, PaneNumber};
 use super::frame::{Named, named};
 use crate::error::Result;
+use crate::locked;
 use crate::model::{Point, SelectedRange, Selection};
 
 const STATE: &str = named!(
@@ -17,6 +18,8 @@ const STATE: &str = named!(
     "history_size",
     "history_limit"
 );
+
+const ABOVE_ANY_HISTORY: u64 = 1 << 30;
 
 impl Tmux {
     pub(super) async fn read_selection(&self, pane: PaneNumber) -> Result<Selection> {
@@ -48,5 +51,32 @@ impl Tmux {
              this is other text.",
         );
         Ok(Selection { ranges, note })
+    }
+
+    /// The number of rows in the history of the copy that copy mode shows. `None` if this tmux cannot read that copy.
+    ///
+    /// A selection counts its rows from the oldest and a capture from the screen, so one needs this to ask for the
+    /// other. No format gives it before 3.8. A capture from the oldest row to so many above the screen does, by its
+    /// length, and is short if that number is close.
+    pub(super) async fn frozen_history_size(&self, pane: PaneNumber) -> Result<Option<u64>> {
+        if !locked(&self.version).at_least(3, 6) {
+            return Ok(None);
+        }
+        let form = Form { frozen: true, ..Form::default() };
+        let down_to = |above: u64| Command::Capture { pane, start: None, end: Some(-(above as i64)), form };
+        let (mut above, mut step) = (ABOVE_ANY_HISTORY, 16);
+        loop {
+            let state = Command::Print(pane, &["#{pane_id}", named!("history_size")]);
+            let reply = self.run_on(pane, [state, down_to(ABOVE_ANY_HISTORY), down_to(above)]).await?;
+            // The first capture is one row, so what the person's hooks print cancels out.
+            let more_rows = reply.output(2).lines().count().saturating_sub(reply.output(1).lines().count());
+            if more_rows > 0 || above == 0 {
+                return Ok(Some(above + more_rows as u64));
+            }
+            let [_, state] = self.record(&reply, 0)?;
+            let live_size = Named(&state).get("history_size").ok_or_else(|| self.malformed())?;
+            above = above.min(live_size).saturating_sub(step);
+            step *= 2;
+        }
     }
 }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use crate::error::{Error, Result};
 use crate::gate::{Caller, DefaultPane, Handle, Lookup, Me};
 use crate::locked;
-use crate::text::{Purpose, Span};
+use crate::text::{Frame, Purpose, Span};
 
 #[derive(Default)]
 pub struct LastOpened(Mutex<HashMap<Caller, Opened>>);
@@ -23,7 +23,7 @@ struct Opened {
 impl LastOpened {
     /// Makes `pane` the current caller's default.
     pub async fn set(&self, pane: &Handle<'_>) -> Result<()> {
-        let opened = Opened { id: pane.id().into(), epoch: epoch(pane).await? };
+        let opened = Opened { id: pane.id().into(), epoch: frame(pane).await?.epoch };
         locked(&self.0).insert(Caller::current(), opened);
         Ok(())
     }
@@ -33,8 +33,8 @@ impl LastOpened {
     }
 }
 
-async fn epoch(pane: &Handle<'_>) -> Result<u64> {
-    Ok(pane.snapshot(Span::Tail(0), Purpose::Display).await?.frame.epoch)
+async fn frame(pane: &Handle<'_>) -> Result<Frame> {
+    Ok(pane.snapshot(Span::Tail(0), Purpose::Display).await?.frame)
 }
 
 #[async_trait]
@@ -43,8 +43,10 @@ impl DefaultPane for LastOpened {
         let none_yet = || Error::NoCurrentSession("open_terminal has not made a terminal the default".into());
         let opened = self.get().ok_or_else(none_yet)?;
         let missing = Error::NoCurrentSession("the default terminal has closed".into());
-        match epoch(&lookup.gate.resolve(Some(&opened.id)).await?).await {
-            Ok(epoch) if epoch == opened.epoch => Ok(Me { id: opened.id, determined_by: "open_terminal", missing }),
+        match frame(&lookup.gate.resolve(Some(&opened.id)).await?).await {
+            Ok(frame) if frame.is_of_epoch(opened.epoch) => {
+                Ok(Me { id: opened.id, determined_by: "open_terminal", missing })
+            }
             Ok(_) | Err(Error::NotFound(_)) => Err(missing),
             Err(error) => Err(error),
         }

@@ -133,10 +133,8 @@ impl<'a, 't> Reader<'a, 't> {
         // In a pane that was replaced, the wait starts with no cursor. Unlike a read, it can still lose its place.
         let may_have_lost =
             self.stream.erasures.since(exchange.erasures) || newest - (HEIGHTS.end as u64) < self.stream.kept_from();
-        if exchange.from.is_none() && may_have_lost {
-            return;
-        }
-        let (result, promised) = (&exchange.result, self.promised(&exchange));
+        let is_flag_excused = exchange.from.is_none() && may_have_lost;
+        let (result, promised) = (&exchange.result, if is_flag_excused { None } else { self.promised(&exchange) });
         let next = if result["outcome"] == "matched" {
             let matched = string(result, "line");
             exchange.require(line(target).starts_with(matched), "another line matched");

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use crate::support::tmux::SILENT;
-use crate::support::{Follower, Tmux, assert_keys, numbered, string};
+use crate::support::{Follower, Tmux, assert_keys, eventually, numbered, string};
 use crate::{BINARY, eavesdropped, start};
 
 const TOTAL: usize = 20_000;
@@ -84,8 +84,82 @@ fn reflows(filler: &str) {
     }
 }
 
+fn counts_its_history(tmux: &Tmux) -> bool {
+    !tmux.format("%0", "#{history_collected}").is_empty()
+}
+
 #[test]
-fn identical_lines_are_counted_until_the_history_is_full_and_then_flagged() {
+fn health_checks_in_a_full_history_are_counted_or_flagged_and_never_replayed() {
+    let (tmux, client) = start();
+    let check = "GET /health 200\n";
+    tmux.print("%0", &check.repeat(2500));
+    let mut follower = Follower::caught_up(&client, "%0");
+    for count in [1, 1, 200, 450, 1] {
+        tmux.print("%0", &check.repeat(count));
+        if counts_its_history(&tmux) {
+            follower.expect(&check.repeat(count));
+        } else {
+            let news = follower.read();
+            assert!(news.expired && news.lines.len() <= count, "{} of {count} came", news.lines.len());
+        }
+    }
+}
+
+#[test]
+fn one_line_after_a_repeated_block_comes_alone() {
+    let (tmux, client) = start();
+    let block = format!("$ make\n{}ld app\n", numbered(5000..5008));
+    tmux.print("%0", &format!("{block}error: old\n{}{block}", numbered(0..1900)));
+    let mut follower = Follower::caught_up(&client, "%0");
+    tmux.print("%0", "new\n");
+    follower.expect("new");
+}
+
+#[test]
+fn a_spinner_below_a_full_history_does_not_have_it_captured_again() {
+    let tmux = Tmux::default();
+    tmux.print("%0", &numbered(0..2500));
+    let client = eavesdropped(&tmux).start();
+    let mut follower = Follower::caught_up(&client, "%0");
+    let mut spin = |frames: &str| {
+        for frame in frames.chars() {
+            tmux.print("%0", &format!("\r{frame}"));
+            assert_eq!(follower.expect("").pending, frame.to_string());
+        }
+        tmux.sandbox.read("printed").matches("line ").count()
+    };
+    let at_first = spin("01");
+    let for_ten_more = spin("abcdefghij") - at_first;
+    assert!(for_ten_more < 2500, "{for_ten_more} lines were captured");
+}
+
+#[test]
+fn a_pane_that_dies_is_still_the_same_pane() {
+    let (tmux, client) = start();
+    tmux.run(&["set-option", "-gw", "remain-on-exit", "on"]);
+    let pane = tmux.window("stty -echo; echo ready; read line; echo last words; read line");
+    eventually("the program is ready", || tmux.screen(&pane) == "ready");
+    let mut follower = Follower::caught_up(&client, &pane);
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    eventually("the program answers", || tmux.screen(&pane).ends_with("last words"));
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    eventually("the pane is dead", || tmux.format(&pane, "#{pane_dead}") == "1");
+    let news = follower.read();
+    assert!(!news.expired && news.lines[0] == "last words", "{news:?}");
+}
+
+#[test]
+fn a_clear_that_the_same_output_follows_is_flagged_where_tmux_counts_it() {
+    let (tmux, client) = start();
+    tmux.print("%0", "Found 0 errors\n");
+    let mut follower = Follower::caught_up(&client, "%0");
+    tmux.print("%0", "\x1b[H\x1b[2J\x1b[3JFound 0 errors\n");
+    let (news, is_counted) = (follower.read(), counts_its_history(&tmux));
+    assert_eq!((news.expired, news.lines.len()), (is_counted, usize::from(is_counted)));
+}
+
+#[test]
+fn identical_lines_are_counted_until_the_history_overflows_and_then_flagged() {
     let (tmux, client) = start();
     let mut follower = Follower::caught_up(&client, "%0");
     for count in [100, 100, 7] {
@@ -167,7 +241,8 @@ fn polling_a_large_history_does_not_capture_it_whole() {
     }
     let printed = tmux.sandbox.read("printed");
     let captured: HashSet<&str> = printed.lines().filter(|line| line.contains("line ")).collect();
-    assert!(printed.contains("line 60499") && captured.len() < 5000, "{} lines were captured", captured.len());
+    // The history is trimmed once, and then its last 6,000 rows may be searched.
+    assert!(printed.contains("line 60499") && captured.len() < 10_000, "{} lines were captured", captured.len());
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::start;
 use crate::support::tmux::SILENT;
-use crate::support::{assert_has, assert_keys, calls, numbered, string};
+use crate::support::{Tmux, assert_has, assert_keys, calls, numbered, string};
+use crate::{eavesdropped, start};
 
 #[test]
 fn text_is_what_the_person_sees_even_with_no_locale() {
@@ -50,17 +50,61 @@ fn the_selection_is_read_without_copying_it() {
     tmux.run(&["set-option", "-gw", "mode-keys", "emacs"]);
     tmux.print("%0", &format!("{}one two\nthree\n", numbered(0..50)));
     assert_eq!(client.text("get_selection", json!({})), "");
-    tmux.run(&["copy-mode", "-t", "%0"]);
     let keys =
         [(2, "cursor-up"), (1, "start-of-line"), (4, "cursor-right"), (1, "begin-selection"), (1, "cursor-down")];
-    for (count, key) in keys {
-        tmux.run(&["send-keys", "-t", "%0", "-X", "-N", &count.to_string(), key]);
-    }
+    copy_mode(&tmux, "%0", &keys);
     let selected = client.text("get_selection", json!({}));
     assert_eq!(tmux.run(&["list-buffers"]), "");
     tmux.run(&["send-keys", "-t", "%0", "-X", "copy-selection"]);
     assert_has(&selected, "two\nthr");
     assert_eq!(selected, tmux.run(&["show-buffer"]));
+}
+
+fn copy_mode(tmux: &Tmux, pane: &str, keys: &[(usize, &str)]) {
+    tmux.run(&["copy-mode", "-t", pane]);
+    for (count, key) in keys {
+        tmux.run(&["send-keys", "-t", pane, "-X", "-N", &count.to_string(), key]);
+    }
+}
+
+#[test]
+fn one_cell_is_a_selection_with_vi_keys_only() {
+    let (tmux, client) = start();
+    tmux.print("%0", "one two\n");
+    for (keys, selected) in [("vi", "t"), ("emacs", "")] {
+        tmux.run(&["set-option", "-gw", "mode-keys", keys]);
+        copy_mode(&tmux, "%0", &[(1, "cursor-up"), (1, "start-of-line"), (4, "cursor-right")]);
+        assert_eq!(client.text("get_selection", json!({})), "");
+        copy_mode(&tmux, "%0", &[(1, "begin-selection")]);
+        assert_eq!(client.text("get_selection", json!({})), selected);
+        copy_mode(&tmux, "%0", &[(1, "cancel")]);
+    }
+}
+
+#[test]
+fn a_selection_in_a_long_history_is_read_alone_whatever_was_printed_since() {
+    let tmux = Tmux::default();
+    tmux.run(&["set-option", "-g", "history-limit", "20000", ";", "set-option", "-gw", "mode-keys", "vi"]);
+    let pane = tmux.window(SILENT);
+    tmux.print(&pane, &numbered(0..10_000));
+    let client = eavesdropped(&tmux).start();
+    let keys = [(3000, "cursor-up"), (1, "start-of-line"), (1, "begin-selection"), (1, "cursor-down")];
+    copy_mode(&tmux, &pane, &keys);
+    copy_mode(&tmux, &pane, &[(8, "cursor-right")]);
+    for later in [0, 300] {
+        tmux.print(&pane, &"later\n".repeat(later));
+        assert_eq!(client.text("get_selection", json!({"session_id": pane})), "line 7000\nline 7001");
+    }
+    let captured = tmux.sandbox.read("printed").matches("line ").count();
+    assert!(captured < 5000, "{captured} lines were captured");
+}
+
+#[test]
+fn a_row_that_is_rewritten_and_erased_no_longer_wraps() {
+    let (tmux, client) = start();
+    let table = format!("{:90}value", "label");
+    tmux.print("%0", &format!("Fetching {}\n\x1b[2AFetched\x1b[K\nready\x1b[K\n{table}\n", "x".repeat(90)));
+    assert_eq!(client.text("get_screen_contents", json!({})), format!("Fetched\nready\n{table}"));
 }
 
 #[test]
@@ -149,4 +193,36 @@ fn a_long_read_of_an_idle_pane_is_never_stale() {
     assert_eq!(read(), numbered(877..900).trim_end());
     tmux.print(&pane, "more\n");
     assert_eq!(read(), numbered(877..900) + "more");
+}
+
+#[test]
+fn a_long_read_of_a_printing_pane_is_never_stale() {
+    let (tmux, client) = start();
+    let read = || client.text("get_scrollback", json!({"n_lines": 1500, "max_bytes": 1_000_000}));
+    let mut end = 0;
+    for count in [1800, 1, 0, 30, 250, 5, 900, 2] {
+        tmux.print("%0", &numbered(end..end + count));
+        end += count;
+        assert_eq!(read(), numbered(end - 1500..end).trim_end(), "after {count} more");
+    }
+    // The same build again, to the same row, but for one line far above the screen.
+    for verdict in ["test: FAILED", "test: passed", "test: \x1b[8mhidden\x1b[0m"] {
+        tmux.print("%0", &format!("\x1b[H\x1b[2J\x1b[3J{}{verdict}\n{}", numbered(0..300), numbered(300..1400)));
+        let shown = verdict.split(" \x1b").next().unwrap();
+        assert_eq!(read(), format!("{}{shown}\n{}", numbered(0..300), numbered(300..1400).trim_end()));
+    }
+}
+
+#[test]
+fn a_long_read_captures_styles_only_for_what_is_new() {
+    let tmux = Tmux::default();
+    tmux.print("%0", &String::from_iter((0..2500).map(|number| format!("\x1b[31mline\x1b[0m {number}\n"))));
+    let client = eavesdropped(&tmux).start();
+    let styled_so_far = || {
+        tmux.print("%0", "more\n");
+        assert_has(client.text("get_scrollback", json!({"n_lines": 1500})), "line 1200\n");
+        tmux.sandbox.read("printed").matches("\x1b[31m").count()
+    };
+    let [first, second] = [styled_so_far(), styled_so_far()];
+    assert!(first > 1400 && second - first < 200, "{first}, then {second}");
 }
