@@ -88,6 +88,23 @@ mod tests {
     }
 
     #[test]
+    fn a_row_keeps_its_reverse_video_and_its_background() {
+        let reversed = pb::StyleRun { inverse: Some(true), repeats: Some(3), ..Default::default() };
+        let background = Some(pb::style_run::Background::Indexed(4));
+        let coloured = pb::StyleRun { background, repeats: Some(3), ..Default::default() };
+        let plain = CellStyle::default();
+        let on_blue = CellStyle { background: style_of(&coloured).background, ..plain };
+        for (run, style) in [(reversed, CellStyle { reversed: true, ..plain }), (coloured, on_blue)] {
+            let mut expected = RowBuilder::default();
+            ["N", "o", " "].iter().for_each(|cell| expected.cell(cell, CellStyle::default()));
+            ["Y", "e", "s"].iter().for_each(|cell| expected.cell(cell, style));
+            let mut row = contents("No Yes", &[(1, 6)], &[(false, 3)]);
+            row.styles.push(run);
+            assert_eq!(render(&mut row), expected.finish(false));
+        }
+    }
+
+    #[test]
     fn every_background_but_the_default_has_a_number_of_its_own() {
         use pb::style_run::Background::{Indexed, Rgb, Special};
         let number = |colour| style_of(&pb::StyleRun { background: Some(colour), ..Default::default() }).background;

@@ -7,9 +7,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use tokio::sync::{Notify, OnceCell};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use super::connection::Connection;
+use super::pace::{Pace, Rota};
 use super::prompts::INTERRUPTED;
 use super::wire::pb::Topic;
 use super::wire::{self, SessionId, pb};
@@ -17,9 +18,6 @@ use crate::backend::{Change, Watch};
 use crate::error::Result;
 use crate::locked;
 
-/// The least time after a change that broke a silence, and between changes while a pane stays busy.
-const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const BUSY_PAUSE: Duration = Duration::from_millis(100);
 /// Shell integration reports the start and the end of an abandoned line within this time.
 const AT_ONCE: Duration = Duration::from_millis(100);
 
@@ -27,7 +25,10 @@ const AT_ONCE: Duration = Duration::from_millis(100);
 type Subject = Option<String>;
 
 #[derive(Default)]
-pub struct Feed(Mutex<State>);
+pub struct Feed {
+    state: Mutex<State>,
+    rota: Rota,
+}
 
 #[derive(Default)]
 struct State {
@@ -95,7 +96,7 @@ impl Feed {
         let about_text = notice.screen_update.as_ref().map(|update| &update.session);
         let about_text = about_text.or(notice.prompt.as_ref().map(|prompt| &prompt.session));
         let closed = notice.terminate_session.as_ref().map(|closed| &closed.session);
-        let mut state = locked(&self.0);
+        let mut state = locked(&self.state);
         for subject in closed.into_iter().chain([about_text.unwrap_or(&None)]) {
             let Some(audience) = state.audiences.get_mut(subject) else { continue };
             if notice.screen_update.is_some() {
@@ -110,19 +111,19 @@ impl Feed {
     }
 
     pub fn disconnect(&self) {
-        for inbox in locked(&self.0).audiences.values().flat_map(|audience| &audience.inboxes) {
+        for inbox in locked(&self.state).audiences.values().flat_map(|audience| &audience.inboxes) {
             inbox.post(Change { broken: true, ..Change::default() });
         }
     }
 
     /// How long ago the session's screen changed. iTerm2 keeps no such time, so it is known only for a watched one.
     pub fn silent_for(&self, session: &str) -> Option<Duration> {
-        Some(locked(&self.0).audiences.get(&Some(session.into()))?.updated?.elapsed())
+        Some(locked(&self.state).audiences.get(&Some(session.into()))?.updated?.elapsed())
     }
 
     /// Whether the session has been watched since `moment`, and its shell has reported nothing in that time.
     pub fn shell_was_silent_since(&self, session: SessionId, moment: Instant) -> bool {
-        let state = locked(&self.0);
+        let state = locked(&self.state);
         state.audiences.get(&Some(session.as_str().into())).is_some_and(|audience| audience.shell_silent_since < moment)
     }
 }
@@ -133,24 +134,6 @@ impl Inbox {
         change.exit_status = change.exit_status.or(news.exit_status);
         change.broken |= news.broken;
         self.wake.notify_one();
-    }
-}
-
-/// Spaces out one watch's changes, since each makes its holder read the pane on iTerm2's main thread.
-#[derive(Default)]
-struct Pace {
-    next_turn: Option<Instant>,
-}
-
-impl Pace {
-    async fn next(&mut self, inbox: &Inbox) -> Change {
-        if let Some(turn) = self.next_turn.filter(|turn| *turn > Instant::now()) {
-            sleep_until(turn).await;
-        }
-        inbox.wake.notified().await;
-        let is_busy = self.next_turn.is_some_and(|turn| turn.elapsed() < FIRST_PAUSE);
-        self.next_turn = Some(Instant::now() + if is_busy { BUSY_PAUSE } else { FIRST_PAUSE });
-        std::mem::take(&mut *locked(&inbox.change))
     }
 }
 
@@ -165,7 +148,7 @@ struct Member {
 pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -> Result<Box<dyn Watch>> {
     const ALREADY_SUBSCRIBED: i32 = 4;
     let (subject, inbox) = (session.map(|id| id.as_str().to_owned()), Arc::new(Inbox::default()));
-    let held = locked(&connection.feed().0).admit(&subject, &inbox);
+    let held = locked(&connection.feed().state).admit(&subject, &inbox);
     // Made before the first await, so that a cancelled call unsubscribes too.
     let member = Member { connection: connection.clone(), subject, inbox, pace: Pace::default() };
     let subscribe = async |topic: Topic, session: Option<SessionId<'_>>| {
@@ -203,13 +186,14 @@ impl State {
 #[async_trait]
 impl Watch for Member {
     async fn changed(&mut self) -> Change {
-        self.pace.next(&self.inbox).await
+        self.pace.next(&self.inbox.wake, &self.connection.feed().rota).await;
+        std::mem::take(&mut *locked(&self.inbox.change))
     }
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
-        let mut state = locked(&self.connection.feed().0);
+        let mut state = locked(&self.connection.feed().state);
         if let Some(audience) = state.audiences.get_mut(&self.subject) {
             audience.inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
             if audience.inboxes.is_empty() {
@@ -237,28 +221,6 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
-    async fn a_busy_pane_is_paced_and_a_change_after_silence_is_not() {
-        let (inbox, mut pace) = (Inbox::default(), Pace::default());
-        let mut delay = async || {
-            let start = Instant::now();
-            inbox.post(Change::default());
-            pace.next(&inbox).await;
-            start.elapsed().as_millis()
-        };
-        assert_eq!([delay().await, delay().await, delay().await, delay().await], [0, 50, 100, 100]);
-        advance(Duration::from_secs(1)).await;
-        assert_eq!([delay().await, delay().await], [0, 50]);
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_change_survives_a_cancelled_pause() {
-        let (inbox, mut pace) = (Inbox::default(), Pace { next_turn: Some(Instant::now() + BUSY_PAUSE) });
-        inbox.post(Change { exit_status: Some(2), ..Change::default() });
-        assert!(pace.next(&inbox).now_or_never().is_none());
-        assert_eq!(pace.next(&inbox).await.exit_status, Some(2));
-    }
-
-    #[tokio::test(start_paused = true)]
     async fn only_a_commands_own_status_is_announced() {
         let announced = async |command: &str, seconds, status| {
             let (mut shell, notice) = (Shell::Unknown, pb::PromptNotice::default());
@@ -274,7 +236,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn silence_is_known_only_from_a_change_that_was_seen() {
         let feed = Feed::default();
-        locked(&feed.0).admit(&Some("a".into()), &Arc::default());
+        locked(&feed.state).admit(&Some("a".into()), &Arc::default());
         assert_eq!(feed.silent_for("a"), None);
         for session in ["a", "b"] {
             let screen_update = Some(pb::SessionNotice { session: Some(session.into()) });
@@ -289,7 +251,7 @@ mod tests {
         let feed = Feed::default();
         let inboxes = [Some("a".into()), Some("b".into()), None].map(|subject| {
             let inbox = Arc::default();
-            locked(&feed.0).admit(&subject, &inbox);
+            locked(&feed.state).admit(&subject, &inbox);
             inbox
         });
         let woken = |notice| {

@@ -10,6 +10,7 @@ mod layout;
 mod looks;
 mod marks;
 mod memory;
+mod pace;
 mod prompts;
 mod selection;
 mod variables;

@@ -149,7 +149,7 @@ fn a_wait_outlives_its_connection() {
 fn a_closed_socket_is_explained_once_and_tried_every_time() {
     let (iterm2, _, client) = start();
     iterm2.stop();
-    (0..5).for_each(|_| assert_has(client.error("list_sessions", json!({})), "not running"));
+    (0..10).for_each(|_| assert_has(client.error("list_sessions", json!({})), "not running"));
     let calls = iterm2.osascript().calls();
     // A slow machine may outlast the first explanation.
     assert!(calls.len() <= 2, "{calls:?}");
@@ -164,4 +164,24 @@ fn an_editor_that_inherited_a_panes_id_is_not_that_pane() {
     let under = |program: &str| iterm2.server(BINARY, &me).env("TERM_PROGRAM", program).start();
     assert_has(under("vscode").error("set_title", json!({"title": "x"})), "No current session");
     assert_eq!(under("iTerm.app").call("get_session_info", json!({}))["session_id"], me.id);
+}
+
+#[test]
+fn tmux_and_ssh_do_not_inherit_the_cookie() {
+    let (iterm2, me, _) = start();
+    let (cookie, home) = (iterm2.osascript().issue_cookie(), &iterm2.home);
+    let programs = home.directory("bin");
+    for name in ["tmux", "ssh"] {
+        home.script(&format!("bin/{name}"), &format!("#!/bin/sh\nenv > '{}'\nexit 1\n", home.path(name)));
+    }
+    let socket = home.path("socket");
+    let _listening = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let server = iterm2.server(BINARY, &me).args(&["--tmux-socket", &socket, "--tmux-ssh", "host.invalid"]);
+    let server = server.env("ITERM2_COOKIE", &cookie).env("ITERM2_KEY", "key");
+    server.env("PATH", format!("{programs}:/usr/bin:/bin")).start().call("list_sessions", json!({}));
+    for name in ["tmux", "ssh"] {
+        assert_has(home.read(name), &programs);
+        assert_lacks(home.read(name), "ITERM2_COOKIE");
+        assert_lacks(home.read(name), "ITERM2_KEY");
+    }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::start;
-use crate::support::iterm2::DEFAULT_GUID;
+use crate::support::iterm2::{DEFAULT_GUID, Place};
 use crate::support::{assert_has, assert_keys, numbered, string};
 
 #[test]
@@ -155,4 +155,14 @@ fn a_screen_taller_than_one_request_is_read_whole() {
     me.resize(40, 700);
     me.print(&numbered(0..690));
     assert_eq!(client.text("get_screen_contents", json!({})), numbered(0..690).trim_end());
+}
+
+#[test]
+fn a_pane_that_is_in_no_listing_is_read_by_its_id() {
+    let (_iterm2, me, client) = start();
+    let peer = me.split();
+    peer.move_to(Place::Unlisted);
+    peer.print("a diff");
+    assert!(!client.call("list_sessions", json!({})).to_string().contains(&peer.id));
+    assert_eq!(client.text("get_screen_contents", json!({"session_id": peer.id})), "a diff");
 }

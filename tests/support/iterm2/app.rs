@@ -26,6 +26,8 @@ pub enum Place {
     Minimized,
     Floating,
     Buried,
+    /// A workgroup peer of 3.7 that has never been shown. Only its id reaches it.
+    Unlisted,
 }
 
 pub struct Session {
@@ -134,7 +136,7 @@ impl App {
     }
 
     fn shown(&self) -> impl DoubleEndedIterator<Item = &Session> {
-        self.sessions.iter().filter(|session| session.place != Place::Buried)
+        self.sessions.iter().filter(|session| !matches!(session.place, Place::Buried | Place::Unlisted))
     }
 
     pub fn feed(&mut self, id: &str, bytes: &[u8]) {

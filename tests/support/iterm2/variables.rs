@@ -110,7 +110,7 @@ impl App {
         match (scope, step) {
             (Scope::Session(_), "session") => Some(scope),
             (Scope::Session(session), "parentSession") => self.session(session.parent.as_ref()?).map(Scope::Session),
-            (Scope::Session(session), "tab") if session.place != Place::Buried => {
+            (Scope::Session(session), "tab") if !matches!(session.place, Place::Buried | Place::Unlisted) => {
                 self.current(|other| other.tab == session.tab).map(Scope::Tab)
             }
             (Scope::Tab(current), "currentSession") => Some(Scope::Session(current)),
