@@ -17,27 +17,31 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
 import world
+
+Note = list[str]
+Look = dict[str, object]
 
 STEPS = 34
 START_UP_FILES = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish"}
 SHELL_FLAGS = {"bash": "", "zsh": "-d", "fish": ""}
 
 
-def run(*words, **options):
-    return subprocess.run(words, check=True, capture_output=True, text=True, **options).stdout
+def run(*words: str, env: dict[str, str] | None = None) -> str:
+    return subprocess.run(words, check=True, capture_output=True, text=True, env=env).stdout
 
 
-def write(path, text):
+def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
     path.chmod(0o700)
 
 
-def until(condition):
+def until(condition: Callable[[], bool]) -> None:
     deadline = time.monotonic() + 120
     while not condition():
         if time.monotonic() > deadline:
@@ -48,8 +52,10 @@ def until(condition):
 class Pane:
     """A shell in a tmux server of its own."""
 
-    def __init__(self, home, shell, width):
-        self.home, self.shown, self.looks = home, [], []
+    def __init__(self, home: Path, shell: str, width: int) -> None:
+        self.home = home
+        self.shown: list[str] = []
+        self.looks: list[Look] = []
         self.environment = {
             "HOME": str(home), "TMUX_TMPDIR": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8",
             "RUSTUP_HOME": run("rustup", "show", "home").strip(), "NO_UPDATE_NOTIFIER": "1", "GIT_PAGER": "cat",
@@ -58,46 +64,46 @@ class Pane:
                   "-c", str(home / "app"), f"exec {shell} {SHELL_FLAGS[shell]}")  # fmt: skip
         self.await_prompt([])
 
-    def tmux(self, *words):
+    def tmux(self, *words: str) -> str:
         return run("tmux", "-u", "-f", "/dev/null", "-S", str(self.home / "tmux"), *words, env=self.environment)
 
-    def format(self, text):
+    def format(self, text: str) -> str:
         return self.tmux("display-message", "-p", text).rstrip("\n")
 
-    def notes(self):
+    def notes(self) -> list[Note]:
         """The hook's entries, oldest first."""
         return [entry.split(";") for entry in self.format("#{@mcp_commands}").split("|")[1:]]
 
-    def lines(self, last_row="-"):
+    def lines(self, last_row: int | str = "-") -> list[str]:
         return self.tmux("capture-pane", "-pJ", "-S", "-", "-E", str(last_row)).split("\n")[:-1]
 
-    def place(self, row, column):
+    def place(self, row: int, column: int) -> list[int]:
         """A cell, as a line and a column of that line."""
         history, width = map(int, self.format("#{history_size} #{pane_width}").split())
         lines = self.lines(row - history)
         return [len(lines) - 1, max(len(lines[-1]) - 1, 0) // width * width + column]
 
-    def noted_place(self, note):
+    def noted_place(self, note: Note) -> list[int]:
         return self.place(int(note[3]) + int(note[4]), int(note[5]))
 
-    def settle(self):
-        before = None
+    def settle(self) -> None:
+        before: list[str] | None = None
         while before != (before := self.lines()):
             time.sleep(0.2)
 
-    def await_prompt(self, old_notes):
+    def await_prompt(self, old_notes: list[Note]) -> None:
         until(lambda: (notes := self.notes()) != old_notes and notes[-1][0] == "P")
         until(lambda: self.format("#{cursor_x}") != "0")
         self.settle()
 
-    def type(self, text):
+    def type(self, text: str) -> None:
         for number, line in enumerate(text.split("\n")):
             if number:
                 self.tmux("send-keys", "Enter")
             self.tmux("send-keys", "-l", "--", line)
             self.settle()
 
-    def execute(self, command, is_judged=True):
+    def execute(self, command: str, is_judged: bool = True) -> None:
         old_notes = self.notes()
         self.type(command)
         self.tmux("send-keys", "Enter")
@@ -105,7 +111,7 @@ class Pane:
         if is_judged:
             self.look(command)
 
-    def serve(self, command):
+    def serve(self, command: str) -> None:
         """Starts a command that does not end, and interrupts it."""
         self.type(command)
         self.tmux("send-keys", "Enter")
@@ -117,7 +123,7 @@ class Pane:
         self.await_prompt(old_notes)
         self.look(command)
 
-    def look(self, command):
+    def look(self, command: str) -> None:
         """Notes what the pane shows, and the truth about its newest command."""
         notes = self.notes()
         newest = max(index for index, note in enumerate(notes) if note[0] == "C")
@@ -138,13 +144,13 @@ class Pane:
         })  # fmt: skip
         self.shown = lines
 
-    def anonymous(self, text):
+    def anonymous(self, text: str) -> str:
         """The text without this machine's paths."""
         text = text.replace(str(self.home), "/home/dev").replace(sys.base_prefix, "/usr")
         return re.sub(rf"{re.escape(str(Path.home()))}\b", "/home/dev", text)
 
 
-def start_sshd(home):
+def start_sshd(home: Path) -> subprocess.Popen[bytes]:
     """Serves the host `build` of ~/ssh_config on loopback."""
     for key in ["host_key", "user_key"]:
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", str(home / key))
@@ -160,11 +166,11 @@ def start_sshd(home):
     if sys.platform == "linux" and os.getuid() == 0:
         # Under root, sshd insists on the directory that its service would have made.
         os.makedirs("/run/sshd", exist_ok=True)
-    sshd = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin")
+    sshd = shutil.which("sshd", path=os.environ["PATH"] + ":/usr/sbin") or sys.exit("sshd is not installed")
     return subprocess.Popen([sshd, "-D", "-f", home / "sshd_config", "-E", home / "sshd_log"])
 
 
-def act(pane, shell, dice):
+def act(pane: Pane, shell: str, dice: random.Random) -> None:
     """Does one thing that a person might, or a few that belong together."""
     ordinary = world.ORDINARY + (world.POSIX_ONLY if shell != "fish" else [])
     roll = dice.random()
@@ -198,7 +204,7 @@ def act(pane, shell, dice):
         pane.look(command)
 
 
-def record(home, binary, name, setup, dice):
+def record(home: Path, binary: Path, name: str, setup: tuple[str, ...], dice: random.Random) -> list[Look]:
     shell, settings, *remote = setup
     hook = f"{binary} shell-init fish | source" if shell == "fish" else f'eval "$({binary} shell-init {shell})"'
     write(home / START_UP_FILES[shell], f"{settings}\n{hook}\n")
@@ -220,7 +226,7 @@ def record(home, binary, name, setup, dice):
     return [{"session": name, "width": width} | look for look in pane.looks]
 
 
-def main(binary, part, seed="1"):
+def main(binary: str, part: str, seed: str = "1") -> None:
     with tempfile.TemporaryDirectory(dir="/tmp") as directory:
         home = Path(directory)
         for name, text in world.FILES.items():
@@ -238,7 +244,7 @@ def main(binary, part, seed="1"):
             with open(Path(__file__).parents[2] / f"tests/corpus/commands/{part}.jsonl", "w") as corpus:
                 for name, setup in world.PARTS[part].items():
                     for look in record(home, Path(binary).resolve(), name, setup, random.Random(part + name + seed)):
-                        print(json.dumps(look, ensure_ascii=False, separators=",:"), file=corpus, flush=True)
+                        print(json.dumps(look, ensure_ascii=False, separators=(",", ":")), file=corpus, flush=True)
         finally:
             sshd.terminate()
 

@@ -55,7 +55,7 @@ FISH += "function fish_is_root_user; false; end\n"
 DEBIAN = r"PS1='dev@laptop:\w$ '"
 
 # Name: the shell, and its start-up file. A third entry is the start-up file of a bash that is reached by ssh.
-BOTH = {
+BOTH: dict[str, tuple[str, ...]] = {
     "bash": ("bash", r"PS1='\s-\v$ '"),
     "bash-dollar": ("bash", "PS1='$ '"),
     "zsh": ("zsh", "PROMPT='dev@laptop %1~ %% '"),

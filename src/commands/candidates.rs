@@ -174,7 +174,8 @@ impl<'a> Candidates<'a> {
             let Shape { sign, body } = prompt.shape;
             let recurs = evidence.count > 1 && !self.foreground.is_exact;
             let is_roots = sign == '#' && matches!(body, Body::Directory { .. }) && prompt.text.starts_with('/');
-            evidence.started_the_job && !prompt.is_commonplace() || (sign == '$' || is_roots) && (is_lenient || recurs)
+            let starts_the_pane = self.all[evidence.first].line == 0 && starts_at_the_beginning(self.snapshot);
+(evidence.started_the_job || starts_the_pane) && !prompt.is_commonplace() || (sign == '$' || is_roots) && (is_lenient || recurs)
         };
         let (named, telling) = (newest_first().find(names_the_job), newest_first().find(is_telling));
         match (named, telling, newest_first().find(is_usual)) {
@@ -271,6 +272,11 @@ impl<'a> Candidates<'a> {
     fn count(&self, shape: Shape<'a>) -> usize {
         self.all.iter().filter(|found| found.prompt.shape == shape).count()
     }
+}
+
+/// Whether the snapshot's first line is the first that the pane showed, or the first since it was cleared.
+pub fn starts_at_the_beginning(snapshot: &Snapshot) -> bool {
+    snapshot.reaches_top && snapshot.row_of(0) == 0 && snapshot.frame.possible_trim(0).is_none()
 }
 
 /// An unusual symbol that ends the waiting prompt, or that stands before the running program's name.

@@ -1,6 +1,6 @@
 //! The commands between a pane's prompts, where no marks say what they are.
 
-use super::candidates::{Candidate, Candidates};
+use super::candidates::{Candidate, Candidates, starts_at_the_beginning};
 use super::foreground::{Foreground, opens_a_shell};
 use super::prompt::Body;
 use super::status::{self, Shown};
@@ -48,7 +48,7 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
             return Some(transcript.without_boundaries_unless_any());
         }
         let next = entries.get(index + 1);
-        if entry.typed.is_unused() || next.is_some_and(|next| was_given_up(snapshot, entry, next)) {
+        if entry.typed.is_unused() || next.is_some_and(|next| was_not_entered(snapshot, entry, next)) {
             continue;
         }
         let mut command = locate(snapshot, Some(entry), next);
@@ -138,15 +138,23 @@ fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_
 /// so there it counts only if it failed, as after `clear; make`.
 fn command_above(snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
     let command = locate(snapshot, None, Some(first));
-    let has_lost_lines = !snapshot.reaches_top || snapshot.row_of(0) > 0 || snapshot.frame.possible_trim(0).is_some();
+    
     let has_output = !snapshot.slice(command.output.clone()).trim().is_empty();
-    (has_output && (has_lost_lines || command.failure.is_some())).then_some(command)
+    (has_output && (!starts_at_the_beginning(snapshot) || command.failure.is_some())).then_some(command)
 }
 
-/// Whether a half-typed line was left with Ctrl-C, which zsh does not echo. A program that is interrupted leaves `^C`.
-fn was_given_up(snapshot: &Snapshot, entry: &Entry<'_>, next: &Entry<'_>) -> bool {
-    let between = snapshot.offset_of(entry.typed.end)..next.offset(snapshot);
-    next.status == Some(STATUS_AFTER_CTRL_C) && snapshot.slice(between).trim().is_empty()
+/// Whether the shell went from a half-typed line to its next prompt without running it.
+fn was_not_entered(snapshot: &Snapshot, entry: &Entry<'_>, next: &Entry<'_>) -> bool {
+    let between = snapshot.slice(snapshot.offset_of(entry.typed.end)..next.offset(snapshot)).trim();
+    // zsh does not echo Ctrl-C at its prompt, while a program that is interrupted leaves `^C`.
+    let was_given_up = next.status == Some(STATUS_AFTER_CTRL_C) && between.is_empty();
+    // bash lists the ways to complete a word, and then draws the line again.
+    let partial_word = entry.typed.text.rsplit([' ', '/']).next().unwrap_or_default();
+    let lists_completions = !partial_word.is_empty()
+        && next.typed.text.starts_with(&entry.typed.text)
+        && between.contains("  ")
+        && between.split_whitespace().all(|word| word.starts_with(partial_word));
+    was_given_up || lists_completions
 }
 
 /// Whether the shell that a command opened is the one that showed the prompts since.

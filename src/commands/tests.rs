@@ -113,6 +113,12 @@ fn a_pane_with_no_believable_prompt_has_no_boundaries() {
 }
 
 #[test]
+fn a_plain_prompt_that_starts_the_pane_needs_no_word_of_the_running_program() {
+    assert_eq!(commands("$ cargo run\nready\n", Some("target/debug/app")), ["cargo run: ready…"]);
+    assert_eq!(commands("fetching\n$ cargo run\nready\n", Some("ci-runner")), [""; 0]);
+}
+
+#[test]
 fn a_command_may_take_several_lines() {
     assert_eq!(commands("~ $ echo 'a\n> b'\na\nb\n~ $ ", None), ["echo 'a\nb': a|b"]);
     assert_eq!(commands("~ % cat <<END\nheredoc> a\nheredoc> END\na\n~ % ", None), ["cat <<END\na\nEND: a"]);
@@ -141,6 +147,7 @@ fn a_secret_before_a_prompt_on_its_line_does_not_move_the_prompt() {
 fn a_line_that_was_left_empty_given_up_or_half_typed_is_no_command() {
     assert_eq!(commands("~ $ ls\na.c\n~ $\n~ $ git comm^C\n~ $ git pu", None), ["ls: a.c"]);
     assert_eq!(commands("~ % ls\na.c\n~ % git comm\n✘ 130 ~ % ", None), ["ls: a.c"]);
+    assert_eq!(commands("~ $ ls\na.c\n~ $ git ch\ncheckout  cherry\n~ $ git che", None), ["ls: a.c"]);
 }
 
 #[test]
