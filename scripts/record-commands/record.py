@@ -227,7 +227,7 @@ def record(home: Path, binary: Path, name: str, setup: tuple[str, ...], dice: ra
 
 
 def main(binary: str, part: str, seed: str = "1") -> None:
-    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as directory:
         home = Path(directory)
         for name, text in world.FILES.items():
             write(home / "app" / name, text)

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::foreground::{Foreground, may_change_prompt, opens_a_shell};
+use super::foreground::{Foreground, may_change_directory, may_change_prompt, opens_a_shell};
 use super::headers;
 use super::prompt::{Body, Prompt, Shape, may_be_a_sign};
 use super::typed::Typed;
@@ -57,7 +57,9 @@ impl<'a> Candidates<'a> {
         let parse = |line: usize| {
             Some(Candidate { line, top: line, column: 0, prompt: Prompt::parse(snapshot.line(line), learnt_sign)? })
         };
-        Self { snapshot, foreground, all: lines.clone().filter_map(parse).collect(), lines }
+        let mut all = Vec::from_iter(lines.clone().filter_map(parse));
+        learn_directories(&mut all);
+        Self { snapshot, foreground, all, lines }
     }
 
     /// The prompt at which a shell awaits a command, perhaps half typed.
@@ -97,16 +99,14 @@ impl<'a> Candidates<'a> {
 
     /// Whether a `#` or `>` at the cursor is a shell's prompt, and not that of an interpreter or of `read -p 'name> '`.
     fn is_a_shells_though_commonplace(&self, found: &Candidate<'a>) -> bool {
-        let Prompt { shape, typed, .. } = found.prompt;
-        let is_plausible = match self.foreground.holder {
-            Holder::Shell => {
-                self.count(shape) > 1 && self.foreground.is_exact
-                    || self.all.iter().all(|other| other.prompt.is_commonplace())
-            }
-            // Root's prompt, as in most containers.
-            _ => shape.sign == '#' && typed.is_empty() && self.snapshot.cursor_follows_a_space(),
+        let Prompt { shape, text, typed, .. } = found.prompt;
+        let is_roots =
+            shape.sign == '#' && !text.ends_with("##") && typed.is_empty() && self.snapshot.cursor_follows_a_space();
+        let has_no_rival = || {
+            self.count(shape) > if self.foreground.is_exact { 1 } else { 2 }
+                || self.all.iter().all(|other| other.prompt.is_commonplace())
         };
-        is_plausible || self.has_header(found)
+        is_roots || self.has_header(found) || self.foreground.holder == Holder::Shell && has_no_rival()
     }
 
     /// An earlier prompt that the cursor's line repeats after some output.
@@ -175,7 +175,8 @@ impl<'a> Candidates<'a> {
             let recurs = evidence.count > 1 && !self.foreground.is_exact;
             let is_roots = sign == '#' && matches!(body, Body::Directory { .. }) && prompt.text.starts_with('/');
             let starts_the_pane = self.all[evidence.first].line == 0 && starts_at_the_beginning(self.snapshot);
-(evidence.started_the_job || starts_the_pane) && !prompt.is_commonplace() || (sign == '$' || is_roots) && (is_lenient || recurs)
+            (evidence.started_the_job || starts_the_pane) && !prompt.is_commonplace()
+                || (sign == '$' || is_roots) && (is_lenient || recurs)
         };
         let (named, telling) = (newest_first().find(names_the_job), newest_first().find(is_telling));
         match (named, telling, newest_first().find(is_usual)) {
@@ -277,6 +278,21 @@ impl<'a> Candidates<'a> {
 /// Whether the snapshot's first line is the first that the pane showed, or the first since it was cleared.
 pub fn starts_at_the_beginning(snapshot: &Snapshot) -> bool {
     snapshot.reaches_top && snapshot.row_of(0) == 0 && snapshot.frame.possible_trim(0).is_none()
+}
+
+/// Takes the word before a sign for a directory, as in `app>`, if it is seen to change with a `cd`.
+fn learn_directories(all: &mut [Candidate<'_>]) {
+    let shows_the_move = |pair: &&[Candidate<'_>]| {
+        let (from, to) = (pair[0].prompt, pair[1].prompt);
+        let is_next = pair[0].line + 1 == pair[1].line && from.shape.sign == to.shape.sign;
+        is_next && from.shape != to.shape && may_change_directory(from.typed)
+    };
+    let Some(sign) = all.windows(2).rfind(shows_the_move).map(|pair| pair[0].prompt.shape.sign) else { return };
+    for Candidate { prompt: Prompt { shape, is_telling, .. }, .. } in all {
+        if shape.sign == sign && matches!(shape.body, Body::Fixed(_)) && !*is_telling {
+            shape.body = Body::Directory { touches_sign: true };
+        }
+    }
 }
 
 /// An unusual symbol that ends the waiting prompt, or that stands before the running program's name.

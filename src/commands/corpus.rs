@@ -8,6 +8,8 @@ use super::{Located, Transcript, fixture, is_failure};
 use crate::model::{CommandState, Pane};
 use crate::text::Snapshot;
 
+const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/commands");
+
 #[derive(Deserialize)]
 struct Look {
     session: String,
@@ -96,11 +98,13 @@ fn score(recording: &str, knowing: Knowing) -> Score {
 }
 
 /// Prints the figures, and holds the misses to those that are listed beside the recording.
-fn check(recording: &str, known_misses: &str) {
+fn check(part: &str) {
+    let read = |suffix| std::fs::read_to_string(format!("{RECORDINGS}/{part}{suffix}")).unwrap();
+    let (recording, known_misses) = (read(".jsonl"), read("-misses.txt"));
     let mut misses = Vec::new();
     for knowing in [Knowing::TheProcessTable, Knowing::OnlyTheJobsName] {
         let Score { looks, unknown, wrong, failed_builds, failures_missed, successes, called_failed } =
-            score(recording, knowing);
+            score(&recording, knowing);
         println!(
             "{knowing:?}: of {looks} looks, {} unknown and {} wrong; {} of {failed_builds} failed builds missed; {} of \
              {successes} successes called failed",
@@ -123,8 +127,5 @@ fn check(recording: &str, known_misses: &str) {
 
 #[test]
 fn the_recordings_that_the_rules_were_written_on_have_only_their_known_misses() {
-    check(
-        include_str!("../../tests/corpus/commands/development.jsonl"),
-        include_str!("../../tests/corpus/commands/development-misses.txt"),
-    );
+    check("development");
 }

@@ -16,7 +16,9 @@ pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
     let above = Above::read(snapshot, prompts);
     if !above.are_headers(snapshot, prompts) {
         // A transient prompt loses its header when a command is entered, so only the last has one.
-        prompts[last].top -= usize::from(is_short(&prompts[last]) && above.is_plainly_a_header(last));
+        if is_short(&prompts[last]) && above.is_plainly_a_header(last) {
+            prompts[last] = with_header(snapshot, prompts[last]);
+        }
         return;
     }
     let mut kept: Vec<Candidate<'_>> = Vec::with_capacity(prompts.len());
@@ -31,10 +33,20 @@ pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
         if let Some(first_drawing) = previous.filter(is_redrawn) {
             first_drawing.line = prompt.line;
         } else if has_header || prompt.line == 0 || index == last {
-            kept.push(Candidate { top: prompt.top - usize::from(has_header), ..*prompt });
+            kept.push(if has_header { with_header(snapshot, *prompt) } else { *prompt });
         }
     }
     *prompts = kept;
+}
+
+/// A prompt that starts at its header, or at the `(venv)` that has taken the place of a blank line above that.
+fn with_header<'a>(snapshot: &Snapshot, prompt: Candidate<'a>) -> Candidate<'a> {
+    let header = prompt.line - 1;
+    let names_an_environment = |line: &usize| {
+        let text = snapshot.line(*line);
+        text.starts_with('(') && text.ends_with(')') && !text.contains(' ')
+    };
+    Candidate { top: header.checked_sub(1).filter(names_an_environment).unwrap_or(header), ..prompt }
 }
 
 /// What stands directly above each of a shell's prompts.

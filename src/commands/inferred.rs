@@ -95,7 +95,7 @@ fn entries<'a>(snapshot: &'a Snapshot, shells: Vec<Vec<Candidate<'a>>>) -> Vec<E
 impl<'a> Entry<'a> {
     /// Its header, its own line and its right-hand part, without what was typed.
     fn parts(&self, snapshot: &'a Snapshot) -> [&'a str; 3] {
-        let header = if self.at.top < self.at.line { snapshot.line(self.at.top) } else { "" };
+        let header = if self.at.top < self.at.line { snapshot.line(self.at.line - 1) } else { "" };
         [header, self.at.prompt.text, self.typed.right_prompt]
     }
 
@@ -138,7 +138,7 @@ fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_
 /// so there it counts only if it failed, as after `clear; make`.
 fn command_above(snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
     let command = locate(snapshot, None, Some(first));
-    
+
     let has_output = !snapshot.slice(command.output.clone()).trim().is_empty();
     (has_output && (!starts_at_the_beginning(snapshot) || command.failure.is_some())).then_some(command)
 }

@@ -90,7 +90,7 @@ impl<'a> Prompt<'a> {
 
     /// This prompt again, directly after output that had no newline at its end, and the byte at which it starts.
     pub fn repeated_in(&self, line: &'a str) -> Option<(usize, Self)> {
-        let at = line.find(self.text)?;
+        let at = find_but_for_digits(line, self.text)?;
         let (before, end) = (line[..at].chars().next_back()?, at + self.text.len());
         let is_set_off = before.is_whitespace() || before == '`' || !ends_a_word(&line[end..]);
         // A lone sign also ends a percentage, or another shell's prompt.
@@ -109,6 +109,14 @@ impl<'a> Prompt<'a> {
 /// Whether a character is a symbol that a person might choose to end a prompt with.
 pub fn may_be_a_sign(character: char) -> bool {
     !character.is_ascii() && !character.is_alphanumeric() && !character.is_whitespace() && character != '…'
+}
+
+/// Where a line holds some text, in which a clock or a counter may have moved on.
+fn find_but_for_digits(line: &str, text: &str) -> Option<usize> {
+    let ending = text.rsplit(|character: char| character.is_ascii_digit()).next().unwrap_or(text);
+    let are_alike = |(one, other): (u8, u8)| one == other || one.is_ascii_digit() && other.is_ascii_digit();
+    let mut starts = line.match_indices(ending).filter_map(|(at, _)| (at + ending.len()).checked_sub(text.len()));
+    starts.find(|at| line.get(*at..at + text.len()).is_some_and(|part| part.bytes().zip(text.bytes()).all(are_alike)))
 }
 
 /// Where a prompt of segments, or one that starts with an arrow, ends.

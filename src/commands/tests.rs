@@ -27,6 +27,8 @@ const PROMPTS: &[&str] = &[
     "/srv/{} # ",
     "~/{} $ ",
     "{} $ ",
+    "{}% ",
+    "(venv)\n~/{} main\n❯ ",
     "(venv) dev@laptop:~/{}$ ",
     "[10:41:07] ~/{} (main) $ ",
     "➜  {} git:(main) ✗ ",
@@ -133,6 +135,7 @@ fn a_right_hand_prompt_is_not_part_of_the_command() {
 #[test]
 fn output_without_a_newline_ends_where_the_prompt_starts() {
     assert_eq!(commands("dev@laptop:~$ printf abc\nabcdev@laptop:~$ ", None), ["printf abc: abc"]);
+    assert_eq!(commands("[10:41] ~ $ printf abc\nabc[10:42] ~ $ ", None), ["printf abc: abc"]);
 }
 
 #[test]
