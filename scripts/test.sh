@@ -5,7 +5,7 @@
 source "$(dirname "$0")/lib.sh"
 
 need_rust
-system_programs tmux sshd ssh ssh-keygen zsh fish less ps
+system_programs tmux sshd ssh ssh-keygen zsh fish less ps lsof
 bash_has_ps0 || system_install bash
 
 step "Tests"

@@ -4,10 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Gate;
+use super::redaction::cut_to_size;
 use crate::backend::{Backend, Traits, Watch};
 use crate::cursor::Source;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Label, Marks, Pane};
+use crate::model::{Depth, Exposure, Label, Marks, Pane, Role};
+use crate::process::Freshness;
 use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
 /// Rows read beyond those asked for, to find where the outermost lines begin and end.
@@ -89,15 +91,31 @@ impl<'a> Handle<'a> {
     }
 
     pub async fn info(&self) -> Result<Pane> {
-        let mut pane = self.or_missing(self.terminal().pane(&self.id).await)?;
-        self.admit(pane.exposure).await?;
-        self.gate.redaction.clean_pane(&mut pane);
-        Ok(pane)
+        Ok(self.presentable(self.admitted_pane().await?))
     }
 
     /// As `info`, with `Pane::foreground` where the process table is in reach.
     pub async fn info_with_job(&self) -> Result<Pane> {
-        self.info().await
+        let mut pane = self.admitted_pane().await?;
+        if matches!(pane.role, Role::Mirror { .. }) {
+            // Only its twin has processes.
+            let survey = self.gate.survey(Depth::Jobs).await?;
+            survey.position(&self.id).inspect(|&index| survey.entries[index].processes.describe(&mut pane));
+        } else if self.terminal().is_local() {
+            let found = self.gate.processes_of(&[&pane], Freshness::WhileUnchanged).await;
+            found.iter().for_each(|processes| processes.describe(&mut pane));
+        }
+        Ok(self.presentable(pane))
+    }
+
+    async fn admitted_pane(&self) -> Result<Pane> {
+        let pane = self.or_missing(self.terminal().pane(&self.id).await)?;
+        self.admit(pane.exposure).await.map(|()| pane)
+    }
+
+    fn presentable(&self, mut pane: Pane) -> Pane {
+        self.gate.redaction.clean_pane(&mut pane);
+        cut_to_size(pane)
     }
 
     /// How long the pane's output may take to show in a snapshot.

@@ -7,6 +7,7 @@ mod caller;
 mod default_pane;
 mod glance;
 mod handle;
+mod jobs;
 mod me;
 mod redaction;
 mod scope;
@@ -14,7 +15,7 @@ mod selector;
 mod survey;
 mod variables;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use futures_util::future::join_all;
 use serde_json::Value;
@@ -24,19 +25,23 @@ pub use self::default_pane::{DefaultPane, Lookup, Me};
 pub use self::glance::Sight;
 pub use self::handle::Handle;
 use self::me::OwnPane;
-use self::redaction::Redaction;
+use self::redaction::{Redaction, cut_to_size};
 pub use self::scope::Scope;
 pub use self::selector::Selector;
 use self::survey::Survey;
 use crate::backend::{Backend, Watch};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Kind, Pane, Profile};
+use crate::process;
 
 pub struct Gate {
     backends: Vec<Box<dyn Backend>>,
     scope: Scope,
     redaction: Redaction,
     default_pane: Arc<dyn DefaultPane>,
+    processes: process::Processes,
+    /// The warning that the process table cannot be read.
+    unreadable_table: Once,
 }
 
 /// The panes in scope, each once.
@@ -59,7 +64,14 @@ pub struct Listed<'a> {
 
 impl Gate {
     pub fn new(backends: Vec<Box<dyn Backend>>, scope: Scope, redact: bool) -> Self {
-        Self { backends, scope, redaction: Redaction { enabled: redact }, default_pane: Arc::new(OwnPane::default()) }
+        Self {
+            backends,
+            scope,
+            redaction: Redaction { enabled: redact },
+            default_pane: Arc::new(OwnPane::default()),
+            processes: process::Processes::default(),
+            unreadable_table: Once::new(),
+        }
     }
 
     /// A gate on which `me` means something other than the caller's own pane.
@@ -122,7 +134,7 @@ impl Gate {
         }
         let listed = |index: usize| Listed {
             handle: self.handle(&survey, index),
-            pane: survey.entries[index].pane.clone(),
+            pane: cut_to_size(survey.entries[index].pane.clone()),
             is_me: survey.is(index, survey.me),
             shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),

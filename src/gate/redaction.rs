@@ -4,12 +4,16 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::{Marks, Pane};
+use crate::model::{Job, Marks, Pane};
 use crate::secrets::{self, MARKER_PREFIX, Secret};
-use crate::text::{Snapshot, is_tag};
+use crate::text::{Snapshot, budget, is_tag};
 
 /// No private key has more lines than this, so reading further than this cannot change what is redacted.
 const KEY_LINES: usize = 256;
+/// The most characters of a title, a name or a badge.
+const NAME_CHARACTERS: usize = 256;
+/// The most characters of a command line or a directory.
+const LINE_CHARACTERS: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Redaction {
@@ -74,9 +78,7 @@ impl Redaction {
     }
 
     pub fn clean_pane(self, pane: &mut Pane) {
-        let Pane { name, job, working_directory, profile_name, badge, agent_status, .. } = pane;
-        let facts = [job, working_directory, profile_name, badge, agent_status];
-        facts.into_iter().flatten().chain([name]).for_each(|text| self.clean(text));
+        texts_of(pane).for_each(|(text, _)| self.clean(text));
     }
 
     pub fn clean_marks(self, marks: &mut Marks) {
@@ -99,13 +101,36 @@ impl Redaction {
             }
             Value::Array(items) => items.iter_mut().map(|item| self.clean_json(item)).sum(),
             Value::Object(entries) => {
-                // A cursor is random characters, which can happen to look like a token.
-                let is_cursor = |key: &str| matches!(key, "cursor" | "earlier");
-                entries.iter_mut().filter(|(key, _)| !is_cursor(key)).map(|(_, item)| self.clean_json(item)).sum()
+                // Cursors and places are ours. They are random characters, which can happen to look like a token.
+                let is_ours = |key: &str| matches!(key, "cursor" | "earlier" | "at");
+                entries.iter_mut().filter(|(key, _)| !is_ours(key)).map(|(_, item)| self.clean_json(item)).sum()
             }
             _ => 0,
         }
     }
+}
+
+/// Cuts the texts of a pane, which programs can make as long as they like. They must have been redacted.
+pub fn cut_to_size(mut pane: Pane) -> Pane {
+    for (text, limit) in texts_of(&mut pane).filter(|(text, limit)| text.chars().nth(*limit).is_some()) {
+        *text = budget::cut(text, limit).into_owned();
+    }
+    pane
+}
+
+/// Each text of a pane that a person or a program chose, and the most characters that a result may give it.
+fn texts_of(pane: &mut Pane) -> impl Iterator<Item = (&mut String, usize)> {
+    let mut names = vec![&mut pane.name];
+    let mut lines = Vec::from_iter(&mut pane.working_directory);
+    let facts = [&mut pane.job, &mut pane.profile_name, &mut pane.badge, &mut pane.agent_status];
+    names.extend(facts.into_iter().flatten().chain(&mut pane.addresses));
+    names.extend(pane.place.iter_mut().flat_map(|place| [&mut place.window_name, &mut place.tab_name]).flatten());
+    lines.extend(pane.other_directories.iter_mut().chain(&mut pane.job_aliases));
+    if let Some(Job { command, names: processes, .. }) = &mut pane.foreground {
+        lines.extend(command);
+        names.extend(processes);
+    }
+    names.into_iter().map(|name| (name, NAME_CHARACTERS)).chain(lines.into_iter().map(|line| (line, LINE_CHARACTERS)))
 }
 
 /// Secrets in the lines that result from joining each that reaches the right edge to the next.

@@ -7,9 +7,11 @@ use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout;
 
 use super::Gate;
+use super::jobs::Processes;
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane, Role, TmuxClient};
+use crate::process::Freshness;
 
 /// How long the others may take once one back end has answered.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
@@ -28,17 +30,22 @@ pub struct Entry {
     pub pane: Pane,
     /// The same pane as the other back end lists it.
     pub twin: Option<usize>,
+    pub processes: Processes,
     pub in_scope: bool,
 }
 
 impl Gate {
     pub(super) async fn survey(&self, depth: Depth) -> Result<Survey> {
         let has_selectors = self.scope.has_selectors();
-        let mut survey = self.survey_of(if has_selectors { Depth::Facts } else { depth }, |_| true).await?;
+        let mut survey = self.survey_of(if has_selectors { depth.max(Depth::Facts) } else { depth }, |_| true).await?;
+        if depth >= Depth::Jobs {
+            self.add_jobs(&mut survey, Freshness::WhileUnchanged).await;
+        }
         if has_selectors {
             survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(&me.id));
         }
         self.scope.apply(self, &mut survey);
+        survey.entries.iter_mut().for_each(|entry| self.redaction.clean_pane(&mut entry.pane));
         Ok(survey)
     }
 
@@ -70,9 +77,12 @@ impl Gate {
                 Ok(layout) => {
                     focused.extend(layout.focused);
                     clients.extend(layout.clients.into_iter().map(|client| (backend, client)));
-                    survey.entries.extend(layout.panes.into_iter().map(|mut pane| {
-                        self.redaction.clean_pane(&mut pane);
-                        Entry { backend, pane, twin: None, in_scope: false }
+                    survey.entries.extend(layout.panes.into_iter().map(|pane| Entry {
+                        backend,
+                        pane,
+                        twin: None,
+                        processes: Processes::Unseen,
+                        in_scope: false,
                     }));
                 }
                 Err(Error::Absent(_)) if answered => {}

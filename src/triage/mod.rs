@@ -110,6 +110,15 @@ pub struct Sign {
     pub is_own: bool,
 }
 
+/// Tells which coding agent runs under a process's name, by the rules as they are now.
+pub fn agent_namer() -> impl Fn(&str) -> Option<String> {
+    let rulebook = own_rules::rulebook();
+    move |process| {
+        let name = rulebook.agents.iter().find(|agent| agent.runs_as(process))?.name();
+        Some(if name == rules::OTHER_AGENT { process } else { name }.into())
+    }
+}
+
 /// Judges a pane by the built-in rules and the person's own.
 pub fn classify(seen: &Observation) -> Verdict {
     judge(&own_rules::rulebook(), seen)

@@ -1,0 +1,58 @@
+//! Adding what the process table says to what the terminals say.
+
+use super::Gate;
+use super::survey::Survey;
+use crate::model::Pane;
+use crate::process::{Freshness, Occupants};
+
+/// What the process table says of one pane.
+#[derive(Clone, Default)]
+pub enum Processes {
+    /// It was not asked, or it has none of the pane's processes: they have ended, or are on another machine.
+    #[default]
+    Unseen,
+    /// It could not be read.
+    Unreadable,
+    Seen(Occupants),
+}
+
+impl Gate {
+    /// Looks up every local pane in one reading. A twin shares what is found for the other.
+    pub(super) async fn add_jobs(&self, survey: &mut Survey, freshness: Freshness) {
+        let entries = &mut survey.entries;
+        let local =
+            Vec::from_iter((0..entries.len()).filter(|&index| self.backends[entries[index].backend].is_local()));
+        let found =
+            self.processes_of(&Vec::from_iter(local.iter().map(|&index| &entries[index].pane)), freshness).await;
+        for (index, processes) in local.into_iter().zip(found) {
+            if matches!(processes, Processes::Unseen) {
+                continue;
+            }
+            for index in entries[index].twin.into_iter().chain([index]) {
+                processes.describe(&mut entries[index].pane);
+                entries[index].processes = processes.clone();
+            }
+        }
+    }
+
+    pub(super) async fn processes_of(&self, panes: &[&Pane], freshness: Freshness) -> Vec<Processes> {
+        match self.processes.occupants(panes, freshness).await {
+            Ok(found) => found.into_iter().map(|found| found.map_or(Processes::Unseen, Processes::Seen)).collect(),
+            Err(error) => {
+                self.unreadable_table.call_once(|| tracing::warn!("Panes' processes are unknown, since {error}"));
+                vec![Processes::Unreadable; panes.len()]
+            }
+        }
+    }
+}
+
+impl Processes {
+    /// Fills in the pane's job, and corrects its directory where the terminal gave a wrapper's.
+    pub fn describe(&self, pane: &mut Pane) {
+        let Self::Seen(occupants) = self else { return };
+        pane.foreground = Some(occupants.job.clone());
+        if let Some(directory) = &occupants.directory {
+            pane.other_directories.extend(pane.working_directory.replace(directory.clone()));
+        }
+    }
+}

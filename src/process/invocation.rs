@@ -1,0 +1,260 @@
+//! What one process's command line says: which program it is, which script it runs, and what the person typed.
+
+use super::table::Process;
+
+#[rustfmt::skip]
+const SHELLS: &[&str] =
+    &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh"];
+const INTERPRETERS: &[&str] = &["node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "perl", "php", "lua"];
+/// The options of shells whose value is the next word.
+const SHELL_OPTIONS_WITH_VALUES: &[&str] = &["--rcfile", "--init-file", "-o", "+o", "-O", "+O", "--config"];
+/// The same for interpreters.
+const INTERPRETER_OPTIONS_WITH_VALUES: &[&str] = &["-r", "--require", "--import", "--loader", "-W", "-X"];
+/// The options of interpreters whose value is the program's text.
+const INLINE_PROGRAM_OPTIONS: &[&str] = &["-c", "-e", "--eval", "-p", "--print"];
+/// The last part of the path of a directory that is usually on `PATH`.
+const PROGRAM_DIRECTORIES: &[&str] = &["bin", ".bin", "sbin", "shims"];
+
+/// Programs that always show a terminal whose processes are elsewhere.
+const PASSAGES: &[&str] = &["mosh-client", "et", "telnet", "tmux", "screen", "zellij"];
+/// Programs that do so when they are asked for a terminal.
+const CONTAINER_TOOLS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "oc"];
+/// The letters of ssh's options that take a value.
+const SSH_OPTIONS_WITH_VALUES: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+
+/// A command line, split into `argv[0]` and the rest.
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    process: &'a Process,
+    /// `argv[0]` without its directory, or the dash of a login shell.
+    pub program: &'a str,
+    arguments: &'a str,
+}
+
+/// What a shell or an interpreter was given to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source<'a> {
+    /// Nothing, so it reads from its input.
+    Input,
+    /// The text after `-c`.
+    Inline(&'a str),
+    /// A script or a module, and the command line from there on.
+    Script { path: &'a str, onwards: &'a str },
+}
+
+impl<'a> Invocation<'a> {
+    pub fn of(process: &'a Process) -> Self {
+        let line = process.command_line.as_str();
+        let (first, arguments) = line.split_at(end_of_program(line, &process.name));
+        Self { process, program: file_name(first).trim_start_matches('-'), arguments: arguments.trim_start() }
+    }
+
+    /// Whether the program is one of `programs`, in any version.
+    pub fn is_one_of(self, programs: &[&str]) -> bool {
+        is_one_of(self.program, programs)
+    }
+
+    pub fn is_interactive_shell(self) -> bool {
+        self.is_one_of(SHELLS) && self.source() == Some(Source::Input)
+    }
+
+    /// Whether it shows a terminal whose processes are out of reach.
+    pub fn is_passage(self) -> bool {
+        let asks_for_terminal = |word: &str| ["-it", "-ti", "-t", "--tty", "attach"].contains(&word);
+        let enters_container = || {
+            let mut from_verb = self.words().skip_while(|word| !["exec", "run", "attach", "debug"].contains(word));
+            from_verb.any(asks_for_terminal)
+        };
+        self.is_one_of(PASSAGES)
+            || self.is_one_of(CONTAINER_TOOLS) && enters_container()
+            || self.program == "ssh" && self.ssh_opens_terminal()
+    }
+
+    /// Its executable, its `argv[0]`, its script, and the npm package that the script belongs to.
+    pub fn names(self) -> impl Iterator<Item = &'a str> {
+        let script = match self.source() {
+            Some(Source::Script { path, .. }) => Some(path),
+            _ => None,
+        };
+        let names = [Some(&*self.process.name), Some(self.program), script.map(file_name), script.and_then(package)];
+        names.into_iter().flatten().filter(|name| !name.is_empty())
+    }
+
+    /// The command line without what a shell or a `#!` line put before the person's own words.
+    pub fn as_typed(self) -> &'a str {
+        match self.source() {
+            Some(Source::Inline(text)) if self.is_one_of(SHELLS) && !text.is_empty() => text,
+            Some(Source::Script { path, onwards }) => {
+                let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
+                if path.starts_with('/') && PROGRAM_DIRECTORIES.contains(&file_name(directory)) {
+                    &onwards[directory.len() + 1..]
+                } else if self.process.name != self.program && name.starts_with(&self.process.name) {
+                    // Linux names a process after its script when the script itself was executed.
+                    onwards
+                } else {
+                    &self.process.command_line
+                }
+            }
+            _ => &self.process.command_line,
+        }
+    }
+
+    fn words(self) -> impl Iterator<Item = &'a str> {
+        self.arguments.split(' ').filter(|word| !word.is_empty())
+    }
+
+    /// `None` for a program that is neither a shell nor an interpreter.
+    fn source(self) -> Option<Source<'a>> {
+        let is_shell = self.is_one_of(SHELLS);
+        if !is_shell && !self.is_one_of(INTERPRETERS) {
+            return None;
+        }
+        let with_values = if is_shell { SHELL_OPTIONS_WITH_VALUES } else { INTERPRETER_OPTIONS_WITH_VALUES };
+        let mut onwards = self.arguments;
+        while !onwards.is_empty() {
+            let (word, after) = first_word(onwards);
+            let is_inline = match is_shell {
+                true => word == "--command" || word.starts_with('-') && !word.starts_with("--") && word.contains('c'),
+                false => INLINE_PROGRAM_OPTIONS.contains(&word),
+            };
+            onwards = match word {
+                _ if is_inline => return Some(Source::Inline(after.strip_prefix("-- ").unwrap_or(after))),
+                // fish runs that text and then prompts. Where the text ends cannot be told.
+                "-C" | "--init-command" if self.program == "fish" => break,
+                _ if with_values.contains(&word) => first_word(after).1,
+                _ if word.starts_with(['-', '+']) => after,
+                _ => return Some(Source::Script { path: word, onwards }),
+            };
+        }
+        Some(Source::Input)
+    }
+
+    /// ssh asks for a terminal when it has no command, or has `-t`. The ssh that git or rsync starts has a command.
+    fn ssh_opens_terminal(self) -> bool {
+        let (mut words, mut flags, mut operands) = (self.words(), String::new(), 0);
+        while operands < 2
+            && let Some(word) = words.next()
+        {
+            let Some(letters) = word.strip_prefix('-') else {
+                operands += 1;
+                continue;
+            };
+            let with_value = letters.find(|letter| SSH_OPTIONS_WITH_VALUES.contains(letter));
+            flags.push_str(&letters[..with_value.map_or(letters.len(), |at| at + 1)]);
+            if with_value.is_some_and(|at| at + 1 == letters.len()) {
+                words.next();
+            }
+        }
+        !flags.contains(['N', 'T', 'W', 'O']) && (operands == 1 || flags.contains('t'))
+    }
+}
+
+/// Whether a job that goes by this name may be running some other program, which only the process table would show.
+pub fn may_stand_for_another(job: &str) -> bool {
+    let launchers = ["sudo", "doas", "su", "script", "npm", "npx", "pnpm", "yarn", "uv", "uvx", "make", "watch"];
+    is_one_of(job, INTERPRETERS) || is_one_of(job, &launchers) || is_one_of(job, &["sh", "dash"])
+}
+
+pub fn is_shell(job: &str) -> bool {
+    is_one_of(job.trim_start_matches('-'), SHELLS)
+}
+
+fn is_one_of(program: &str, programs: &[&str]) -> bool {
+    let unversioned = program.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
+    programs.iter().any(|known| known.eq_ignore_ascii_case(unversioned))
+}
+
+/// Where `argv[0]` ends. A path with spaces in it is known by ending in the process's name.
+fn end_of_program(line: &str, name: &str) -> usize {
+    let first_space = line.find(' ').unwrap_or(line.len());
+    let is_whole_path = |&end: &usize| {
+        let path = &line[..end];
+        (end == line.len() || line[end..].starts_with(' ')) && ![" /", " -", " ."].iter().any(|gap| path.contains(gap))
+    };
+    let ends = line.starts_with('/').then(|| line.find(&format!("/{name}"))).flatten();
+    ends.map(|at| at + 1 + name.len()).filter(is_whole_path).map_or(first_space, |end| end.max(first_space))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(' ').map_or((text, ""), |(word, after)| (word, after.trim_start()))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The npm package that holds a file, without its scope.
+fn package(path: &str) -> Option<&str> {
+    let mut parts = path.rsplit_once("node_modules/")?.1.split('/');
+    parts.find(|part| !part.starts_with('@')).filter(|name| !name.starts_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn process(name: &str, line: &str) -> Process {
+        let (name, command_line) = (name.into(), line.into());
+        Process { pid: 2, parent: 1, group: 2, in_foreground: true, tty: None, name, command_line }
+    }
+
+    #[test]
+    fn a_command_is_given_as_it_was_typed() {
+        for (name, line, typed) in [
+            ("sh", "/bin/sh -c cd web && npm run dev", "cd web && npm run dev"),
+            ("zsh", "zsh -lic make", "make"),
+            ("node", "node --no-warnings /opt/homebrew/bin/gemini -y", "gemini -y"),
+            ("Python", "/Library/Python.app/Contents/MacOS/Python /p/.venv/bin/pytest -x", "pytest -x"),
+            ("build.sh", "/bin/bash ./build.sh all", "./build.sh all"),
+            ("bash", "bash bash-tests.sh", "bash bash-tests.sh"),
+            ("python3", "python3 -m http.server", "python3 -m http.server"),
+            ("python3", "python3 -c print(1)", "python3 -c print(1)"),
+            ("vim", "vim /usr/bin/x", "vim /usr/bin/x"),
+        ] {
+            assert_eq!(Invocation::of(&process(name, line)).as_typed(), typed);
+        }
+    }
+
+    #[test]
+    fn a_process_is_named_by_its_executable_and_its_script_but_not_its_files() {
+        let names = |name, line| Vec::from_iter(Invocation::of(&process(name, line)).names()).join(" ");
+        assert_eq!(names("vim", "vim claude"), "vim vim");
+        assert_eq!(names("python3.12", "python3.12 -X dev -m aider"), "python3.12 python3.12 aider");
+        assert_eq!(names("node", "node /n/node_modules/@a/claude-code/cli.js"), "node node cli.js claude-code");
+        assert_eq!(names("node", "/Users/me/My Tools/node app.js"), "node node app.js");
+    }
+
+    #[test]
+    fn a_shell_is_interactive_unless_it_has_something_to_run() {
+        let is_interactive = |line| Invocation::of(&process("x", line)).is_interactive_shell();
+        let interactive = ["-zsh", "/bin/bash --rcfile /tmp/rc -i", "bash --norc", "fish -C source x", "zsh -o vi"];
+        assert_eq!(interactive.map(is_interactive), [true; 5]);
+        assert_eq!(["bash x.sh", "sh -ec x", "zsh (qterm)", "python3"].map(is_interactive), [false; 4]);
+    }
+
+    #[test]
+    fn only_a_way_to_another_terminal_is_a_passage() {
+        let is_passage = |line| Invocation::of(&process("x", line)).is_passage();
+        let passages = ["ssh -p 22 -oA=b box", "ssh box -t top", "docker exec -it db sh", "tmux attach"];
+        assert_eq!(passages.map(is_passage), [true; 4]);
+        let others = ["ssh box git-upload-pack x", "ssh -NL 80:a:80 box", "ssh box ls -t", "docker build -t x ."];
+        assert_eq!(others.map(is_passage), [false; 4]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn the_typed_command_is_always_an_ending_of_the_line(
+            name in r"(sh|node|é|\PC){0,2}",
+            line in r"(sh|node|ssh|/bin/|-c|-|é| |\PC){0,12}",
+        ) {
+            let process = process(&name, &line);
+            let invocation = Invocation::of(&process);
+            let _ = (invocation.is_passage(), invocation.names().count());
+            prop_assert!(line.ends_with(invocation.as_typed()));
+        }
+    }
+}
