@@ -58,7 +58,7 @@ impl<'a> View<'a> {
             }
             let found = pattern.regex().captures_iter(text.as_bytes()).last()?;
             let buttons = found.name("options").map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());
-            Some((found.get(0)?.start(), buttons))
+            Some((found.name("evidence").or(found.get(0))?.start(), buttons))
         };
         let off_screen =
             |text: &str| within(text).map(|(_, buttons)| Found { rule, line: None, text: text.trim().into(), buttons });

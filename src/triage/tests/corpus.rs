@@ -8,10 +8,12 @@ use crate::triage::{LastCommand, Observation, State};
 pub const FIRST: &str = include_str!("../../../tests/corpus/screens.txt");
 pub const SECOND: &str = include_str!("../../../tests/corpus/screens_second.txt");
 /// Screens of the real agents, each set with its agent's name.
-pub const CAPTURED: [(&str, &str); 3] = [
+pub const CAPTURED: [(&str, &str); 5] = [
     ("claude", include_str!("../../../tests/corpus/screens_claude_2.1.358.txt")),
     ("codex", include_str!("../../../tests/corpus/screens_codex_0.177.3.txt")),
     ("gemini", include_str!("../../../tests/corpus/screens_gemini_0.72.0.txt")),
+    ("copilot", include_str!("../../../tests/corpus/screens_copilot_1.0.102.txt")),
+    ("opencode", include_str!("../../../tests/corpus/screens_opencode_1.19.5.txt")),
 ];
 
 pub struct Labelled {

@@ -6,7 +6,7 @@ use crate::triage::{Observation, State, Verdict};
 
 const NO_MISSES: &[&str] = &[];
 /// For each agent in turn. In a pane of 26 by 12, Gemini CLI's error has scrolled off the screen.
-const CAPTURED_MISSES: [&[&str]; 3] = [NO_MISSES, NO_MISSES, &["an API error, tiny"]];
+const CAPTURED_MISSES: [&[&str]; 5] = [NO_MISSES, NO_MISSES, &["an API error, tiny"], NO_MISSES, NO_MISSES];
 
 /// Prints a set's scores, and returns the names of the screens that did not get their label.
 fn misses(set: &str, corpus: &'static str, judge: impl Fn(Observation) -> Verdict) -> Vec<&'static str> {
