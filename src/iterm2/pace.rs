@@ -10,7 +10,7 @@ use crate::locked;
 
 /// The least time after a change that broke a silence, and between changes while a pane stays busy.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
-const BUSY_PAUSE: Duration = Duration::from_millis(100);
+const BUSY_PAUSE: Duration = Duration::from_millis(125);
 /// The time between the turns of any two busy watches, until there are so many that each waits the longest pause.
 const BETWEEN_TURNS: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -73,12 +73,12 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_busy_pane_is_paced_and_a_change_after_silence_is_not() {
-        assert_eq!(delays(&[0, 0, 0, 0, 1000, 0], &Rota::default()).await, [0, 50, 100, 100, 0, 50]);
+        assert_eq!(delays(&[0, 0, 0, 0, 1000, 0], &Rota::default()).await, [0, 50, 125, 125, 0, 50]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn busy_watches_share_fifty_turns_a_second_and_none_waits_longer_than_one() {
-        for (watches, pause) in [(4, 100), (25, 500), (300, 1000)] {
+        for (watches, pause) in [(4, 125), (25, 500), (300, 1000)] {
             let rota = Rota::default();
             let all = join_all((0..watches).map(|_| delays(&[0; 6], &rota))).await;
             assert!(all.iter().all(|delays| delays[5] == pause), "{watches}: {all:?}");
