@@ -24,6 +24,9 @@ const AT_ONCE: Duration = Duration::from_millis(100);
 /// What is watched: a session by its id, or with `None` the layout.
 type Subject = Option<String>;
 
+/// What names a subscription.
+type Key = (Topic, Subject);
+
 #[derive(Default)]
 pub struct Feed {
     state: Mutex<State>,
@@ -33,7 +36,7 @@ pub struct Feed {
 #[derive(Default)]
 struct State {
     audiences: HashMap<Subject, Audience>,
-    subscriptions: HashMap<(Topic, Subject), Subscription>,
+    subscriptions: HashMap<Key, Subscription>,
 }
 
 /// The watches of one subject.
@@ -83,7 +86,7 @@ impl Shell {
     }
 }
 
-fn subscriptions_for(subject: &Subject) -> Vec<(Topic, Subject)> {
+fn subscriptions_for(subject: &Subject) -> Vec<Key> {
     let own: &[Topic] = match subject {
         Some(_) => &[Topic::ScreenUpdate, Topic::Prompt],
         None => &[Topic::LayoutChange, Topic::FocusChange, Topic::NewSession],
@@ -166,7 +169,7 @@ pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -
 
 impl State {
     /// Adds a watch, and gives each subscription that it holds with the cell that says whether iTerm2 has accepted it.
-    fn admit(&mut self, subject: &Subject, inbox: &Arc<Inbox>) -> Vec<((Topic, Subject), Arc<OnceCell<()>>)> {
+    fn admit(&mut self, subject: &Subject, inbox: &Arc<Inbox>) -> Vec<(Key, Arc<OnceCell<()>>)> {
         let new_audience = || Audience {
             inboxes: Vec::new(),
             shell_silent_since: Instant::now(),
@@ -174,7 +177,7 @@ impl State {
             updated: None,
         };
         self.audiences.entry(subject.clone()).or_insert_with(new_audience).inboxes.push(inbox.clone());
-        let hold = |key: (Topic, Subject)| {
+        let hold = |key: Key| {
             let subscription = self.subscriptions.entry(key.clone()).or_default();
             subscription.holders += 1;
             (key, subscription.confirmed.clone())

@@ -127,7 +127,7 @@ pub fn marks(prompts: &[Prompt], facts: ShellFacts) -> Option<Marks> {
         let hides_earlier_commands = state == CommandState::Running;
         commands.insert(0, Command { text: Some(text), state, end, hides_earlier_commands, ..Command::default() });
     }
-    (newest.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt, ..Marks::default() })
+    (newest.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt })
 }
 
 pub fn may_change_directory(command: &Command) -> bool {
