@@ -22,7 +22,13 @@ impl Batch {
         let script = format!("display-message -p \"V{marker}#{{version}}V{marker}\"");
         let mut batch = Self { marker, script, commands: 0, rows_read: Some(0) };
         for command in commands {
-            batch.push(&command.words(&batch.separator()));
+            let mut words = command.words(&batch.separator());
+            match (command, words.last_mut()) {
+                // A record starts its own section, since each command costs tmux a walk over all its panes.
+                (Command::Print(..), Some(format)) => format.insert_str(0, &format!("S{}", batch.marker)),
+                _ => batch.start_section(),
+            }
+            batch.push(&words);
             batch.rows_read = batch.rows_read.zip(command.rows_read()).map(|(sum, rows)| sum.saturating_add(rows));
         }
         batch
@@ -45,7 +51,10 @@ impl Batch {
     #[cfg(feature = "workbench")]
     pub fn unrestricted(commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Self {
         let mut batch = Self { rows_read: None, ..Self::new([]) };
-        commands(&batch.separator()).iter().for_each(|words| batch.push(words));
+        for words in commands(&batch.separator()) {
+            batch.start_section();
+            batch.push(&words);
+        }
         batch
     }
 
@@ -53,8 +62,12 @@ impl Batch {
         format!("F{}", self.marker)
     }
 
+    fn start_section(&mut self) {
+        let _ = write!(self.script, " ; display-message -p S{}", self.marker);
+    }
+
     fn push(&mut self, words: &[String]) {
-        let _ = write!(self.script, " ; display-message -p S{} ;", self.marker);
+        self.script.push_str(" ;");
         for word in words {
             self.script.push(' ');
             quote(word, &mut self.script);
@@ -76,13 +89,18 @@ impl Batch {
     pub fn reply(&self, output: Vec<u8>) -> Option<Reply> {
         let text = String::from_utf8(output).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         let version = text.split(&format!("V{}", self.marker)).nth(1)?.to_owned();
-        let boundary = format!("S{}\n", self.marker);
+        let boundary = format!("S{}", self.marker);
         let starts: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), &boundary).collect();
-        let sections: Vec<_> = starts.windows(2).map(|pair| pair[0] + boundary.len()..pair[1]).collect();
+        let past =
+            |start: usize| start + boundary.len() + usize::from(text[start + boundary.len()..].starts_with('\n'));
+        let sections: Vec<_> = starts.windows(2).map(|pair| past(pair[0])..pair[1]).collect();
+        let after_version = text[..starts.first().copied().unwrap_or(0)].rsplit(&format!("V{}", self.marker)).next()?;
+        let hook_lines = after_version.lines().count().saturating_sub(1);
         let complete = sections.len() == self.commands;
         Some(Reply {
             version: Version::new(version),
             complete,
+            hook_lines,
             complaint: String::new(),
             separator: self.separator(),
             text,
@@ -109,6 +127,8 @@ pub struct Reply {
     pub version: Version,
     /// Every command succeeded.
     pub complete: bool,
+    /// The lines that the person's hook on `display-message` prints at the start of a capture's section.
+    pub hook_lines: usize,
     /// What tmux said if one did not.
     pub complaint: String,
     separator: String,

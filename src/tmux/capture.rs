@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::command::{Command, Form, PaneNumber};
-use super::frame::{Named, named};
+use super::frame::{Variables, variables};
 use super::kept::{KeptRows, WORTH_KEEPING};
 use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::request::{Answer, Method, Request};
@@ -58,14 +58,15 @@ impl Tmux {
 
     /// Puts the main screen, which tmux sets aside while the alternate one shows, below the history again.
     async fn uncover(&self, pane: PaneNumber, mut capture: Capture) -> Result<Capture> {
-        let fields = ["#{pane_id}", named!("alternate_on", "history_size", "alternate_saved_x", "alternate_saved_y")];
+        const STATE: Variables = variables!("alternate_on", "history_size", "alternate_saved_x", "alternate_saved_y");
+        let fields = ["#{pane_id}", STATE.format];
         let reply = self.run_on(pane, [Command::Print(pane, &fields), Command::CaptureCovered(pane)]).await?;
         let [_, state] = self.record(&reply, 0)?;
-        let (state, frame) = (Named(&state), &mut capture.frame);
+        let (state, frame) = (STATE.read(&state), &mut capture.frame);
         let unchanged = state.is_on("alternate_on") && state.get("history_size") == Some(frame.screen_top);
         let saved_cursor = state.get("alternate_saved_x").zip(state.get::<u32>("alternate_saved_y"));
         let Some((col, row)) = saved_cursor.filter(|_| unchanged) else { return Ok(capture) };
-        let lines = Vec::from_iter(reply.output(1).split_terminator('\n'));
+        let lines = Vec::from_iter(reply.output(1).split_terminator('\n').skip(reply.hook_lines));
         capture.rows.truncate((frame.screen_top - capture.first_row) as usize);
         capture.rows.extend(rows::split(&lines, frame.width as usize, !reply.version.at_least(3, 3), None));
         frame.end = capture.first_row + capture.rows.len() as u64;

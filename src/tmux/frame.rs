@@ -7,14 +7,23 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::model::Point;
 use crate::text::{Counters, Frame, HistoryFacts, Numbering};
 
-/// A format that prints each of these variables as `name=value`, for `Named` to read.
-macro_rules! named {
-    ($($name:literal),*) => { concat!($($name, "=#{", $name, "} "),*) };
+/// Variables whose values hold no space, asked for as one field of a record.
+///
+/// That keeps a batch short, and tmux takes time with the square of a batch's length to parse it.
+pub struct Variables {
+    pub names: &'static [&'static str],
+    pub format: &'static str,
 }
-pub(super) use named;
+
+macro_rules! variables {
+    ($($name:literal),*) => {
+        $crate::tmux::frame::Variables { names: &[$($name),*], format: concat!($("#{", $name, "} "),*) }
+    };
+}
+pub(super) use variables;
 
 /// What places a pane's rows. It is read before and after them, to show that no output came in between.
-pub const GEOMETRY: &str = named!(
+pub const GEOMETRY: Variables = variables!(
     "history_size",
     "history_added",
     "history_collected",
@@ -27,20 +36,28 @@ pub const GEOMETRY: &str = named!(
     "pane_dead"
 );
 
-pub const CIRCUMSTANCES: &str = concat!(
-    named!("history_limit", "window_activity", "pane_last_output_time", "pid", "start_time", "pane_pid"),
-    // `display-message` turns `%s` into the time on the server's clock.
-    "now=%s"
-);
+pub const CIRCUMSTANCES: Variables =
+    variables!("history_limit", "window_activity", "pane_last_output_time", "pid", "start_time", "pane_pid");
 
-/// The output of a `named!` format. No value may hold a space.
+/// The values of some `Variables`.
 #[derive(Clone, Copy)]
-pub struct Named<'a>(pub &'a str);
+pub struct Values<'a> {
+    names: &'static [&'static str],
+    text: &'a str,
+}
 
-impl Named<'_> {
+impl Variables {
+    /// `text` is what tmux made of the format.
+    pub fn read<'a>(&self, text: &'a str) -> Values<'a> {
+        Values { names: self.names, text }
+    }
+}
+
+impl Values<'_> {
     /// `None` if the variable is empty, as one is that this tmux does not have.
     pub fn get<T: FromStr>(self, name: &str) -> Option<T> {
-        let value = self.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?;
+        debug_assert!(self.names.contains(&name), "{name} was not asked for");
+        let (_, value) = self.names.iter().zip(self.text.split(' ')).find(|(its_name, _)| **its_name == name)?;
         value.parse().ok().filter(|_| !value.is_empty())
     }
 
@@ -49,8 +66,8 @@ impl Named<'_> {
     }
 }
 
-/// Reads the output of `GEOMETRY` and `CIRCUMSTANCES`.
-pub fn parse(geometry: Named, circumstances: Named) -> Option<Frame> {
+/// The frame, from `GEOMETRY`, `CIRCUMSTANCES` and the seconds on the server's clock.
+pub fn parse(geometry: Values, circumstances: Values, now: u64) -> Option<Frame> {
     let (screen_top, height, cursor_y): (u32, u32, u32) =
         (geometry.get("history_size")?, geometry.get("pane_height")?, geometry.get("cursor_y")?);
     let below_top = |rows: u32| u64::from(screen_top) + u64::from(rows);
@@ -70,14 +87,14 @@ pub fn parse(geometry: Named, circumstances: Named) -> Option<Frame> {
         history: HistoryFacts { counters: counters(geometry, screen_top), samples: None, breaks_wrapped_lines: true },
         epoch: Frame::epoch_of(hash(server), process.map(hash)),
         // Within the same second, more output would leave the time as it is.
-        quiet_since: (last_output < circumstances.get("now")?).then_some(last_output),
+        quiet_since: (last_output < now).then_some(last_output),
         is_dead: geometry.is_on("pane_dead"),
     };
     (cursor_y < height).then_some(frame)
 }
 
 /// `None` before tmux 3.8.
-fn counters(geometry: Named, history_size: u32) -> Option<Counters> {
+fn counters(geometry: Values, history_size: u32) -> Option<Counters> {
     let (added, dropped): (u32, u32) = (geometry.get("history_added")?, geometry.get("history_collected")?);
     let erased = added.wrapping_sub(dropped).wrapping_sub(history_size);
     Some(Counters { dropped, erased, generation: geometry.get("history_generation")? })

@@ -12,7 +12,7 @@ use crate::backend::Glance;
 use crate::error::Result;
 
 /// The server does nothing else while it runs a batch, so one holds at most this many panes, and about this many rows.
-const PANES_PER_BATCH: u64 = 64;
+const PANES_PER_BATCH: u64 = 100;
 const ROWS_PER_BATCH: u64 = 10_000;
 /// One batch is parsed while the server runs the next.
 const BATCHES_AT_ONCE: usize = 2;
@@ -70,7 +70,7 @@ impl Tmux {
                     None => unread.push(Unread { failed_attempts: one.failed_attempts + 1, ..one }),
                 }
                 // An error, as for a pane that has closed, drops the rest of the batch.
-                if reply.output(marks_at).is_empty() {
+                if !reply.has_run(marks_at) {
                     break;
                 }
                 at = marks_at + 1;

@@ -3,13 +3,23 @@
 use super::Tmux;
 use super::batch::{Reply, Version};
 use super::command::{Command, Form, PaneNumber};
-use super::frame::{self, CIRCUMSTANCES, GEOMETRY, Named};
+use super::frame::{self, CIRCUMSTANCES, GEOMETRY};
+use super::record::{Record, record};
 use super::rows;
 use crate::error::{Error, Result};
 use crate::model::{Exposure, Point, is_set};
 use crate::text::{Capture, Frame, Row};
 
-const STATE: [&str; 4] = ["#{pane_id}", GEOMETRY, CIRCUMSTANCES, "#{@mcp_hidden}"];
+record! {
+    struct State {
+        id: "#{pane_id}",
+        geometry: GEOMETRY.format,
+        circumstances: CIRCUMSTANCES.format,
+        /// `display-message` turns `%s` into the seconds on the server's clock.
+        now: "%s",
+        hidden: "#{@mcp_hidden}",
+    }
+}
 
 /// How the rows, and the places where they wrap, are found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,10 +74,10 @@ impl Request {
             Method::Flags => Form { flagged: true, spaced: true, unpadded: true, ..styled },
             Method::Widths | Method::Walk => Form { joined: true, ..styled },
         };
-        let mut commands = vec![Command::Print(pane, &STATE), capture(main)];
+        let mut commands = vec![Command::Print(pane, State::FORMATS), capture(main)];
         commands.extend((method == Method::Walk).then(|| capture(plain)));
         commands.extend(&self.extras);
-        commands.push(Command::Print(pane, &[GEOMETRY]));
+        commands.push(Command::Print(pane, &[GEOMETRY.format]));
         commands
     }
 
@@ -82,7 +92,7 @@ impl Request {
 
     /// `at` is the index in the batch of this request's first command.
     pub fn answer(&self, tmux: &Tmux, reply: &Reply, at: usize, mirrored: bool) -> Result<Answer> {
-        let [id, geometry, circumstances, hidden] = tmux.record(reply, at)?;
+        let State { id, geometry, circumstances, now, hidden } = reply.one(at).ok_or_else(|| tmux.malformed())?;
         if PaneNumber::parse(&id) != Some(self.pane) {
             return Err(Error::NotFound(tmux.id(self.pane)));
         }
@@ -90,7 +100,8 @@ impl Request {
         if tmux.record(reply, last)? != [geometry.as_str()] {
             return Ok(Answer::Torn);
         }
-        let mut frame = frame::parse(Named(&geometry), Named(&circumstances)).ok_or_else(|| tmux.malformed())?;
+        let parse = |now| frame::parse(GEOMETRY.read(&geometry), CIRCUMSTANCES.read(&circumstances), now);
+        let mut frame = now.parse().ok().and_then(parse).ok_or_else(|| tmux.malformed())?;
         if let Some(screen_top) = self.frozen_history {
             let cursor = Point { row: frame.cursor.row - frame.screen_top + screen_top, ..frame.cursor };
             frame = Frame { screen_top, end: screen_top + frame.height(), cursor, ..frame };
@@ -98,9 +109,7 @@ impl Request {
         let first_row = self.start.map_or(0, |start| row_at(&frame, start));
         let last_row = self.end.map_or(frame.end - 1, |end| row_at(&frame, end));
         let expected = (last_row - first_row + 1) as usize;
-        // A hook on display-message prints before each section, so twice around the one record of the last.
-        let hook_lines = reply.output(last).lines().count().saturating_sub(1) / 2;
-        let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected, hook_lines) else {
+        let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected) else {
             return Ok(Answer::Miscounted(frame));
         };
         let exposure = Exposure { hidden: is_set(&hidden), mirrored };
@@ -109,15 +118,9 @@ impl Request {
     }
 
     /// The rows in the capture at `index`, and whether character widths fail to give them. The person's hooks may
-    /// have printed `before` lines above them, and any number below.
-    fn rows(
-        &self,
-        reply: &Reply,
-        index: usize,
-        width: usize,
-        expected: usize,
-        before: usize,
-    ) -> Option<(Vec<Row>, bool)> {
+    /// have printed lines above them and below.
+    fn rows(&self, reply: &Reply, index: usize, width: usize, expected: usize) -> Option<(Vec<Row>, bool)> {
+        let before = reply.hook_lines;
         let lines = |index: usize| Vec::from_iter(reply.output(index).split_terminator('\n').skip(before));
         let main = lines(index);
         if self.method == Method::Flags {

@@ -2,12 +2,12 @@
 
 use super::Tmux;
 use super::command::{Command, Form, PaneNumber};
-use super::frame::{Named, named};
+use super::frame::{Variables, variables};
 use crate::error::Result;
 use crate::locked;
 use crate::model::{Point, SelectedRange, Selection};
 
-const STATE: &str = named!(
+const STATE: Variables = variables!(
     "selection_present",
     "selection_start_x",
     "selection_start_y",
@@ -23,9 +23,9 @@ const ABOVE_ANY_HISTORY: u64 = 1 << 30;
 
 impl Tmux {
     pub(super) async fn read_selection(&self, pane: PaneNumber) -> Result<Selection> {
-        let reply = self.run_on(pane, [Command::Print(pane, &["#{pane_id}", STATE])]).await?;
+        let reply = self.run_on(pane, [Command::Print(pane, &["#{pane_id}", STATE.format])]).await?;
         let [_, state] = self.record(&reply, 0)?;
-        let state = Named(&state);
+        let state = STATE.read(&state);
         // With vi keys the cell under the cursor is selected too. If it is the only one, tmux says that none is present.
         let includes_cursor = state.get::<String>("mode-keys").is_some_and(|keys| keys == "vi");
         let has_corners = state.get::<u32>("selection_start_x").is_some();
@@ -66,15 +66,15 @@ impl Tmux {
         let down_to = |above: u64| Command::Capture { pane, start: None, end: Some(-(above as i64)), form };
         let (mut above, mut step) = (ABOVE_ANY_HISTORY, 16);
         loop {
-            let state = Command::Print(pane, &["#{pane_id}", named!("history_size")]);
+            let state = Command::Print(pane, &["#{pane_id}", "#{history_size}"]);
             let reply = self.run_on(pane, [state, down_to(ABOVE_ANY_HISTORY), down_to(above)]).await?;
             // The first capture is one row, so what the person's hooks print cancels out.
             let more_rows = reply.output(2).lines().count().saturating_sub(reply.output(1).lines().count());
             if more_rows > 0 || above == 0 {
                 return Ok(Some(above + more_rows as u64));
             }
-            let [_, state] = self.record(&reply, 0)?;
-            let live_size = Named(&state).get("history_size").ok_or_else(|| self.malformed())?;
+            let [_, live_size] = self.record(&reply, 0)?;
+            let live_size = live_size.parse().map_err(|_| self.malformed())?;
             above = above.min(live_size).saturating_sub(step);
             step *= 2;
         }

@@ -226,3 +226,14 @@ fn a_long_read_captures_styles_only_for_what_is_new() {
     let [first, second] = [styled_so_far(), styled_so_far()];
     assert!(first > 1400 && second - first < 200, "{first}, then {second}");
 }
+
+#[test]
+fn what_the_persons_hooks_print_is_not_the_panes_text() {
+    let (tmux, client) = start();
+    let text = format!("\n{}{}", numbered(0..100), "w".repeat(100));
+    tmux.print("%0", &text);
+    for hook in ["after-capture-pane", "after-display-message"] {
+        tmux.run(&["set-hook", "-g", hook, "display-message -p 'from a hook' ; display-message -p again"]);
+        assert_eq!(client.text("get_scrollback", json!({"n_lines": 200})), text, "{hook}");
+    }
+}

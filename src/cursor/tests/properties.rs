@@ -102,7 +102,10 @@ fn play(pane: &Emulator, content: Content, first: usize, max_bytes: usize, round
         print(&mut printed, 1);
         let snapshot = pane.snapshot();
         let surviving = snapshot.lines(0..snapshot.len()).map(str::to_owned).collect();
-        Outcome { new: printed[old.len()..].to_vec(), old, surviving, news: reader.read() }
+        let mut news = reader.read();
+        // The emulator pushes a blank row into the history when it clears an empty screen.
+        news.lines.retain(|line| !line.is_empty());
+        Outcome { new: printed[old.len()..].to_vec(), old, surviving, news }
     };
     rounds.iter().map(round).collect()
 }
