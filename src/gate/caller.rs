@@ -1,5 +1,6 @@
 //! Who is calling. Several agents can share one process of ours, and each has its own `me`.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 tokio::task_local! {
@@ -7,13 +8,44 @@ tokio::task_local! {
 }
 
 /// The conversation that a call comes from. The default stands for a client that does not tell its callers apart.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Caller(Option<Arc<str>>);
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    conversation: Option<Arc<str>>,
+    /// The tool that it is calling now, which is no part of who it is.
+    tool: Option<Arc<str>>,
+}
+
+impl PartialEq for Caller {
+    fn eq(&self, other: &Self) -> bool {
+        self.conversation == other.conversation
+    }
+}
+
+impl Eq for Caller {}
+
+impl Hash for Caller {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.conversation.hash(state);
+    }
+}
 
 impl Caller {
     /// `conversation` is the client's id for it, such as Codex's `_meta.threadId`.
     pub fn new(conversation: Option<String>) -> Self {
-        Self(conversation.filter(|id| !id.is_empty()).map(Arc::from))
+        Self { conversation: conversation.filter(|id| !id.is_empty()).map(Arc::from), tool: None }
+    }
+
+    /// The same caller, during a call of `tool`. Its pane may show that name, which helps to find it.
+    pub fn calling(self, tool: &str) -> Self {
+        Self { tool: Some(tool.into()), ..self }
+    }
+
+    pub(super) fn is_named(&self) -> bool {
+        self.conversation.is_some()
+    }
+
+    pub(super) fn tool(&self) -> Option<&str> {
+        self.tool.as_deref()
     }
 
     /// The caller of the innermost `scope`, or else the default. A spawned task does not inherit it.

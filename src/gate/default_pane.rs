@@ -19,6 +19,11 @@ pub trait DefaultPane: Send + Sync {
 
     /// Whether the caller's own conversation is shown in that pane.
     fn shows_caller(&self) -> bool;
+
+    /// Whether a failure of `find` leaves it open that the caller is in one of the panes.
+    fn is_undecided(&self) -> bool {
+        false
+    }
 }
 
 /// The means to look for the default pane.

@@ -20,8 +20,7 @@ impl Gate {
     /// Looks up every local pane in one reading. A twin shares what is found for the other.
     pub(super) async fn add_jobs(&self, survey: &mut Survey, freshness: Freshness) {
         let entries = &mut survey.entries;
-        let local =
-            Vec::from_iter((0..entries.len()).filter(|&index| self.backends[entries[index].backend].is_local()));
+        let local = Vec::from_iter((0..entries.len()).filter(|&index| self.is_local(entries[index].backend)));
         let found =
             self.processes_of(&Vec::from_iter(local.iter().map(|&index| &entries[index].pane)), freshness).await;
         for (index, processes) in local.into_iter().zip(found) {
@@ -47,9 +46,13 @@ impl Gate {
 }
 
 impl Processes {
+    pub fn seen(&self) -> Option<&Occupants> {
+        if let Self::Seen(occupants) = self { Some(occupants) } else { None }
+    }
+
     /// Fills in the pane's job, and corrects its directory where the terminal gave a wrapper's.
     pub fn describe(&self, pane: &mut Pane) {
-        let Self::Seen(occupants) = self else { return };
+        let Some(occupants) = self.seen() else { return };
         pane.foreground = Some(occupants.job.clone());
         if let Some(directory) = &occupants.directory {
             pane.other_directories.extend(pane.working_directory.replace(directory.clone()));

@@ -2,16 +2,25 @@
 //!
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
 //! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
+//!
+//! A `survey` lists every pane, with its `jobs` and `nesting`. `selector`, `matching` and `resolve` pick panes from it,
+//! and `scope` decides which exist. `me`, with `lineage` and `shared_daemon`, finds the caller's own.
 
 mod caller;
 mod default_pane;
 mod glance;
 mod handle;
 mod jobs;
+mod lineage;
+mod matching;
 mod me;
+mod nesting;
 mod redaction;
+mod resolve;
 mod scope;
+mod scope_report;
 mod selector;
+mod shared_daemon;
 mod survey;
 mod variables;
 
@@ -31,7 +40,7 @@ pub use self::selector::Selector;
 use self::survey::Survey;
 use crate::backend::{Backend, Watch};
 use crate::error::{Error, Result};
-use crate::model::{Depth, Kind, Pane, Profile};
+use crate::model::{Depth, Pane, Profile};
 use crate::process;
 
 pub struct Gate {
@@ -79,58 +88,12 @@ impl Gate {
         Self { default_pane, ..self }
     }
 
-    /// The pane that a `session_id` argument means.
-    pub async fn resolve(&self, session_id: Option<&str>) -> Result<Handle<'_>> {
-        let given = session_id.unwrap_or("me");
-        let selector: Selector = given.parse()?;
-        let missing = Error::NotFound(given.into());
-        if selector == Selector::Me {
-            let me = self.find_me(None).await?;
-            let (backend, id) = self.claim(&me.id).ok_or_else(|| me.missing.clone())?;
-            return Ok(Handle::new(self, backend, id, me.missing));
-        }
-        if let Selector::Id(id) = &selector
-            && let Some((backend, id)) = self.claim(id)
-        {
-            return Ok(Handle::new(self, backend, id, missing));
-        }
-        let mut survey = self.survey(selector.depth()).await?;
-        if selector == Selector::Sibling {
-            survey.me = self.find_me(Some(&survey)).await.map(|me| survey.position(&me.id))?;
-        }
-        let found: Vec<_> = survey.shown().filter(|&index| selector.matches(self, &survey, index)).collect();
-        match found[..] {
-            [index] => Ok(self.handle(&survey, index)),
-            [] => Err(survey.failures.into_iter().next().filter(|_| matches!(selector, Selector::Id(_))).map_or(
-                missing,
-                |(_, failure)| {
-                    Error::Refused(format!(
-                        "session_id {given} not found among the panes that could be listed. {failure}"
-                    ))
-                },
-            )),
-            _ => {
-                let describe =
-                    |&index: &usize| format!("{} ({})", survey.entries[index].pane.id, survey.entries[index].pane.name);
-                Err(Error::Ambiguous {
-                    selector: given.into(),
-                    matches: Vec::from_iter(found.iter().map(describe)).join(", "),
-                })
-            }
-        }
-    }
-
-    /// Every pane that a selector matches, in display order.
-    pub async fn resolve_all(&self, selector: &str) -> Result<Vec<Handle<'_>>> {
-        Ok(vec![self.resolve(Some(selector)).await?])
-    }
-
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
         let mut survey = self.survey(depth).await?;
         // Checking a pane that the survey did not find could mean waiting for its host a second time.
         let may_be_listed = self.default_pane.remembered().is_none_or(|id| survey.position(&id).is_some());
         if depth >= Depth::Facts && may_be_listed {
-            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(&me.id));
+            self.locate_me(&mut survey).await;
         }
         let listed = |index: usize| Listed {
             handle: self.handle(&survey, index),
@@ -205,7 +168,7 @@ impl Gate {
         text
     }
 
-    fn kind(&self, backend: usize) -> Kind {
-        self.backends[backend].traits().kind
+    fn is_local(&self, backend: usize) -> bool {
+        self.backends[backend].is_local()
     }
 }

@@ -1,65 +1,123 @@
 //! Which panes exist for a client: `--only`, `--hide`, and the flag that the person sets.
+//!
+//! Guards fail closed. `--hide` takes a match of any closeness, and also a pane of which it cannot learn enough.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::survey::Survey;
-use super::{Gate, Selector};
-use crate::error::Error;
-use crate::locked;
-use crate::model::Role;
+use super::Gate;
+use super::jobs::Processes;
+use super::matching::Matcher;
+use super::selector::{Rule, Selector};
+use super::survey::{Entry, Survey};
+use crate::model::Depth;
+use crate::{locked, process};
 
 #[derive(Default)]
 pub struct Scope {
-    only: Vec<Selector>,
-    hide: Vec<Selector>,
-    /// A pane that `--hide job:vault` matched still shows that job's output after it ends.
+    pub(super) only: Vec<Selector>,
+    pub(super) hide: Vec<Selector>,
+    /// The ids of panes that `--hide` has matched. One that `job:vault` matched still shows its output after it ends.
     once_hidden: Mutex<HashSet<String>>,
+    /// The ids of panes that were checked while they lived. A dead pane's last directory and command cannot be learnt.
+    seen_alive: Mutex<HashSet<String>>,
+    /// The selectors that have been tried once, and warned of if they matched nothing.
+    pub(super) accounted_for: Mutex<HashSet<String>>,
 }
 
 impl Scope {
     pub fn new(only: Vec<Selector>, hide: Vec<Selector>) -> Self {
-        Self { only, hide, once_hidden: Mutex::default() }
+        Self { only, hide, ..Self::default() }
     }
 
     /// Whether a pane's own flag is not all there is to check.
     pub(super) fn has_selectors(&self) -> bool {
-        !self.only.is_empty() || !self.hide.is_empty()
+        self.selectors().next().is_some()
     }
 
-    pub(super) fn apply(&self, gate: &Gate, survey: &mut Survey) {
-        let all = 0..survey.entries.len();
-        let any =
-            |selectors: &[Selector], index| selectors.iter().any(|selector| selector.matches(gate, survey, index));
-        let mut once_hidden = locked(&self.once_hidden);
-        once_hidden.extend(all.clone().filter(|&i| any(&self.hide, i)).map(|i| survey.entries[i].pane.id.clone()));
-        let is_hidden = |index: usize| {
-            let pane = &survey.entries[index].pane;
-            pane.exposure.hidden || once_hidden.contains(&pane.id)
+    pub(super) fn depends_on_me(&self) -> bool {
+        self.selectors().any(Selector::depends_on_me)
+    }
+
+    /// How much a survey must say for the scope to be decided.
+    pub(super) fn depth(&self) -> Depth {
+        self.selectors().map(|selector| selector.depth().max(Depth::Facts)).max().unwrap_or(Depth::Names)
+    }
+
+    fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.only.iter().chain(&self.hide)
+    }
+}
+
+impl Gate {
+    /// Whether each entry is in scope.
+    pub(super) fn scope_of(&self, survey: &Survey) -> Vec<bool> {
+        let (scope, entries) = (&self.scope, &survey.entries);
+        let all = 0..entries.len();
+        let allowed: HashSet<usize> =
+            scope.only.iter().flat_map(|selector| self.allowed_by(selector, survey)).collect();
+        let mut once_hidden = locked(&scope.once_hidden);
+        let matched = scope.hide.iter().flat_map(|selector| self.hidden_by(selector, survey));
+        once_hidden.extend(matched.map(|index| entries[index].pane.id.clone()));
+        let is_selected = Vec::from_iter(all.clone().map(|index| {
+            let is_unclear = |selector| self.cannot_be_checked(selector, survey, index);
+            once_hidden.contains(&entries[index].pane.id) || scope.hide.iter().any(is_unclear)
+        }));
+        if scope.depth() == Depth::Jobs {
+            let checked = all.clone().filter(|&index| !is_selected[index]);
+            locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.id.clone()));
+        }
+        let is_hidden = |index: usize| entries[index].pane.exposure.hidden || is_selected[index];
+        let in_scope = |index: usize| {
+            (scope.only.is_empty() || allowed.contains(&index))
+                && !is_hidden(index)
+                && !self.may_have_hidden_twin(survey, index, is_hidden)
+                && !survey.displayed_in(index).any(|inner| is_selected[inner])
         };
-        // Where twins cannot be matched with confidence, each pane that could be the twin counts.
-        let hidden_through_twin = |index: usize| {
-            let entry = &survey.entries[index];
-            let unanswered = |(backend, error): &(usize, Error)| {
-                gate.kind(*backend) != gate.kind(entry.backend) && matches!(error, Error::TimedOut { .. })
-            };
-            let could_be_twin = |other: &usize| match (&entry.pane.role, &survey.entries[*other].pane.role) {
-                (Role::Mirror { pane: a, .. }, Role::Tmux { pane: b, .. })
-                | (Role::Tmux { pane: a, .. }, Role::Mirror { pane: b, .. }) => {
-                    a == b && survey.entries[*other].twin.is_none()
-                }
-                _ => false,
-            };
-            match entry.twin {
-                Some(twin) => is_hidden(twin),
-                None if !entry.pane.exposure.mirrored => false,
-                None => all.clone().filter(could_be_twin).any(is_hidden) || survey.failures.iter().any(unanswered),
+        all.map(in_scope).collect()
+    }
+
+    /// The entries that `--only selector` lets through: those that a call would mean by it.
+    pub(super) fn allowed_by(&self, selector: &Selector, survey: &Survey) -> Vec<usize> {
+        if selector.depends_on_me() && survey.me_is_in_doubt {
+            return Vec::new();
+        }
+        Matcher::new(self, survey, selector).best(0..survey.entries.len())
+    }
+
+    /// The entries that `--hide selector` matches.
+    pub(super) fn hidden_by(&self, selector: &Selector, survey: &Survey) -> Vec<usize> {
+        if selector.depends_on_me() && survey.me_is_in_doubt {
+            return Vec::new();
+        }
+        let matcher = Matcher::new(self, survey, selector);
+        (0..survey.entries.len()).filter(|&index| matcher.fit(index).is_some()).collect()
+    }
+
+    /// Whether a fact that `--hide selector` needs is known of neither an entry nor its twin.
+    pub(super) fn cannot_be_checked(&self, selector: &Selector, survey: &Survey, index: usize) -> bool {
+        survey.with_twin(index).all(|index| self.lacks_fact(selector, survey, &survey.entries[index]))
+    }
+
+    fn lacks_fact(&self, selector: &Selector, survey: &Survey, entry: &Entry) -> bool {
+        let Entry { pane, backend, processes, .. } = entry;
+        let job = pane.job.as_deref();
+        match (&selector.rule, processes) {
+            (Rule::Me | Rule::Sibling | Rule::Others, _) => survey.me_is_in_doubt,
+            (Rule::Focused | Rule::Title(_) | Rule::Tab(_) | Rule::Word, _) => false,
+            (Rule::Directory(_) | Rule::Command(_), _) if pane.is_dead => {
+                !locked(&self.scope.seen_alive).contains(&pane.id)
             }
-        };
-        let in_scope = |index| {
-            (self.only.is_empty() || any(&self.only, index)) && !is_hidden(index) && !hidden_through_twin(index)
-        };
-        let verdicts: Vec<bool> = all.clone().map(in_scope).collect();
-        survey.entries.iter_mut().zip(verdicts).for_each(|(entry, verdict)| entry.in_scope = verdict);
+            // The terminal remembers the programs that a dead pane was opened with.
+            _ if pane.is_dead => false,
+            (_, Processes::Unreadable) => true,
+            (Rule::Directory(_), Processes::Seen(occupants)) if occupants.is_wrapped => occupants.directory.is_none(),
+            (Rule::Directory(_), Processes::Seen(_)) => pane.working_directory.is_none(),
+            (_, Processes::Seen(_)) => false,
+            // From here on, the terminal's name for the job is all there is.
+            (Rule::Directory(_), _) => pane.working_directory.is_none() || job.is_some_and(process::is_pty_wrapper),
+            (Rule::Command(_), _) => !self.is_local(*backend) || !job.is_some_and(process::is_shell),
+            (Rule::Job(_) | Rule::Agent(_), _) => job.is_none_or(process::may_stand_for_another),
+        }
     }
 }

@@ -1,26 +1,36 @@
-//! The ways to say which pane is meant.
+//! The ways to say which pane is meant. `matching` says which panes each one finds.
 
+use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::Gate;
-use super::survey::Survey;
 use crate::error::Error;
-use crate::model::{Depth, Kind};
+use crate::model::Depth;
 
-const MIN_PREFIX: usize = 4;
 const MAX_CHARACTERS: usize = 512;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Selector {
+pub struct Selector {
+    /// As it was given, without the space around it.
+    pub(super) text: String,
+    pub(super) rule: Rule,
+}
+
+/// The texts of `Job`, `Command`, `Agent`, `Title` and `Tab` are in lower case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Rule {
     Me,
     Sibling,
+    Others,
     Focused,
-    /// The text of these three is in lower case.
     Job(String),
-    Directory(String),
+    Command(String),
+    Agent(String),
     Title(String),
-    /// An id, or the start of an iTerm2 one.
-    Id(String),
+    Tab(String),
+    Directory(String),
+    /// An id, the start of one, an address or a name.
+    Word,
 }
 
 impl FromStr for Selector {
@@ -32,66 +42,80 @@ impl FromStr for Selector {
         if text.chars().count() > MAX_CHARACTERS {
             return refuse(&format!("exceeds limit of {MAX_CHARACTERS} characters."));
         }
-        let lower = text.to_lowercase();
-        Ok(match lower.split_once(':').map_or((&*lower, None), |(kind, part)| (kind, Some(part.trim()))) {
-            ("me", None) => Self::Me,
-            ("sibling", None) => Self::Sibling,
-            ("focused" | "active", None) => Self::Focused,
+        let (keyword, part) = text.split_once(':').map_or((text, None), |(keyword, part)| (keyword, Some(part.trim())));
+        let rule = match (&*keyword.to_lowercase(), part) {
+            ("me", None) => Rule::Me,
+            ("sibling", None) => Rule::Sibling,
+            ("others", None) => Rule::Others,
+            ("focused" | "active", None) => Rule::Focused,
             ("all" | "", None) => return refuse("must name one pane; \"all\" is refused. See list_sessions."),
-            ("job" | "cwd" | "title", Some("")) => return refuse("needs text after the colon, as in job:node."),
-            ("job", Some(part)) => Self::Job(part.into()),
-            ("cwd", Some(part)) => Self::Directory(expand_home(part)),
-            ("title", Some(part)) => Self::Title(part.into()),
-            _ => Self::Id(text.into()),
-        })
+            ("job" | "cmd" | "agent" | "title" | "tab" | "cwd", Some("")) => {
+                return refuse("needs text after the colon, as in job:node.");
+            }
+            ("job", Some(part)) => Rule::Job(part.to_lowercase()),
+            ("cmd", Some(part)) => Rule::Command(part.to_lowercase()),
+            ("agent", Some(part)) => Rule::Agent(part.to_lowercase()),
+            ("title", Some(part)) => Rule::Title(part.to_lowercase()),
+            ("tab", Some(part)) => Rule::Tab(part.to_lowercase()),
+            ("cwd", Some(part)) => Rule::Directory(expand_home(part)),
+            _ => Rule::Word,
+        };
+        Ok(Self { text: text.into(), rule })
     }
 }
 
-/// No shell expands the `~` in `cwd:~/work`, and a pattern that never matches would hide nothing.
-fn expand_home(part: &str) -> String {
-    let home = std::env::home_dir().map(|home| home.to_string_lossy().to_lowercase());
-    match part.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')).zip(home) {
-        Some((rest, home)) => home + rest,
-        None => part.into(),
+impl fmt::Display for Selector {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
     }
 }
 
 impl Selector {
+    /// How much a survey must say for this to be matched.
     pub(super) fn depth(&self) -> Depth {
-        match self {
-            Self::Title(_) | Self::Id(_) => Depth::Names,
-            _ => Depth::Facts,
+        match self.rule {
+            Rule::Title(_) | Rule::Tab(_) | Rule::Word => Depth::Names,
+            Rule::Me | Rule::Sibling | Rule::Others | Rule::Focused => Depth::Facts,
+            Rule::Job(_) | Rule::Command(_) | Rule::Agent(_) | Rule::Directory(_) => Depth::Jobs,
         }
     }
 
-    pub(super) fn matches(&self, gate: &Gate, survey: &Survey, index: usize) -> bool {
-        let twin = survey.entries[index].twin;
-        std::iter::once(index).chain(twin).any(|index| self.matches_entry(gate, survey, index))
+    pub(super) fn depends_on_me(&self) -> bool {
+        matches!(self.rule, Rule::Me | Rule::Sibling | Rule::Others)
     }
 
-    fn matches_entry(&self, gate: &Gate, survey: &Survey, index: usize) -> bool {
-        let entry = &survey.entries[index];
-        let contains = |fact: Option<&String>, part: &str| fact.is_some_and(|fact| fact.to_lowercase().contains(part));
-        match self {
-            Self::Me => survey.me == Some(index),
-            Self::Focused => survey.focused == Some(index),
-            Self::Sibling => survey.me.is_some_and(|me| me != index && survey.share_a_tab(me, index)),
-            Self::Job(part) => contains(entry.pane.job.as_ref(), part),
-            Self::Directory(part) => {
-                let directory = entry.pane.working_directory.as_ref().map(|directory| format!("{directory}/"));
-                contains(directory.as_ref(), part)
-            }
-            Self::Title(part) => contains(Some(&entry.pane.name), part),
-            Self::Id(name) if entry.pane.own_name.as_ref() == Some(name) => true,
-            Self::Id(id) => match gate.backends[entry.backend].claim(id) {
-                Some(claimed) => claimed == entry.pane.id,
-                None => {
-                    let start = entry.pane.id.get(..id.len()).filter(|_| gate.kind(entry.backend) == Kind::Iterm2);
-                    id.len() >= MIN_PREFIX && start.is_some_and(|start| start.eq_ignore_ascii_case(id))
-                }
-            },
-        }
+    /// Whether it has the form of some terminal's pane id: `%3`, `NAME:%3` or a UUID.
+    pub(super) fn looks_like_pane_id(&self) -> bool {
+        let id = self.text.rsplit(':').next().unwrap_or_default();
+        let is_numbered = id.strip_prefix('%').is_some_and(|number| number.parse::<u32>().is_ok());
+        let groups =
+            id.split('-').map(|group| group.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(group.len()));
+        self.rule == Rule::Word && (is_numbered || groups.eq([8, 4, 4, 4, 12].map(Some)))
     }
+}
+
+/// Expands `~` and `$HOME`. No shell does so in a client's configuration, or after `cwd:`.
+fn expand_home(part: &str) -> String {
+    let rest = ["~", "$HOME", "${HOME}"].iter().find_map(|home| part.strip_prefix(home));
+    match rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).zip(std::env::home_dir()) {
+        Some((rest, home)) => format!("{}{rest}", home.display()),
+        None => part.into(),
+    }
+}
+
+/// The real paths for which the text of a `cwd:` selector may stand, in lower case. A terminal usually reports a
+/// directory with its symbolic links resolved, and a person usually does not.
+pub(super) fn real_paths(part: &str) -> Vec<String> {
+    let whole = |path: PathBuf| Some(format!("{}/", path.canonicalize().ok()?.display()));
+    let paths = if part.starts_with('/') {
+        // Its end may be the start of a name, or a directory that is yet to be made.
+        let partial = |start: &Path| Some(whole(start.into())? + Path::new(part).strip_prefix(start).ok()?.to_str()?);
+        Vec::from_iter(Path::new(part).ancestors().filter(|start| start.parent().is_some()).find_map(partial))
+    } else {
+        let home = std::env::home_dir().filter(|_| !matches!(part.split('/').next(), Some("." | "..")));
+        std::env::current_dir().into_iter().chain(home).filter_map(|base| whole(base.join(part))).collect()
+    };
+    paths.iter().map(|path| path.to_lowercase()).collect()
 }
 
 #[cfg(test)]
@@ -101,21 +125,33 @@ mod tests {
     use super::*;
 
     #[test]
-    fn keywords_ignore_case_and_ids_keep_it() {
-        let parsed = [" ACTIVE ", "Job: Node", "Host:%3"].map(|text| text.parse::<Selector>().unwrap());
-        assert_eq!(parsed, [Selector::Focused, Selector::Job("node".into()), Selector::Id("Host:%3".into())]);
+    fn keywords_ignore_case_and_paths_keep_it() {
+        let rules = [" ACTIVE ", "Job: Node", "CWD:/Web", "Host:%3"].map(|text| text.parse::<Selector>().unwrap().rule);
+        assert_eq!(rules, [Rule::Focused, Rule::Job("node".into()), Rule::Directory("/Web".into()), Rule::Word]);
+    }
+
+    #[test]
+    fn a_link_is_followed_even_where_the_rest_of_the_path_does_not_exist() {
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().canonicalize().unwrap();
+        std::fs::create_dir(root.join("real")).unwrap();
+        std::os::unix::fs::symlink("real", root.join("link")).unwrap();
+        for (given, real) in [("link", "real/"), ("link/", "real/"), ("link/to/come", "real/to/come")] {
+            let real = format!("{}/{real}", root.display()).to_lowercase();
+            assert_eq!(real_paths(&format!("{}/{given}", root.display())), [real]);
+        }
     }
 
     proptest! {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn no_selector_is_empty_or_means_every_pane(text in r"\s?(?i:all|job:|cwd:|title:|me|\PC){0,3}\s?") {
-            if let Ok(Selector::Job(part) | Selector::Directory(part) | Selector::Title(part)) = text.parse() {
-                prop_assert!(!part.is_empty());
-            }
-            if let Ok(Selector::Id(id)) = text.parse() {
-                prop_assert!(!id.is_empty() && !id.eq_ignore_ascii_case("all"));
+        fn no_selector_is_empty_or_means_every_pane(text in r"\s?(?i:all|job:|cwd:|title:|tab:|cmd:|me|\PC){0,3}\s?") {
+            if let Ok(Selector { text, rule }) = text.parse() {
+                prop_assert!(!text.is_empty() && !text.eq_ignore_ascii_case("all"));
+                if let Rule::Job(part) | Rule::Directory(part) | Rule::Title(part) | Rule::Tab(part) | Rule::Command(part) = rule {
+                    prop_assert!(!part.is_empty());
+                }
             }
         }
     }

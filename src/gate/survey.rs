@@ -1,5 +1,6 @@
 //! Every pane of every back end at one moment, hidden ones included. It never leaves the gate.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -10,122 +11,162 @@ use super::Gate;
 use super::jobs::Processes;
 use crate::backend::Backend;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Layout, Pane, Role, TmuxClient};
+use crate::model::{Depth, Layout, Pane};
 use crate::process::Freshness;
 
 /// How long the others may take once one back end has answered.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
 
+/// Entries are named by their indices, and back ends by theirs in the gate.
 #[derive(Default)]
 pub struct Survey {
     pub entries: Vec<Entry>,
     pub focused: Option<usize>,
+    /// This and the next two are filled in by `Gate::locate_me`.
     pub me: Option<usize>,
+    pub why_no_me: Option<Error>,
+    /// The caller may well be in one of these panes, and which is not known.
+    pub me_is_in_doubt: bool,
+    pub answered: Vec<usize>,
     pub failures: Vec<(usize, Error)>,
     pub depth: Option<Depth>,
 }
 
+#[derive(Default)]
 pub struct Entry {
     pub backend: usize,
     pub pane: Pane,
     /// The same pane as the other back end lists it.
     pub twin: Option<usize>,
+    /// The pane that a tmux client in this one is looking at.
+    pub displays: Option<usize>,
     pub processes: Processes,
     pub in_scope: bool,
 }
 
 impl Gate {
+    /// With the scope applied, and the panes' texts redacted.
     pub(super) async fn survey(&self, depth: Depth) -> Result<Survey> {
-        let has_selectors = self.scope.has_selectors();
-        let mut survey = self.survey_of(if has_selectors { depth.max(Depth::Facts) } else { depth }, |_| true).await?;
-        if depth >= Depth::Jobs {
-            self.add_jobs(&mut survey, Freshness::WhileUnchanged).await;
-        }
-        if has_selectors {
-            survey.me = self.find_me(Some(&survey)).await.ok().and_then(|me| survey.position(&me.id));
-        }
-        self.scope.apply(self, &mut survey);
-        survey.entries.iter_mut().for_each(|entry| self.redaction.clean_pane(&mut entry.pane));
+        self.survey_with(depth, Freshness::WhileUnchanged).await
+    }
+
+    pub(super) async fn survey_with(&self, depth: Depth, freshness: Freshness) -> Result<Survey> {
+        let mut survey = self.survey_for_scope(depth, freshness, |_| true).await?;
+        self.warn_of_idle_selectors(&survey);
+        self.apply_scope(&mut survey);
         Ok(survey)
     }
 
-    /// No entry is in scope yet. Fails only if no back end answers.
-    pub(super) async fn survey_of(&self, depth: Depth, wanted: impl Fn(&dyn Backend) -> bool) -> Result<Survey> {
-        let mut outcomes: Vec<(usize, Option<Result<Layout>>)> = (0..self.backends.len())
-            .filter(|&index| wanted(&*self.backends[index]))
-            .map(|index| (index, None))
-            .collect();
-        let ask = |slot: usize, index: usize| async move { (slot, self.backends[index].layout(depth).await) };
-        let mut asked: FuturesUnordered<_> =
-            outcomes.iter().enumerate().map(|(slot, (index, _))| ask(slot, *index)).collect();
-        let mut answered = false;
-        loop {
-            match timeout(STRAGGLER_GRACE, asked.next()).await {
-                Ok(Some((slot, outcome))) => {
-                    answered |= outcome.is_ok();
-                    outcomes[slot].1 = Some(outcome);
-                }
-                Err(_) if !answered || self.is_authorising() => {}
-                Ok(None) | Err(_) => break,
-            }
+    /// As `survey_of`, with all that `--only` and `--hide` need to know.
+    pub(super) async fn survey_for_scope(
+        &self,
+        depth: Depth,
+        freshness: Freshness,
+        wanted: impl Fn(&dyn Backend) -> bool,
+    ) -> Result<Survey> {
+        let guards = self.scope.depth();
+        let freshness = if guards == Depth::Jobs { Freshness::Now } else { freshness };
+        let mut survey = self.survey_of(depth.max(guards), freshness, wanted).await?;
+        if self.scope.depends_on_me() {
+            self.locate_me(&mut survey).await;
         }
+        Ok(survey)
+    }
 
+    /// Nothing is redacted, and no entry is in scope yet. Fails only if no back end answers.
+    pub(super) async fn survey_of(
+        &self,
+        depth: Depth,
+        freshness: Freshness,
+        wanted: impl Fn(&dyn Backend) -> bool,
+    ) -> Result<Survey> {
+        let outcomes = self.layouts(depth, wanted).await;
+        let any_answered = outcomes.iter().any(|(_, outcome)| outcome.is_ok());
         let mut survey = Survey { depth: Some(depth), ..Survey::default() };
         let (mut focused, mut clients) = (Vec::new(), Vec::new());
         for (backend, outcome) in outcomes {
-            match outcome.unwrap_or_else(|| Err(Error::timed_out(&self.backends[backend].name()))) {
+            match outcome {
                 Ok(layout) => {
+                    survey.answered.push(backend);
                     focused.extend(layout.focused);
                     clients.extend(layout.clients.into_iter().map(|client| (backend, client)));
                     survey.entries.extend(layout.panes.into_iter().map(|pane| Entry {
                         backend,
                         pane,
-                        twin: None,
-                        processes: Processes::Unseen,
-                        in_scope: false,
+                        ..Entry::default()
                     }));
                 }
-                Err(Error::Absent(_)) if answered => {}
+                Err(Error::Absent(_)) if any_answered => {}
                 Err(error) => survey.failures.push((backend, error)),
             }
         }
-        if !answered {
+        if !any_answered {
             return Err(combined(survey.failures.into_iter().map(|(_, error)| error).collect()));
         }
-        self.match_twins(&mut survey, &clients);
         survey.focused = focused.iter().find_map(|id| survey.position(id));
-        // The person who looks at a terminal with tmux in it is looking at a tmux pane.
-        let tty = survey.focused.and_then(|focused| survey.entries[focused].pane.tty.as_ref());
-        let inside = clients.iter().find(|(backend, client)| {
-            self.backends[*backend].is_local() && !client.control_mode && Some(&client.tty) == tty
-        });
-        survey.focused = inside.and_then(|(_, client)| survey.position(&client.pane)).or(survey.focused);
+        self.untangle(&mut survey, &clients);
+        if depth >= Depth::Jobs {
+            self.add_jobs(&mut survey, freshness).await;
+        }
         Ok(survey)
     }
 
-    /// Pane numbers repeat across servers, so a twin's server must also show iTerm2's control client.
-    fn match_twins(&self, survey: &mut Survey, clients: &[(usize, TmuxClient)]) {
-        let entries = &mut survey.entries;
-        for index in 0..entries.len() {
-            let Role::Mirror { pane, window } = entries[index].pane.role else { continue };
-            let is_gateway =
-                |tty: &str| entries.iter().any(|e| e.pane.role == Role::Gateway && e.pane.tty.as_deref() == Some(tty));
-            let is_twin = |other: &Entry| {
-                let same_numbers = matches!(other.pane.role, Role::Tmux { pane: p, window: w } if p == pane && window.is_none_or(|window| window == w));
-                let mut controllers =
-                    clients.iter().filter(|(backend, client)| *backend == other.backend && client.control_mode);
-                // A remote client's tty means nothing here, so the size has to stand in for it.
-                same_numbers
-                    && controllers.any(|(_, client)| match self.backends[other.backend].is_local() {
-                        true => is_gateway(&client.tty),
-                        false => other.pane.size == entries[index].pane.size,
-                    })
-            };
-            let namesakes = entries.iter().filter(|other| other.pane.role == entries[index].pane.role).count();
-            let twins: Vec<usize> = (0..entries.len()).filter(|&other| is_twin(&entries[other])).collect();
-            if let ([twin], 1) = (&twins[..], namesakes) {
-                (entries[index].twin, entries[*twin].twin) = (Some(*twin), Some(index));
+    /// Asks the wanted back ends at once. One that falls behind the others has timed out.
+    async fn layouts(&self, depth: Depth, wanted: impl Fn(&dyn Backend) -> bool) -> Vec<(usize, Result<Layout>)> {
+        let backends = (0..self.backends.len()).filter(|&backend| wanted(&*self.backends[backend]));
+        let mut outcomes =
+            Vec::from_iter(backends.map(|backend| (backend, Err(Error::timed_out(&self.backends[backend].name())))));
+        let ask = |slot: usize, backend: usize| async move { (slot, self.backends[backend].layout(depth).await) };
+        let mut asked: FuturesUnordered<_> =
+            outcomes.iter().enumerate().map(|(slot, (backend, _))| ask(slot, *backend)).collect();
+        let mut any_answered = false;
+        loop {
+            match timeout(STRAGGLER_GRACE, asked.next()).await {
+                Ok(Some((slot, outcome))) => {
+                    any_answered |= outcome.is_ok();
+                    outcomes[slot].1 = outcome;
+                }
+                Err(_) if !any_answered || self.is_authorising() => {}
+                Ok(None) | Err(_) => return outcomes,
             }
+        }
+    }
+
+    /// Looks for the caller's pane among the entries, unless that has been done.
+    pub(super) async fn locate_me(&self, survey: &mut Survey) {
+        if survey.me.is_some() || survey.why_no_me.is_some() {
+            return;
+        }
+        match self.find_me(Some(survey)).await {
+            Ok(me) => {
+                survey.me = survey.position(&me.id);
+                survey.why_no_me = survey.me.is_none().then_some(me.missing);
+            }
+            Err(error) => {
+                survey.me_is_in_doubt = !error.is_missing_pane() || self.default_pane.is_undecided();
+                survey.why_no_me = Some(error);
+            }
+        }
+    }
+
+    /// Decides which entries are in scope, and then redacts them, so that no mask can keep a `--hide` from matching.
+    pub(super) fn apply_scope(&self, survey: &mut Survey) {
+        let verdicts = self.scope_of(survey);
+        // A tab may be named after its selected pane's program or title.
+        let hidden = survey.entries.iter().zip(&verdicts).filter(|(_, in_scope)| !**in_scope);
+        let places = hidden.filter_map(|(entry, _)| Some((entry.backend, entry.pane.place.as_ref()?)));
+        let nameless: HashSet<_> = places
+            .filter(|(_, place)| place.pane_is_selected)
+            .map(|(backend, place)| (backend, place.tab_id.clone()))
+            .collect();
+        for (entry, in_scope) in survey.entries.iter_mut().zip(verdicts) {
+            entry.in_scope = in_scope;
+            if let Some(place) = &mut entry.pane.place
+                && nameless.contains(&(entry.backend, place.tab_id.clone()))
+            {
+                place.tab_name = None;
+            }
+            self.redaction.clean_pane(&mut entry.pane);
         }
     }
 }
@@ -146,16 +187,18 @@ impl Survey {
         self.entries.iter().position(|entry| entry.pane.id == id)
     }
 
-    /// The entries in scope. Of twins it gives iTerm2's, which can show a badge and a colour.
-    pub fn shown(&self) -> impl Iterator<Item = usize> {
-        let is_shown =
-            |entry: &Entry| entry.in_scope && !(entry.twin.is_some() && matches!(entry.pane.role, Role::Tmux { .. }));
-        (0..self.entries.len()).filter(move |&index| is_shown(&self.entries[index]))
+    /// One entry for each pane, whatever its scope.
+    pub fn distinct(&self) -> impl Iterator<Item = usize> {
+        (0..self.entries.len()).filter(|&index| self.listed_as(index) == index)
     }
 
-    /// Whether `other` is this entry or its twin.
-    pub fn is(&self, index: usize, other: Option<usize>) -> bool {
-        other.is_some() && (other == Some(index) || other == self.entries[index].twin)
+    /// One entry for each pane in scope.
+    pub fn shown(&self) -> impl Iterator<Item = usize> {
+        self.distinct().filter(|&index| self.entries[index].in_scope)
+    }
+
+    pub fn shown_panes(&self) -> impl Iterator<Item = &Pane> {
+        self.shown().map(|index| &self.entries[index].pane)
     }
 
     pub fn share_a_tab(&self, one: usize, other: usize) -> bool {

@@ -151,8 +151,12 @@ impl<'a> Invocation<'a> {
 
 /// Whether a job that goes by this name may be running some other program, which only the process table would show.
 pub fn may_stand_for_another(job: &str) -> bool {
-    let launchers = ["sudo", "doas", "su", "script", "npm", "npx", "pnpm", "yarn", "uv", "uvx", "make", "watch"];
-    is_one_of(job, INTERPRETERS) || is_one_of(job, &launchers) || is_one_of(job, &["sh", "dash"])
+    let launchers = ["sh", "dash", "npm", "npx", "pnpm", "yarn", "uv", "uvx", "make", "watch"];
+    is_one_of(job, INTERPRETERS) || is_one_of(job, &launchers) || is_pty_wrapper(job)
+}
+
+pub fn is_pty_wrapper(job: &str) -> bool {
+    is_one_of(job, &["sudo", "doas", "su", "script", "asciinema"])
 }
 
 pub fn is_shell(job: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Who runs in a pane, from the process table.
 //!
 //! `table` runs `ps`, `invocation` reads one command line, and `occupants` finds a pane's job. This file decides when
-//! `ps` must run again: waits and the dashboard ask several times a second, and a reading costs far more than that.
+//! `ps` must run again: waits and the dashboard ask several times a second, and a reading costs several captures.
 
 mod invocation;
 mod occupants;
@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-pub use self::invocation::{Invocation, is_shell, may_stand_for_another};
+pub use self::invocation::{Invocation, is_pty_wrapper, is_shell, may_stand_for_another};
 use self::occupants::Knowledge;
 pub use self::occupants::Occupants;
-pub use self::system::own_lineage;
+pub use self::system::{is_raw, own_lineage};
 pub use self::table::{Process, Table};
 use crate::error::Result;
 use crate::model::{Holder, Pane};
@@ -90,8 +90,7 @@ impl Processes {
         let table = reading.table.as_ref().map_err(Clone::clone)?;
         let mut found = {
             let agent_named = triage::agent_namer();
-            let knowledge =
-                Knowledge { agent_named: &agent_named, is_raw: &system::is_raw, own_pid: std::process::id() };
+            let knowledge = Knowledge { agent_named: &agent_named, is_raw: &is_raw, own_pid: std::process::id() };
             Vec::from_iter(panes.iter().map(|pane| Occupants::of(pane, table, &knowledge)))
         };
         self.remember(panes, &found);

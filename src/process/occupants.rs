@@ -26,7 +26,7 @@ pub struct Occupants {
     /// The job's directory, where the terminal does not know it and the system does.
     pub directory: Option<String>,
     /// The outermost processes of the job. It has changed once one of them has ended.
-    pub(super) roots: Vec<u32>,
+    pub roots: Vec<u32>,
 }
 
 /// What the table alone does not say.

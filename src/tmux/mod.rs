@@ -212,7 +212,9 @@ impl Backend for Tmux {
     fn inherited_pane(&self) -> Option<String> {
         let (Route::Local { socket }, inherited) = (self.transport.route(), inherited_socket()?) else { return None };
         let same = *socket == inherited || socket.canonicalize().ok()? == inherited.canonicalize().ok()?;
-        PaneNumber::parse(&crate::env("TMUX_PANE")?).filter(|_| same).map(|pane| self.id(pane))
+        // An editor that was started from a pane hands that pane's id on to terminals of its own.
+        let is_tmux = crate::env("TERM_PROGRAM").is_none_or(|program| program == "tmux");
+        PaneNumber::parse(&crate::env("TMUX_PANE")?).filter(|_| same && is_tmux).map(|pane| self.id(pane))
     }
 
     async fn version(&self) -> Result<String> {

@@ -110,6 +110,11 @@ pub struct Sign {
     pub is_own: bool,
 }
 
+/// Whether `name` is a coding agent's, or that of one of its processes.
+pub fn is_agent(name: &str) -> bool {
+    own_rules::rulebook().agents.iter().any(|agent| agent.name() == name || agent.runs_as(name))
+}
+
 /// Tells which coding agent runs under a process's name, by the rules as they are now.
 pub fn agent_namer() -> impl Fn(&str) -> Option<String> {
     let rulebook = own_rules::rulebook();

@@ -68,8 +68,11 @@ impl Server {
 
     /// The bare command, for callers that want to own the pipes.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env_clear().envs(&self.environment).current_dir(self.sandbox.root());
+        // A server in the terminal of the person running the tests would rightly disbelieve its environment.
+        let detach = std::fs::File::open("/dev/tty").is_ok().then_some(["perl", "-MPOSIX", "-e", "setsid; exec @ARGV"]);
+        let mut words = detach.into_iter().flatten().chain(self.command.iter().map(String::as_str));
+        let mut command = Command::new(words.next().expect("a program"));
+        command.args(words).env_clear().envs(&self.environment).current_dir(self.sandbox.root());
         command
     }
 

@@ -1,0 +1,172 @@
+//! Which panes of a survey a selector finds, and how closely.
+
+use super::Gate;
+use super::jobs::Processes;
+use super::selector::{Rule, Selector, real_paths};
+use super::survey::{Entry, Survey};
+use crate::triage;
+
+/// The fewest characters of a long id that name a pane.
+const MIN_PREFIX: usize = 4;
+
+/// How well a pane fits a selector, best first. A selector means the panes that fit it best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Direct,
+    /// By an id or address of what holds the pane.
+    Container,
+    /// By another name of the same thing, such as any process of its job.
+    Wider,
+    /// Too loose to pick a pane by, but enough to hide one.
+    Loose,
+}
+
+pub struct Matcher<'a> {
+    gate: &'a Gate,
+    survey: &'a Survey,
+    selector: &'a Selector,
+    /// Other spellings of the selector's text: a directory's real paths, or an agent's usual name.
+    synonyms: Vec<String>,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(gate: &'a Gate, survey: &'a Survey, selector: &'a Selector) -> Self {
+        let synonyms = match &selector.rule {
+            Rule::Directory(part) => real_paths(part),
+            Rule::Agent(name) => Vec::from_iter(triage::agent_namer()(name)),
+            _ => Vec::new(),
+        };
+        Self { gate, survey, selector, synonyms }
+    }
+
+    /// Those of `candidates` that the selector means.
+    pub fn best(&self, candidates: impl Iterator<Item = usize>) -> Vec<usize> {
+        let fits = Vec::from_iter(candidates.filter_map(|index| Some((index, self.fit(index)?))));
+        let best = fits.iter().map(|(_, fit)| *fit).min().filter(|fit| *fit < Fit::Loose);
+        fits.into_iter().filter(|(_, fit)| Some(*fit) == best).map(|(index, _)| index).collect()
+    }
+
+    /// The better of an entry's fit and its twin's.
+    pub fn fit(&self, index: usize) -> Option<Fit> {
+        self.survey.with_twin(index).filter_map(|index| self.fit_of(index)).min()
+    }
+
+    fn fit_of(&self, index: usize) -> Option<Fit> {
+        let (survey, entry) = (self.survey, &self.survey.entries[index]);
+        let pane = &entry.pane;
+        let tab_name = pane.place.as_ref().and_then(|place| place.tab_name.as_ref());
+        let is_me = survey.is(index, survey.me);
+        match &self.selector.rule {
+            Rule::Me => is_me.then_some(Fit::Direct),
+            Rule::Focused => (survey.focused == Some(index)).then_some(Fit::Direct),
+            Rule::Sibling => survey.me.filter(|&me| !is_me && survey.share_a_tab(me, index)).map(|_| Fit::Direct),
+            Rule::Others if pane.own_name.as_ref() == Some(&self.selector.text) => Some(Fit::Direct),
+            Rule::Others => (!is_me).then_some(Fit::Wider),
+            Rule::Title(part) => {
+                first([(Fit::Direct, contain([&pane.name], part)), (Fit::Wider, contain(tab_name, part))])
+            }
+            // A tab that has no name shows a pane's title.
+            Rule::Tab(part) => first([
+                (Fit::Direct, contain(tab_name, part)),
+                (Fit::Wider, tab_name.is_none() && contain([&pane.name], part)),
+            ]),
+            Rule::Job(part) => Self::by_job(entry, part),
+            Rule::Command(part) => self.by_command(entry, part),
+            Rule::Agent(name) => self.by_agent(entry, name),
+            Rule::Directory(part) => self.by_directory(entry, &part.to_lowercase()),
+            Rule::Word => self.by_word(entry),
+        }
+    }
+
+    fn by_job(Entry { pane, processes, .. }: &Entry, part: &str) -> Option<Fit> {
+        let in_job = pane.foreground.iter().flat_map(|job| job.names.iter().chain(&job.agent));
+        first([
+            (Fit::Direct, contain(&pane.job, part)),
+            (Fit::Wider, contain(in_job.chain(&pane.job_aliases), part)),
+            (Fit::Loose, contain(processes.all_names(), part)),
+        ])
+    }
+
+    fn by_command(&self, Entry { pane, processes, .. }: &Entry, part: &str) -> Option<Fit> {
+        // The command line that passed us this selector is no match for it.
+        let quoted = self.selector.text.to_lowercase();
+        let holds = |line: &String| line.to_lowercase().split(&quoted).any(|piece| piece.contains(part));
+        let is_named = pane.job.iter().chain(&pane.job_aliases).any(holds);
+        first([
+            (Fit::Direct, pane.foreground.iter().flat_map(|job| &job.command).any(holds)),
+            (Fit::Wider, pane.foreground.is_none() && is_named),
+            (Fit::Loose, is_named || processes.all_command_lines().iter().any(holds)),
+        ])
+    }
+
+    fn by_agent(&self, Entry { pane, processes, .. }: &Entry, name: &str) -> Option<Fit> {
+        let is_meant = |agent: &String| agent.eq_ignore_ascii_case(name) || self.synonyms.contains(agent);
+        let agent_named = triage::agent_namer();
+        let runs = |process: &String| agent_named(process).is_some_and(|agent| is_meant(&agent));
+        let is_named = pane.job.iter().chain(&pane.job_aliases).any(runs);
+        first([
+            (Fit::Direct, pane.foreground.as_ref().map_or(is_named, |job| job.agent.iter().any(is_meant))),
+            (Fit::Loose, is_named || processes.all_names().iter().any(runs)),
+        ])
+    }
+
+    fn by_directory(&self, Entry { pane, backend, .. }: &Entry, part: &str) -> Option<Fit> {
+        let spelt = |directory: &str| format!("{directory}/").to_lowercase();
+        let holds = |directory: &str| {
+            let directory = spelt(directory);
+            directory.contains(part) || self.synonyms.iter().any(|path| directory.starts_with(path))
+        };
+        let is_local = self.gate.backends[*backend].is_local();
+        let leads_there = |directory: &String| {
+            let real = || std::fs::canonicalize(directory).ok();
+            holds(directory) || is_local && real().is_some_and(|real| holds(&real.to_string_lossy()))
+        };
+        match &pane.working_directory {
+            Some(directory) if spelt(directory).contains(part) => Some(Fit::Direct),
+            Some(directory) if leads_there(directory) => Some(Fit::Wider),
+            Some(_) => pane.other_directories.iter().any(leads_there).then_some(Fit::Loose),
+            None => pane.other_directories.iter().any(leads_there).then_some(Fit::Wider),
+        }
+    }
+
+    fn by_word(&self, Entry { pane, backend, .. }: &Entry) -> Option<Fit> {
+        let (word, terminal) = (&self.selector.text, &self.gate.backends[*backend]);
+        let starts_id = || {
+            let start =
+                pane.id.get(..word.len()).filter(|_| terminal.traits().has_long_ids && word.len() >= MIN_PREFIX);
+            start.is_some_and(|start| start.eq_ignore_ascii_case(word))
+        };
+        let is_id = terminal.claim(word).map_or_else(starts_id, |id| id == pane.id);
+        let place = pane.place.as_ref();
+        let mut containers =
+            place.into_iter().flat_map(|place| [&place.tab_id, &place.window_id]).chain(&pane.addresses);
+        let names = place.into_iter().flat_map(|place| [&place.tab_name, &place.window_name]).flatten();
+        let loosely = word.trim_end_matches(':').to_lowercase();
+        first([
+            (Fit::Direct, is_id || pane.own_name.as_ref() == Some(word)),
+            (Fit::Container, containers.any(|container| container == word)),
+            (Fit::Wider, place.is_some_and(|place| place.tab_name.as_ref() == Some(word))),
+            (Fit::Loose, names.chain([&pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
+        ])
+    }
+}
+
+impl Processes {
+    fn all_names(&self) -> &[String] {
+        self.seen().map_or(&[], |occupants| &occupants.all_names)
+    }
+
+    fn all_command_lines(&self) -> &[String] {
+        self.seen().map_or(&[], |occupants| &occupants.all_command_lines)
+    }
+}
+
+/// The first fit that holds.
+fn first<const N: usize>(fits: [(Fit, bool); N]) -> Option<Fit> {
+    fits.into_iter().find_map(|(fit, holds)| holds.then_some(fit))
+}
+
+/// Whether any of `texts` contains `part`, which is in lower case.
+fn contain<'a>(texts: impl IntoIterator<Item = &'a String>, part: &str) -> bool {
+    texts.into_iter().any(|text| text.to_lowercase().contains(part))
+}

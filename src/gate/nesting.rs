@@ -1,0 +1,103 @@
+//! One terminal inside another: a tmux client in a pane, and the twins that iTerm2's `tmux -CC` integration makes.
+
+use super::Gate;
+use super::survey::{Entry, Survey};
+use crate::error::Error;
+use crate::model::{Role, TmuxClient};
+
+impl Gate {
+    /// Pairs the twins, and notes which pane each terminal with tmux in it shows. `clients` are by back end.
+    pub(super) fn untangle(&self, survey: &mut Survey, clients: &[(usize, TmuxClient)]) {
+        self.match_twins(&mut survey.entries, clients);
+        for (_, client) in clients.iter().filter(|(backend, client)| self.is_local(*backend) && !client.control_mode) {
+            let inner = survey.position(&client.pane);
+            let is_outer =
+                |entry: &&mut Entry| self.is_local(entry.backend) && entry.pane.tty.as_ref() == Some(&client.tty);
+            survey.entries.iter_mut().filter(is_outer).for_each(|outer| outer.displays = inner);
+        }
+        // The person who looks at a terminal with tmux in it is looking at a tmux pane.
+        survey.focused = survey.focused.map(|focused| survey.entries[focused].displays.unwrap_or(focused));
+    }
+
+    /// Pane numbers repeat across servers, so a twin's server must also show iTerm2's control client.
+    fn match_twins(&self, entries: &mut [Entry], clients: &[(usize, TmuxClient)]) {
+        for index in 0..entries.len() {
+            let Role::Mirror { pane, window } = entries[index].pane.role else { continue };
+            let is_gateway =
+                |tty: &str| entries.iter().any(|e| e.pane.role == Role::Gateway && e.pane.tty.as_deref() == Some(tty));
+            let is_twin = |other: &Entry| {
+                let Role::Tmux { pane: other_pane, window: other_window } = other.pane.role else { return false };
+                let mut controllers =
+                    clients.iter().filter(|(backend, client)| *backend == other.backend && client.control_mode);
+                // A remote client's tty means nothing here, so the size has to stand in for it.
+                let is_iterm2 = |client: &TmuxClient| match self.is_local(other.backend) {
+                    true => is_gateway(&client.tty),
+                    false => other.pane.size == entries[index].pane.size,
+                };
+                pane == other_pane
+                    && window.is_none_or(|window| window == other_window)
+                    && controllers.any(|(_, client)| is_iterm2(client))
+            };
+            let namesakes = entries.iter().filter(|other| other.pane.role == entries[index].pane.role).count();
+            let twins: Vec<usize> = (0..entries.len()).filter(|&other| is_twin(&entries[other])).collect();
+            if let ([twin], 1) = (&twins[..], namesakes) {
+                (entries[index].twin, entries[*twin].twin) = (Some(*twin), Some(index));
+            }
+        }
+    }
+
+    /// Whether an entry's twin is hidden, or may be: where twins cannot be paired, each that could be it counts, and so
+    /// does a terminal that failed to list its panes.
+    pub(super) fn may_have_hidden_twin(
+        &self,
+        survey: &Survey,
+        index: usize,
+        is_hidden: impl Fn(usize) -> bool,
+    ) -> bool {
+        let entry = &survey.entries[index];
+        let could_be_twin = |other: &usize| match (&entry.pane.role, &survey.entries[*other].pane.role) {
+            (Role::Mirror { pane: a, .. }, Role::Tmux { pane: b, .. })
+            | (Role::Tmux { pane: a, .. }, Role::Mirror { pane: b, .. }) => {
+                a == b && survey.entries[*other].twin.is_none()
+            }
+            _ => false,
+        };
+        let could_hold_twin = |(backend, error): &(usize, Error)| {
+            let failed = self.backends[*backend].traits();
+            let has_no_panes = failed.exits_with_last_pane && matches!(error, Error::NotRunning(_));
+            failed.is_multiplexer != self.backends[entry.backend].traits().is_multiplexer && !has_no_panes
+        };
+        match entry.twin {
+            Some(twin) => is_hidden(twin),
+            None if !entry.pane.exposure.mirrored => false,
+            None => {
+                survey.failures.iter().any(could_hold_twin)
+                    || (0..survey.entries.len()).filter(could_be_twin).any(is_hidden)
+            }
+        }
+    }
+}
+
+impl Survey {
+    /// An entry, and its twin if it has one.
+    pub fn with_twin(&self, index: usize) -> impl Iterator<Item = usize> + use<> {
+        std::iter::once(index).chain(self.entries[index].twin)
+    }
+
+    /// The entry under which a pane is listed. Of twins it is iTerm2's, which can show a badge and a colour.
+    pub fn listed_as(&self, index: usize) -> usize {
+        let entry = &self.entries[index];
+        entry.twin.filter(|_| matches!(entry.pane.role, Role::Tmux { .. })).unwrap_or(index)
+    }
+
+    /// Whether `other` is this entry or its twin.
+    pub fn is(&self, index: usize, other: Option<usize>) -> bool {
+        self.with_twin(index).any(|same| other == Some(same))
+    }
+
+    /// The entries whose text shows in this one, because a tmux client runs there.
+    pub fn displayed_in(&self, index: usize) -> impl Iterator<Item = usize> {
+        let tab_of = |inner: usize| (0..self.entries.len()).filter(move |&other| self.share_a_tab(inner, other));
+        self.entries[index].displays.into_iter().flat_map(tab_of)
+    }
+}

@@ -1,0 +1,122 @@
+//! From a `session_id` argument to the panes that it means.
+
+use super::matching::Matcher;
+use super::selector::{Rule, Selector};
+use super::survey::Survey;
+use super::{Gate, Handle};
+use crate::error::{Error, Result};
+use crate::model::{Depth, Pane};
+use crate::process::Freshness;
+use crate::text::budget;
+
+/// How many of an ambiguous selector's matches the error describes, and the most bytes for each fact.
+const MAX_DESCRIBED: usize = 20;
+const FACT_BYTES: usize = 120;
+
+impl Gate {
+    /// The one pane that a `session_id` argument means.
+    pub async fn resolve(&self, session_id: Option<&str>) -> Result<Handle<'_>> {
+        let selector: Selector = session_id.unwrap_or("me").parse()?;
+        if let Some(handle) = self.without_survey(&selector).await? {
+            return Ok(handle);
+        }
+        let survey = self.survey_for(std::slice::from_ref(&selector)).await?;
+        let found = self.meant_by(&selector, &survey)?;
+        if let [index] = found[..] {
+            return Ok(self.handle(&survey, index));
+        }
+        let fuller = if survey.depth < Some(Depth::Jobs) { self.survey(Depth::Jobs).await.ok() } else { None };
+        let panes = found.iter().map(|&index| {
+            let pane = &survey.entries[index].pane;
+            fuller.iter().flat_map(Survey::shown_panes).find(|fuller| fuller.id == pane.id).unwrap_or(pane)
+        });
+        Err(Error::Ambiguous { selector: selector.text, matches: describe(panes.collect()) })
+    }
+
+    /// Every pane that a selector matches, in display order. It is an error if there is none.
+    pub async fn resolve_all(&self, selector: &str) -> Result<Vec<Handle<'_>>> {
+        self.resolve_each(&[selector]).await
+    }
+
+    /// The panes of each selector in turn, each pane once, from one survey. Every selector must match.
+    pub async fn resolve_each(&self, selectors: &[impl AsRef<str> + Sync]) -> Result<Vec<Handle<'_>>> {
+        let selectors = selectors.iter().map(|text| text.as_ref().parse()).collect::<Result<Vec<Selector>>>()?;
+        if let [only] = &selectors[..]
+            && let Some(handle) = self.without_survey(only).await?
+        {
+            return Ok(vec![handle]);
+        }
+        let survey = self.survey_for(&selectors).await?;
+        let mut found: Vec<usize> = Vec::new();
+        for selector in &selectors {
+            for index in self.meant_by(selector, &survey)? {
+                if !survey.with_twin(index).any(|same| found.contains(&same)) {
+                    found.push(index);
+                }
+            }
+        }
+        Ok(found.into_iter().map(|index| self.handle(&survey, index)).collect())
+    }
+
+    /// The handle for `me` or a whole id, which checks its own scope when it is first used.
+    async fn without_survey(&self, selector: &Selector) -> Result<Option<Handle<'_>>> {
+        let (claimed, missing) = match selector.rule {
+            Rule::Me => {
+                let me = self.find_me(None).await?;
+                (Some(self.claim(&me.id).ok_or_else(|| me.missing.clone())?), me.missing)
+            }
+            Rule::Word => (self.claim(&selector.text), Error::NotFound(selector.text.clone())),
+            _ => return Ok(None),
+        };
+        Ok(claimed.map(|(backend, id)| Handle::new(self, backend, id, missing)))
+    }
+
+    async fn survey_for(&self, selectors: &[Selector]) -> Result<Survey> {
+        let depth = selectors.iter().map(Selector::depth).max().unwrap_or(Depth::Names);
+        let mut survey = self.survey_with(depth, Freshness::Now).await?;
+        if selectors.iter().any(Selector::depends_on_me) {
+            self.locate_me(&mut survey).await;
+        }
+        Ok(survey)
+    }
+
+    /// The entries in scope that a selector means, of which there is at least one.
+    fn meant_by(&self, selector: &Selector, survey: &Survey) -> Result<Vec<usize>> {
+        // A caller that is in no pane has every pane for `others`.
+        let needs_me = selector.depends_on_me() && (selector.rule != Rule::Others || survey.me_is_in_doubt);
+        if let Some(error) = survey.why_no_me.as_ref().filter(|_| needs_me) {
+            return Err(error.clone());
+        }
+        // A twin's id means that twin, which has cursors of its own.
+        let by_id = self.claim(&selector.text).and_then(|(_, id)| survey.position(&id));
+        let found = match by_id.filter(|&index| survey.entries[index].in_scope) {
+            Some(index) => vec![index],
+            None => Matcher::new(self, survey, selector).best(survey.shown()),
+        };
+        match survey.failures.first() {
+            _ if !found.is_empty() => Ok(found),
+            Some((_, failure)) if selector.rule == Rule::Word => Err(Error::Refused(format!(
+                "session_id {selector} not found among the panes that could be listed. {failure}"
+            ))),
+            _ => Err(Error::NotFound(selector.text.clone())),
+        }
+    }
+}
+
+/// Names redacted panes for a caller that must choose between them.
+pub(super) fn describe(panes: Vec<&Pane>) -> String {
+    let describe = |pane: &&Pane| {
+        let command = pane.foreground.as_ref().and_then(|job| job.command.as_ref());
+        let facts = [
+            ("tab", pane.place.as_ref().map(|place| place.tab_name.as_ref().unwrap_or(&place.tab_id))),
+            ("running", command.or(pane.job.as_ref())),
+            ("in", pane.working_directory.as_ref()),
+        ];
+        let known =
+            facts.into_iter().filter_map(|(what, fact)| Some(format!(", {what} {}", budget::cut(fact?, FACT_BYTES))));
+        format!("{} ({}){}", pane.id, budget::cut(&pane.name, FACT_BYTES), String::from_iter(known))
+    };
+    let rest = panes.len().saturating_sub(MAX_DESCRIBED);
+    let rest = (rest > 0).then(|| format!("and {rest} more, which list_sessions shows"));
+    Vec::from_iter(panes.iter().take(MAX_DESCRIBED).map(describe).chain(rest)).join("; ")
+}

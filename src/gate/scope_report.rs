@@ -1,0 +1,105 @@
+//! Telling the person what `--only` and `--hide` do, so that a mistyped one does not pass for a guard.
+
+use super::Gate;
+use super::selector::{Rule, Selector};
+use super::survey::Survey;
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::model::Depth;
+use crate::process::Freshness;
+use crate::{locked, triage};
+
+/// What one `--only` or `--hide` does now.
+pub struct GuardReport {
+    /// The flag with its selector, such as `--hide job:vault`.
+    pub flag: String,
+    /// The ids of the panes that it matches.
+    pub matches: Vec<String>,
+    /// The ids of the panes that it hides because a fact that it needs cannot be learnt.
+    pub unchecked: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Flag {
+    Only,
+    Hide,
+}
+
+#[derive(Clone, Copy)]
+struct Guard<'a>(Flag, &'a Selector);
+
+impl Guard<'_> {
+    fn name(self) -> String {
+        format!("{} {}", if self.0 == Flag::Only { "--only" } else { "--hide" }, self.1)
+    }
+}
+
+impl Gate {
+    /// Refuses a selector that can never match. It asks no terminal.
+    pub fn check_guards(&self) -> std::result::Result<(), String> {
+        let problem = |Guard(_, selector): Guard| match &selector.rule {
+            _ if selector.text.contains(char::is_control) => Some("give one selector to each flag, on one line"),
+            Rule::Agent(name) if !triage::is_agent(name) => Some("no agent has that name. Try job: or cmd:"),
+            Rule::Word if selector.looks_like_pane_id() && self.claim(&selector.text).is_none() => {
+                Some("no terminal in use has such ids. Check --backend, --tmux-socket and --tmux-ssh")
+            }
+            _ => None,
+        };
+        let refusal = |guard: Guard| Some(format!("{} can never match: {}.", guard.name(), problem(guard)?));
+        self.guards().find_map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// What each `--only` and `--hide` matches now, for `doctor`.
+    pub async fn report_guards(&self) -> Result<Vec<GuardReport>> {
+        let survey = self.survey_for_scope(Depth::Names, Freshness::Now, |_| true).await?;
+        Ok(self.guards().map(|guard| self.report(guard, &survey)).collect())
+    }
+
+    /// Gives the warnings before any call comes, if the local multiplexers seem to hold all the panes. Asking them
+    /// shows no dialog and opens no connection to another machine.
+    pub async fn warn_early(&self) {
+        let is_harmless = |backend: &dyn Backend| backend.is_local() && backend.traits().is_multiplexer;
+        let is_in_use = |backend: &dyn Backend| !backend.is_local() || backend.inherited_pane().is_some();
+        if self.scope.has_selectors()
+            && self.backends.iter().all(|backend| is_harmless(&**backend) || !is_in_use(&**backend))
+            && let Ok(survey) = self.survey_of(self.scope.depth(), Freshness::Now, is_harmless).await
+        {
+            self.warn(self.guards().filter(|guard| !guard.1.depends_on_me()), &survey);
+        }
+    }
+
+    /// Warns of each selector that matches nothing in the first survey that it meets.
+    pub(super) fn warn_of_idle_selectors(&self, survey: &Survey) {
+        self.warn(self.guards(), survey);
+    }
+
+    fn warn<'a>(&self, guards: impl Iterator<Item = Guard<'a>>, survey: &Survey) {
+        let unaccounted = guards.filter(|guard| locked(&self.scope.accounted_for).insert(guard.name()));
+        for GuardReport { flag, matches, unchecked } in unaccounted.map(|guard| self.report(guard, survey)) {
+            if matches.is_empty() {
+                let terminals = Vec::from_iter(survey.answered.iter().map(|&backend| self.backends[backend].name()));
+                tracing::warn!("{flag} matches no pane now, in {}.", terminals.join(" or "));
+            }
+            if !unchecked.is_empty() {
+                tracing::warn!("{flag} hides {}, which it cannot check.", unchecked.join(", "));
+            }
+        }
+    }
+
+    fn guards(&self) -> impl Iterator<Item = Guard<'_>> {
+        let only = self.scope.only.iter().map(|selector| Guard(Flag::Only, selector));
+        only.chain(self.scope.hide.iter().map(|selector| Guard(Flag::Hide, selector)))
+    }
+
+    fn report(&self, guard @ Guard(flag, selector): Guard, survey: &Survey) -> GuardReport {
+        let matched = match flag {
+            Flag::Only => self.allowed_by(selector, survey),
+            Flag::Hide => self.hidden_by(selector, survey),
+        };
+        let (matches, mut unchecked): (Vec<_>, Vec<_>) = survey.distinct().partition(|index| matched.contains(index));
+        unchecked.retain(|&index| flag == Flag::Hide && self.cannot_be_checked(selector, survey, index));
+        let ids =
+            |indices: Vec<usize>| indices.into_iter().map(|index| survey.entries[index].pane.id.clone()).collect();
+        GuardReport { flag: guard.name(), matches: ids(matches), unchecked: ids(unchecked) }
+    }
+}
