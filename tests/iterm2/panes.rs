@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::iterm2::Place;
-use crate::support::{assert_has, assert_keys, listed, listed_ids};
+use crate::support::{assert_has, assert_keys, eventually, listed, listed_ids};
 use crate::{BINARY, start};
 
 #[test]
@@ -43,6 +43,49 @@ fn ids_and_selectors_name_one_pane() {
     let ambiguous = info("sibling").unwrap_err();
     assert_has(&ambiguous, &other.id);
     assert_has(&ambiguous, &third.id);
+}
+
+#[test]
+fn a_tab_is_named_by_its_name_or_its_id() {
+    let (_iterm2, me, client) = start();
+    let (logs, unnamed) = (me.new_tab(), me.new_tab());
+    logs.name_tab("Logs");
+    unnamed.rename("tests");
+    let tab_id = client.call("list_sessions", json!({}))["windows"][0]["tabs"][1]["tab_id"].take();
+    let found = |id: &str| client.call("get_session_info", json!({"session_id": id}))["session_id"].take();
+    assert_eq!(["Logs", "tab:log", "title:log", tab_id.as_str().unwrap()].map(found), [&logs.id; 4].map(|id| json!(id)));
+    assert_eq!(found("tab:test"), unnamed.id);
+    logs.split().set_variable("path", "/var/log");
+    assert_has(client.error("get_session_info", json!({"session_id": "Logs"})), "tab Logs, running bash, in /var/log");
+}
+
+#[test]
+fn an_editor_that_inherited_the_id_is_not_that_pane() {
+    let (iterm2, me, _) = start();
+    let (_pty, own_terminal) = pty_process::blocking::open().unwrap();
+    let server = iterm2.server(BINARY, &me);
+    for editor in [server.start_on(own_terminal), server.env("TERM_PROGRAM", "vscode").start()] {
+        assert_has(editor.error("set_title", json!({"title": "x"})), "No current session");
+    }
+}
+
+#[test]
+fn under_a_shared_daemon_me_is_the_pane_that_shows_the_call() {
+    let (_iterm2, first, client) = start();
+    let second = first.new_tab();
+    let _agents = [&first, &second].map(|pane| {
+        let agent = pane.spawn("bash", &["-c", "exec -a codex sleep 600"]);
+        eventually("the agent starts", || pane.variable("processTitle") == "codex");
+        pane.rename("⠹ project");
+        agent
+    });
+    let call = json!({"name": "get_session_info", "arguments": {}, "_meta": {"threadId": "second"}});
+    let error = client.request("tools/call", call.clone()).unwrap()["content"].to_string();
+    for part in ["No current session", &first.id, &second.id] {
+        assert_has(&error, part);
+    }
+    second.print("  ▸ Calling iterm2.get_session_info\n");
+    assert_eq!(client.request("tools/call", call).unwrap()["structuredContent"]["session_id"], second.id);
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use crate::support::calls::{self, token};
-use crate::support::{Sandbox, assert_has, assert_lacks, listed_ids, numbered};
-use crate::{start, start_with};
+use crate::support::{Sandbox, assert_has, assert_lacks, listed_ids, numbered, string};
+use crate::{BINARY, start, start_with};
 
 #[test]
 fn a_wrapped_secret_leaves_through_no_tool_and_matches_no_pattern() {
@@ -96,6 +96,43 @@ fn only_and_hide_set_the_scope_and_hiding_sticks() {
         vault.set_variable("jobName", job);
         assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&me.id, &inside.id]);
     }
+}
+
+#[test]
+fn hide_takes_names_listed_ids_and_either_spelling_of_a_linked_directory() {
+    let (iterm2, me, client) = start();
+    let (real, link) = (iterm2.home.directory("real"), iterm2.home.path("link"));
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    let pane = iterm2.window();
+    pane.name_tab("Secrets");
+    pane.name_window("private");
+    let window = client.call("list_sessions", json!({}))["windows"][1].take();
+    let ids = [string(&window, "window_id"), string(&window["tabs"][0], "tab_id")];
+    let by_name = ["secrets", "private", "title:secrets", "cwd:~/link"].into_iter().chain(ids).map(|name| (name, &real));
+    for (selector, directory) in by_name.chain([("cwd:~/real", &link)]) {
+        pane.set_variable("path", directory.as_str());
+        let client = iterm2.server(BINARY, &me).args(&["--hide", selector]).start();
+        assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&me.id], "{selector}");
+    }
+}
+
+#[test]
+fn a_pane_is_hidden_for_as_long_as_its_directory_is_unknown() {
+    let (_iterm2, me, client) = start_with(&["--hide", "cwd:vault"]);
+    let pane = me.new_tab();
+    pane.set_variable("path", Value::Null);
+    assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&me.id]);
+    pane.set_variable("path", "/work");
+    assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), [&me.id, &pane.id]);
+}
+
+#[test]
+fn checking_the_guards_asks_iterm2_nothing_before_a_call() {
+    let (iterm2, _me, client) = start_with(&["--hide", "nothing"]);
+    client.tools();
+    assert_eq!(iterm2.handshakes(), [0; 0]);
+    client.call("list_sessions", json!({}));
+    assert_has(client.close().1, "--hide nothing matches no pane now, in iTerm2");
 }
 
 #[test]

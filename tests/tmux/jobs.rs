@@ -1,1 +1,108 @@
+//! Who runs in a pane, from real processes and the real `ps`.
 
+use serde_json::{Value, json};
+
+use crate::support::sandbox::{find_program, search_path};
+use crate::support::{Client, Tmux, assert_keys, assert_lacks, calls, eventually, listed};
+use crate::{BINARY, start};
+
+fn info(client: &Client, selector: &str) -> Value {
+    client.call("get_session_info", json!({"session_id": selector}))
+}
+
+#[track_caller]
+fn await_command(client: &Client, pane: &str, command: Value) {
+    eventually(&format!("the command is {command}"), || info(client, pane)["command"] == command);
+}
+
+#[test]
+fn the_command_is_what_the_person_typed() {
+    let (tmux, client) = start();
+    let tool = tmux.sandbox.script("bin/serve", "#!/usr/bin/env perl\nsleep 600;\n");
+    let pane = tmux.bash();
+    tmux.execute(&pane, &format!("PATH={}:$PATH", tmux.sandbox.path("bin")));
+    for (typed, command) in [
+        ("sleep 600 | cat -u", "sleep 600 | cat -u"),
+        ("env A=1 serve --port 80", "serve --port 80"),
+        ("sh -c 'cd / && sleep 600; true'", "cd / && sleep 600; true"),
+        ("(sleep 601; true)", "sleep 601"),
+        (&format!("{tool} é 日本"), "serve é 日本"),
+    ] {
+        tmux.enter(&pane, typed);
+        await_command(&client, &pane, json!(command));
+        tmux.run(&["send-keys", "-t", &pane, "C-c"]);
+        await_command(&client, &pane, Value::Null);
+        tmux.await_prompt(&pane);
+    }
+}
+
+#[test]
+fn a_script_is_told_from_the_shell_that_has_the_same_name() {
+    let (tmux, client) = start();
+    tmux.sandbox.write("ask.sh", "read -r answer\n");
+    let pane = tmux.bash();
+    assert_eq!(info(&client, &pane)["command"], Value::Null);
+    tmux.enter(&pane, "bash ask.sh");
+    await_command(&client, &pane, json!("bash ask.sh"));
+    tmux.execute(&pane, "yes");
+    assert_keys(&info(&client, &pane), json!({"job": "bash", "command": null}));
+}
+
+#[test]
+fn a_job_and_its_directory_are_found_behind_a_pty_wrapper() {
+    let (tmux, client) = start();
+    let directory = tmux.sandbox.directory("inner");
+    tmux.sandbox.script("shell", "#!/bin/sh\nPS1='$ ' exec bash --norc\n");
+    let pane = tmux.shell(&format!("SHELL={} exec script -q /dev/null", tmux.sandbox.path("shell")));
+    await_command(&client, &pane, Value::Null);
+    tmux.enter(&pane, "cd inner; sleep 600");
+    await_command(&client, &pane, json!("sleep 600"));
+    for selector in ["job:sleep", "cmd:SLEEP 6", "cwd:inner"] {
+        assert_keys(&info(&client, selector), json!({"session_id": pane, "job": "script", "working_directory": directory}));
+    }
+}
+
+#[test]
+fn an_agent_is_named_through_its_interpreter_and_not_by_a_file() {
+    let (tmux, client) = start();
+    let agent = tmux.window(&tmux.sandbox.script("bin/gemini", "#!/usr/bin/env perl\nsystem 'sleep', 600;\n"));
+    let reader = tmux.window("touch claude; exec tail -f claude");
+    await_command(&client, &agent, json!("gemini"));
+    await_command(&client, &reader, json!("tail -f claude"));
+    let listing = client.call("list_sessions", json!({"detail": true}));
+    assert_eq!(Vec::from_iter(listed(&listing).iter().map(|pane| pane["agent"].as_str())), [None, Some("gemini"), None]);
+    for selector in ["agent:Gemini", "job:gemini"] {
+        assert_eq!(info(&client, selector)["session_id"], agent);
+    }
+    client.error("get_session_info", json!({"session_id": "agent:claude"}));
+}
+
+#[test]
+fn a_listing_runs_ps_once_and_a_plain_one_not_at_all() {
+    let tmux = Tmux::default();
+    (0..5).for_each(|_| drop(tmux.window("exec sleep 600")));
+    let counting = format!("#!/bin/sh\necho >> {}\nexec {} \"$@\"\n", tmux.sandbox.path("runs"), find_program("ps"));
+    tmux.sandbox.script("bin/ps", &counting);
+    let client = tmux.server(BINARY).env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path())).start();
+    let runs = || tmux.sandbox.read("runs").len();
+    // Finding `me` may run it too, once.
+    client.call("get_screen_contents", json!({}));
+    let before = runs();
+    client.call("list_sessions", json!({}));
+    assert_eq!(runs(), before);
+    client.call("list_sessions", json!({"detail": true}));
+    assert_eq!(runs(), before + 1);
+}
+
+#[test]
+fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
+    let (tmux, client) = start();
+    let padding = "x".repeat(970);
+    let pane = tmux.window(&format!("exec perl -e 'sleep 600' {padding} {} {padding}", calls::token()));
+    eventually("perl starts", || tmux.format(&pane, "#{pane_current_command}") == "perl");
+    tmux.print(&pane, &format!("\x1b]2;{}\x07", "T".repeat(200_000)));
+    let info = info(&client, "cmd:sleep 600");
+    assert_lacks(info.to_string(), "ghp_");
+    assert!(info["command"].as_str().unwrap().len() <= 1024 && info["name"].as_str().unwrap().len() <= 256, "{info}");
+    client.error("get_session_info", json!({"session_id": "cmd:ghp_Z"}));
+}

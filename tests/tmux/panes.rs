@@ -1,9 +1,9 @@
 //! The listing, and which pane a call means.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::tmux::SILENT;
-use crate::support::{Iterm2, Server, Tmux, assert_has, assert_keys, eventually, listed, listed_ids};
+use crate::support::{Client, Iterm2, Server, Tmux, assert_has, assert_keys, assert_lacks, eventually, listed, listed_ids};
 use crate::{BINARY, start};
 
 #[test]
@@ -30,9 +30,100 @@ fn ids_and_selectors_name_one_pane() {
     for id in [&other, "sibling", "focused", "job:SLEEP", "cwd:/web", "title:dev s"] {
         assert_eq!(info(id).unwrap()["session_id"], other, "{id}");
     }
-    for id in ["%999", "main:0", "%0 ; kill-server"] {
+    for id in ["%999", "main:9", "%0 ; kill-server"] {
         assert_has(info(id).unwrap_err(), &format!("session_id {id} not found"));
     }
+}
+
+#[test]
+fn a_window_is_named_as_tmux_names_it() {
+    let (tmux, client) = start();
+    let [dev, devops] = ["dev", "devops"].map(|name| {
+        let pane = tmux.window(SILENT);
+        tmux.run(&["rename-window", "-t", &pane, name]);
+        pane
+    });
+    let alone = tmux.run(&["new-session", "-dP", "-F", "#{pane_id}", "-s", "work", SILENT]);
+    let found = |id: &str| client.try_call("get_session_info", json!({"session_id": id})).map(|mut it| it["session_id"].take());
+    for id in ["dev", "@1", "main:1", "main:1.0", "main:dev"] {
+        assert_eq!(found(id), Ok(json!(dev)), "{id}");
+    }
+    assert_eq!(["tab:OPS", "title:ops", "$1", "work:0"].map(found), [&devops, &devops, &alone, &alone].map(|id| Ok(json!(id))));
+    assert_has(found("devo").unwrap_err(), "not found");
+    tmux.run(&["select-pane", "-t", &alone, "-T", "devops notes"]);
+    assert_eq!(found("title:ops"), Ok(json!(alone)), "a title comes before a tab's name");
+}
+
+#[test]
+fn an_ambiguous_selector_describes_each_candidate() {
+    let (tmux, client) = start();
+    let panes = ["api", "web"].map(|name| {
+        let pane = tmux.window(&format!("cd {} && exec perl -e 'sleep 600' {name}", tmux.sandbox.directory(name)));
+        tmux.run(&["rename-window", "-t", &pane, &format!("dev-{name}")]);
+        eventually("the job starts", || tmux.format(&pane, "#{pane_current_command}") == "perl");
+        (pane, name)
+    });
+    let error = client.error("get_session_info", json!({"session_id": "tab:dev"}));
+    for (pane, name) in panes {
+        assert_has(&error, &format!("{pane} ("));
+        assert_has(&error, &format!("tab dev-{name}, running perl -e sleep 600 {name}, in {}", tmux.sandbox.path(name)));
+    }
+}
+
+#[test]
+fn an_editor_that_inherited_the_variables_is_not_that_pane() {
+    let tmux = Tmux::default();
+    let (_pty, own_terminal) = pty_process::blocking::open().unwrap();
+    let server = || tmux.server(BINARY);
+    let editors =
+        [server().env("TERM_PROGRAM", "vscode").start(), server().env("VSCODE_PID", "1").start(), server().start_on(own_terminal)];
+    for editor in editors {
+        assert_has(editor.error("set_title", json!({"title": "x"})), "No current session");
+    }
+}
+
+#[test]
+fn me_is_found_through_a_pty_wrapper() {
+    let tmux = Tmux::default();
+    let call = format!("#!/bin/sh\n'{BINARY}' --backend tmux call get_session_info > info 2>&1\n{SILENT}\n");
+    let pane = tmux.window(&format!("SHELL={} TMUX_PANE=%0 exec script -q /dev/null", tmux.sandbox.script("shell", &call)));
+    eventually("the call ends", || tmux.sandbox.read("info").ends_with('\n'));
+    let info = serde_json::from_str(&tmux.sandbox.read("info")).expect("a result");
+    assert_keys(&info, json!({"session_id": pane, "me_determined_by": "tty"}));
+}
+
+/// The pane that is `me` for one of the conversations that share the server, or the error.
+fn own_pane(client: &Client, thread: &str) -> Result<Value, String> {
+    let call = json!({"name": "get_session_info", "arguments": {}, "_meta": {"threadId": thread}});
+    let mut result = client.request("tools/call", call).unwrap();
+    match result["isError"] == true {
+        true => Err(result["content"].to_string()),
+        false => Ok(result["structuredContent"]["session_id"].take()),
+    }
+}
+
+#[test]
+fn under_a_shared_daemon_each_caller_has_its_own_pane_or_an_error() {
+    let (tmux, client) = start();
+    let codex = tmux.sandbox.script("bin/codex", "#!/usr/bin/env perl\n$| = 1; print 'ready'; sleep 600;\n");
+    let [first, second, hidden] = [(); 3].map(|()| tmux.window(&codex));
+    tmux.run(&["set-option", "-p", "-t", &hidden, "@mcp_hidden", "1"]);
+    for pane in [&first, &second, &hidden] {
+        eventually("the agent starts", || tmux.screen(pane) == "ready");
+        tmux.print(pane, "\x1b]2;⠹ project\x07\n");
+    }
+    let error = own_pane(&client, "one").unwrap_err();
+    for part in ["No current session", &first, &second] {
+        assert_has(&error, part);
+    }
+    assert_lacks(&error, &hidden);
+
+    tmux.print(&first, "  ▸ Calling iterm2.wait_for\n");
+    tmux.print(&second, "  ▸ Calling iterm2.get_session_info\n");
+    assert_eq!(own_pane(&client, "two"), Ok(json!(second)));
+    tmux.print(&second, "\x1b[A\x1b[K");
+    tmux.print(&first, "  ▸ Calling iterm2.get_session_info\n");
+    assert_eq!([own_pane(&client, "one"), own_pane(&client, "two")], [Ok(json!(first)), Ok(json!(second))]);
 }
 
 #[test]
@@ -98,4 +189,10 @@ fn control_mode_twins_are_listed_once_and_hidden_together() {
     twin.set_variable("user.mcp_hidden", 0);
     tmux.run(&["set-option", "-p", "-t", "%0", "@mcp_hidden", "1"]);
     both_are_hidden();
+
+    tmux.run(&["set-option", "-pu", "-t", "%0", "@mcp_hidden"]);
+    twin.set_variable("user.mcp_hidden", 1);
+    iterm2.refuse_handshakes(Some(500));
+    iterm2.drop_connections();
+    assert_has(client.error("get_screen_contents", json!({"session_id": "%0"})), "not found");
 }

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use crate::support::calls::{self, token};
+use crate::support::sandbox::search_path;
 use crate::support::tmux::SILENT;
-use crate::support::{Follower, Tmux, assert_has, assert_lacks, listed_ids};
+use crate::support::{Follower, Iterm2, Server, Tmux, assert_has, assert_lacks, eventually, listed_ids};
 use crate::{BINARY, start};
 
 #[test]
@@ -64,4 +65,79 @@ fn a_secret_stays_redacted_where_tmux_does_not_know_that_its_line_wraps() {
     tmux.print(&pane, &format!("{first}\n{second} stays\n"));
     let text = client.text("get_screen_contents", json!({"session_id": pane}));
     assert!(!text.contains(&second[..8]) && !text.contains("ghp_") && text.ends_with("] stays"), "{text}");
+}
+
+/// The panes that a new server lists under `--hide selector`.
+fn shown_despite(server: &Server, selector: &str) -> Vec<String> {
+    let finished = server.run(&["--hide", selector, "call", "list_sessions"]);
+    let listing = serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:?}"));
+    listed_ids(&listing).into_iter().map(String::from).collect()
+}
+
+#[test]
+fn hide_takes_every_name_that_a_pane_has() {
+    let tmux = Tmux::default();
+    let (real, link) = (tmux.sandbox.directory("real"), tmux.sandbox.path("link"));
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    tmux.sandbox.script("vault", "#!/bin/sh\nperl -e '$| = 1; print q(open); sleep 600'; true\n");
+    tmux.run(&["new-session", "-d", "-s", "private", "-n", "Secrets", &format!("cd {link}; ../vault login; true")]);
+    eventually("the job starts", || tmux.screen("%1") == "open");
+    let server = tmux.server(BINARY).env("HOME", tmux.sandbox.path(""));
+    let names = ["secrets", "title:secr", "tab:secr", "private", "private:0", "@1", "$1"];
+    for selector in names.into_iter().chain(["cwd:~/link", "cwd:$HOME/link/", "job:vault", "job:perl", "cmd:sleep 600"]) {
+        assert_eq!(shown_despite(&server, selector), ["%0"], "{selector}");
+    }
+}
+
+#[test]
+fn hide_sees_behind_a_wrapper_and_into_the_background() {
+    let tmux = Tmux::default();
+    tmux.sandbox.directory("vault");
+    tmux.sandbox.script("shell", "#!/bin/sh\nPS1='$ ' exec bash --norc\n");
+    let pane = tmux.shell(&format!("SHELL={} exec script -q /dev/null", tmux.sandbox.path("shell")));
+    let server = tmux.server(BINARY);
+    assert_eq!(shown_despite(&server, "cwd:vault"), ["%0", &pane]);
+    tmux.enter(&pane, "cd vault; perl -e 'print qq(\\nup\\n); close STDOUT; sleep 600' &");
+    eventually("the job starts", || tmux.screen(&pane).contains("\nup"));
+    assert_eq!(["cwd:vault", "job:perl"].map(|selector| shown_despite(&server, selector)), [["%0"]; 2]);
+}
+
+#[test]
+fn hide_takes_a_pane_that_it_cannot_check() {
+    let tmux = Tmux::default();
+    tmux.run(&["set-option", "-g", "remain-on-exit", "on"]);
+    let dead = tmux.window(&format!("cd {}", tmux.sandbox.directory("vault")));
+    eventually("the pane dies", || tmux.format(&dead, "#{pane_dead}") == "1");
+    let server = tmux.server(BINARY);
+    assert_eq!(shown_despite(&server, "cwd:vault"), ["%0"]);
+    assert_eq!(shown_despite(&server, "job:other"), ["%0", &dead]);
+
+    tmux.sandbox.script("bin/ps", "#!/bin/sh\nexit 1\n");
+    let without_ps = server.env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path()));
+    assert_eq!(shown_despite(&without_ps, "job:other"), [dead.as_str()]);
+    assert_eq!(shown_despite(&without_ps, "title:other"), ["%0", &dead]);
+}
+
+#[test]
+fn hide_takes_the_terminal_that_displays_the_pane() {
+    let (tmux, iterm2) = (Tmux::default(), Iterm2::default());
+    let (me, person) = (iterm2.window(), tmux.attach(&[]));
+    me.new_tab().set_variable("tty", person.tty.as_str());
+    assert_eq!(shown_despite(&iterm2.server(BINARY, &me).args(&["--tmux-socket", &tmux.socket]), "%0"), [me.id]);
+}
+
+#[test]
+fn a_guard_that_guards_nothing_is_refused_or_warned_of() {
+    let tmux = Tmux::default();
+    let server = tmux.server(BINARY).args(&["--backend", "tmux"]);
+    for selector in ["elsewhere:%1", "agent:clod", "0A1B2C3D-0000-4000-8000-000000000000"] {
+        let finished = server.run(&["--hide", selector, "call", "list_sessions"]);
+        assert!(finished.code != Some(0) && finished.stdout.is_empty(), "{finished:?}");
+        assert_has(finished.stderr, &format!("--hide {selector} can never match"));
+    }
+    let client = server.args(&["--hide", "name:secrets", "--only", "@0"]).start();
+    (0..2).for_each(|_| drop(client.call("list_sessions", json!({}))));
+    let stderr = client.close().1;
+    assert_eq!(stderr.matches("--hide name:secrets matches no pane").count(), 1, "{stderr}");
+    assert_lacks(stderr, "--only");
 }
