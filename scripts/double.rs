@@ -21,6 +21,10 @@ fn main() -> ExitCode {
     let me = iterm2.window();
     me.print("Hello from the iTerm2 double.\nThe first word above is selected.\n");
     me.select((0, 0), (0, 5));
+    // A server that has a terminal believes its tty, and not its environment.
+    if let Ok(tty) = rustix::termios::ttyname(std::io::stdin(), Vec::new()) {
+        me.set_variable("tty", tty.to_str().ok());
+    }
     let shell = me.split().bash();
     shell.execute("echo 'Compiling demo v0.1.0'");
     shell.execute("sh -c 'echo \"error: the build failed\"; exit 101'");

@@ -34,7 +34,7 @@ struct Cli {
     #[arg(long, global = true)]
     read_only: bool,
 
-    /// Show only panes that match an id, me, sibling, focused, job:TEXT, cwd:TEXT or title:TEXT; repeatable
+    /// Show only panes that match an id, a tab's name, me, sibling, or job:, cmd:, agent:, cwd:, tab: or title: and a text; repeatable
     #[arg(long, value_name = "SELECTOR", global = true)]
     only: Vec<Selector>,
 
@@ -142,11 +142,16 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
         backends.extend(Tmux::for_servers(&servers).into_iter().map(|tmux| Box::new(tmux) as Box<dyn Backend>));
     }
     let gate = Gate::new(backends, Scope::new(cli.only, cli.hide), !cli.no_redact);
+    gate.check_guards()?;
     let mut tools = tools::all();
     tools.retain(|tool| !cli.read_only || tool.access == Access::Read);
     let toolbox = Toolbox::new(gate, tools, cli.common.audit_log()?);
     match cli.command {
-        None => mcp::serve(&tools::IDENTITY, toolbox).await,
+        None => {
+            let shared = toolbox.clone();
+            tokio::spawn(async move { shared.gate.warn_early().await });
+            mcp::serve(&tools::IDENTITY, toolbox).await;
+        }
         Some(Command::Doctor) => return Ok(doctor::run(&toolbox.gate).await),
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}

@@ -97,7 +97,7 @@ impl Survey {
 
     /// The entries whose text shows in this one, because a tmux client runs there.
     pub fn displayed_in(&self, index: usize) -> impl Iterator<Item = usize> {
-        let tab_of = |inner: usize| (0..self.entries.len()).filter(move |&other| self.share_a_tab(inner, other));
+        let tab_of = move |inner: usize| (0..self.entries.len()).filter(move |&other| self.share_a_tab(inner, other));
         self.entries[index].displays.into_iter().flat_map(tab_of)
     }
 }

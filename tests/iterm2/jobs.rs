@@ -18,7 +18,10 @@ fn a_job_is_known_by_what_was_started_and_not_by_its_deepest_helper() {
         shell.enter(&(shell.home.script("bin/claude", "#!/usr/bin/env perl\nsystem 'sleep', 600;\n") + " --resume"));
         eventually("the helper starts", || pane.variable("jobName") == "sleep");
         for selector in ["job:claude", "job:perl", "agent:claude", "cmd:--resume"] {
-            assert_keys(&info(selector), json!({"session_id": pane.id, "command": "claude --resume", "agent": "claude"}));
+            assert_keys(
+                &info(selector),
+                json!({"session_id": pane.id, "command": "claude --resume", "agent": "claude"}),
+            );
         }
         let listing = client.call("list_sessions", json!({"detail": true}));
         assert_keys(listed(&listing)[1], json!({"job": "sleep", "command": "claude --resume", "agent": "claude"}));

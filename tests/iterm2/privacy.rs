@@ -108,7 +108,8 @@ fn hide_takes_names_listed_ids_and_either_spelling_of_a_linked_directory() {
     pane.name_window("private");
     let window = client.call("list_sessions", json!({}))["windows"][1].take();
     let ids = [string(&window, "window_id"), string(&window["tabs"][0], "tab_id")];
-    let by_name = ["secrets", "private", "title:secrets", "cwd:~/link"].into_iter().chain(ids).map(|name| (name, &real));
+    let by_name =
+        ["secrets", "private", "title:secrets", "cwd:~/link"].into_iter().chain(ids).map(|name| (name, &real));
     for (selector, directory) in by_name.chain([("cwd:~/real", &link)]) {
         pane.set_variable("path", directory.as_str());
         let client = iterm2.server(BINARY, &me).args(&["--hide", selector]).start();

@@ -58,7 +58,10 @@ fn a_job_and_its_directory_are_found_behind_a_pty_wrapper() {
     tmux.enter(&pane, "cd inner; sleep 600");
     await_command(&client, &pane, json!("sleep 600"));
     for selector in ["job:sleep", "cmd:SLEEP 6", "cwd:inner"] {
-        assert_keys(&info(&client, selector), json!({"session_id": pane, "job": "script", "working_directory": directory}));
+        assert_keys(
+            &info(&client, selector),
+            json!({"session_id": pane, "job": "script", "working_directory": directory}),
+        );
     }
 }
 
@@ -70,7 +73,10 @@ fn an_agent_is_named_through_its_interpreter_and_not_by_a_file() {
     await_command(&client, &agent, json!("gemini"));
     await_command(&client, &reader, json!("tail -f claude"));
     let listing = client.call("list_sessions", json!({"detail": true}));
-    assert_eq!(Vec::from_iter(listed(&listing).iter().map(|pane| pane["agent"].as_str())), [None, Some("gemini"), None]);
+    assert_eq!(
+        Vec::from_iter(listed(&listing).iter().map(|pane| pane["agent"].as_str())),
+        [None, Some("gemini"), None]
+    );
     for selector in ["agent:Gemini", "job:gemini"] {
         assert_eq!(info(&client, selector)["session_id"], agent);
     }

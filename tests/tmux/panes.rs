@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::tmux::SILENT;
-use crate::support::{Client, Iterm2, Server, Tmux, assert_has, assert_keys, assert_lacks, eventually, listed, listed_ids};
+use crate::support::{
+    Client, Iterm2, Server, Tmux, assert_has, assert_keys, assert_lacks, eventually, listed, listed_ids,
+};
 use crate::{BINARY, start};
 
 #[test]
@@ -44,11 +46,15 @@ fn a_window_is_named_as_tmux_names_it() {
         pane
     });
     let alone = tmux.run(&["new-session", "-dP", "-F", "#{pane_id}", "-s", "work", SILENT]);
-    let found = |id: &str| client.try_call("get_session_info", json!({"session_id": id})).map(|mut it| it["session_id"].take());
+    let found =
+        |id: &str| client.try_call("get_session_info", json!({"session_id": id})).map(|mut it| it["session_id"].take());
     for id in ["dev", "@1", "main:1", "main:1.0", "main:dev"] {
         assert_eq!(found(id), Ok(json!(dev)), "{id}");
     }
-    assert_eq!(["tab:OPS", "title:ops", "$1", "work:0"].map(found), [&devops, &devops, &alone, &alone].map(|id| Ok(json!(id))));
+    assert_eq!(
+        ["tab:OPS", "title:ops", "$1", "work:0"].map(found),
+        [&devops, &devops, &alone, &alone].map(|id| Ok(json!(id)))
+    );
     assert_has(found("devo").unwrap_err(), "not found");
     tmux.run(&["select-pane", "-t", &alone, "-T", "devops notes"]);
     assert_eq!(found("title:ops"), Ok(json!(alone)), "a title comes before a tab's name");
@@ -66,7 +72,10 @@ fn an_ambiguous_selector_describes_each_candidate() {
     let error = client.error("get_session_info", json!({"session_id": "tab:dev"}));
     for (pane, name) in panes {
         assert_has(&error, &format!("{pane} ("));
-        assert_has(&error, &format!("tab dev-{name}, running perl -e sleep 600 {name}, in {}", tmux.sandbox.path(name)));
+        assert_has(
+            &error,
+            &format!("tab dev-{name}, running perl -e sleep 600 {name}, in {}", tmux.sandbox.path(name)),
+        );
     }
 }
 
@@ -75,8 +84,11 @@ fn an_editor_that_inherited_the_variables_is_not_that_pane() {
     let tmux = Tmux::default();
     let (_pty, own_terminal) = pty_process::blocking::open().unwrap();
     let server = || tmux.server(BINARY);
-    let editors =
-        [server().env("TERM_PROGRAM", "vscode").start(), server().env("VSCODE_PID", "1").start(), server().start_on(own_terminal)];
+    let editors = [
+        server().env("TERM_PROGRAM", "vscode").start(),
+        server().env("VSCODE_PID", "1").start(),
+        server().start_on(own_terminal),
+    ];
     for editor in editors {
         assert_has(editor.error("set_title", json!({"title": "x"})), "No current session");
     }
@@ -86,7 +98,8 @@ fn an_editor_that_inherited_the_variables_is_not_that_pane() {
 fn me_is_found_through_a_pty_wrapper() {
     let tmux = Tmux::default();
     let call = format!("#!/bin/sh\n'{BINARY}' --backend tmux call get_session_info > info 2>&1\n{SILENT}\n");
-    let pane = tmux.window(&format!("SHELL={} TMUX_PANE=%0 exec script -q /dev/null", tmux.sandbox.script("shell", &call)));
+    let pane =
+        tmux.window(&format!("SHELL={} TMUX_PANE=%0 exec script -q /dev/null", tmux.sandbox.script("shell", &call)));
     eventually("the call ends", || tmux.sandbox.read("info").ends_with('\n'));
     let info = serde_json::from_str(&tmux.sandbox.read("info")).expect("a result");
     assert_keys(&info, json!({"session_id": pane, "me_determined_by": "tty"}));

@@ -84,7 +84,8 @@ fn hide_takes_every_name_that_a_pane_has() {
     eventually("the job starts", || tmux.screen("%1") == "open");
     let server = tmux.server(BINARY).env("HOME", tmux.sandbox.path(""));
     let names = ["secrets", "title:secr", "tab:secr", "private", "private:0", "@1", "$1"];
-    for selector in names.into_iter().chain(["cwd:~/link", "cwd:$HOME/link/", "job:vault", "job:perl", "cmd:sleep 600"]) {
+    for selector in names.into_iter().chain(["cwd:~/link", "cwd:$HOME/link/", "job:vault", "job:perl", "cmd:sleep 600"])
+    {
         assert_eq!(shown_despite(&server, selector), ["%0"], "{selector}");
     }
 }
