@@ -1,11 +1,16 @@
 //! Who is calling. Several agents can share one process of ours, and each has its own `me`.
 
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::locked;
 
 tokio::task_local! {
     static CURRENT: Caller;
 }
+
+/// The calls of named callers. One is under way for as long as a `Caller` holds its tool's name.
+static CALLS: Mutex<Vec<(Arc<str>, Weak<str>)>> = Mutex::new(Vec::new());
 
 /// The conversation that a call comes from. The default stands for a client that does not tell its callers apart.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +42,19 @@ impl Caller {
 
     /// The same caller, during a call of `tool`. Its pane may show that name, which helps to find it.
     pub fn calling(self, tool: &str) -> Self {
-        Self { tool: Some(tool.into()), ..self }
+        let (tool, mut calls) = (Arc::from(tool), locked(&CALLS));
+        calls.retain(|(_, tool)| tool.strong_count() > 0);
+        calls.extend(self.conversation.clone().map(|conversation| (conversation, Arc::downgrade(&tool))));
+        Self { tool: Some(tool), ..self }
+    }
+
+    /// The other callers whose panes may show the same call as this one's, because they are making it too.
+    pub(super) fn rivals(&self) -> Vec<Self> {
+        let is_same = |tool: &Weak<str>| tool.upgrade().is_some_and(|tool| self.tool().is_none_or(|own| own == &*tool));
+        let calls = locked(&CALLS);
+        let callers = calls.iter().filter(|(_, tool)| is_same(tool));
+        let callers = callers.map(|(conversation, _)| Self { conversation: Some(conversation.clone()), tool: None });
+        callers.filter(|caller| caller != self).collect()
     }
 
     pub(super) fn is_named(&self) -> bool {

@@ -4,35 +4,24 @@ use super::Caller;
 use crate::process::{self, Invocation, Process};
 use crate::triage;
 
-/// The agent that names its callers, and so the one meant when no ancestor is recognised.
-const AGENT_THAT_NAMES_CALLERS: &str = "codex";
+/// The one agent that is known to have a daemon, and to name its callers.
+const AGENT: &str = "codex";
 
 pub struct Lineage {
     /// This process, its parent, and so on.
     processes: Vec<Process>,
-    /// The nearest ancestor that is a coding agent, looking no further than the first that has a tty: its place in
-    /// `processes`, and its name.
-    client: Option<(usize, String)>,
 }
 
 /// A process with no terminal that runs an agent's conversations, and shares one process of ours between them.
 pub struct Daemon {
-    pub agent: String,
+    pub agent: &'static str,
     /// Terminals can connect to it. Otherwise it serves only the editor or app that started it.
     pub serves_terminals: bool,
 }
 
 impl Lineage {
     pub async fn read() -> Self {
-        Self::new(process::own_lineage().await, triage::agent_namer())
-    }
-
-    fn new(processes: Vec<Process>, agent_named: impl Fn(&str) -> Option<String>) -> Self {
-        let first_on_tty = processes.iter().skip(1).position(|process| process.tty.is_some());
-        let ancestors = processes.iter().enumerate().skip(1).take(first_on_tty.map_or(usize::MAX, |first| first + 1));
-        let agent = |(index, process)| Some((index, Invocation::of(process).names().find_map(&agent_named)?));
-        let client = ancestors.filter_map(agent).next();
-        Self { processes, client }
+        Self { processes: process::own_lineage().await }
     }
 
     pub fn has_tty(&self) -> bool {
@@ -41,8 +30,9 @@ impl Lineage {
 
     /// Whether this process, or the agent that started it, has a terminal itself.
     pub fn is_in_a_terminal(&self) -> bool {
-        let client = self.client.iter().map(|(index, _)| &self.processes[*index]);
-        self.processes.first().into_iter().chain(client).any(|process| process.tty.is_some())
+        let is_agent = |process| Invocation::of(process).names().any(triage::is_agent);
+        let has_tty = |process: &&Process| process.tty.is_some();
+        self.processes.first().filter(has_tty).is_some() || self.processes.get(1).filter(has_tty).is_some_and(is_agent)
     }
 
     pub fn includes(&self, pid: u32) -> bool {
@@ -62,15 +52,24 @@ impl Lineage {
     /// The daemon behind which `caller` is, if any. Its ancestors and its environment are then those of whichever
     /// conversation happened to start it.
     pub fn daemon(&self, caller: &Caller) -> Option<Daemon> {
-        let (agent, arguments) = match &self.client {
-            Some((index, agent)) => (agent.as_str(), Vec::from_iter(self.processes[*index].command_line.split(' '))),
-            None => (AGENT_THAT_NAMES_CALLERS, Vec::new()),
+        let is_server = |process: &Process| process.command_line.split(' ').any(|word| word == "app-server");
+        // Up to the first that has a tty, which may be this process.
+        let nearest = self.processes.split_inclusive(|process| process.tty.is_some()).next().unwrap_or_default();
+        if !caller.is_named() && !nearest.iter().any(is_server) || self.is_in_a_terminal() {
+            return None;
+        }
+        let agent_named = triage::agent_namer();
+        let is_agent = |process: &&Process| {
+            Invocation::of(process).names().any(|name| agent_named(name).is_some_and(|agent| agent == AGENT))
         };
-        let is_server = arguments.contains(&"app-server");
-        let listens = arguments.iter().any(|word| word.contains("daemon") || word.starts_with("--listen"));
-        let serves_terminals = !is_server || listens || self.has_tty();
-        ((is_server || caller.is_named()) && !self.is_in_a_terminal())
-            .then(|| Daemon { agent: agent.into(), serves_terminals })
+        match nearest.iter().skip(1).find(is_agent) {
+            Some(agent) if agent.tty.is_some() => None,
+            Some(agent) if is_server(agent) => {
+                let listens = ["daemon", "--listen"].iter().any(|word| agent.command_line.contains(word));
+                Some(Daemon { agent: AGENT, serves_terminals: listens || self.has_tty() })
+            }
+            _ => caller.is_named().then_some(Daemon { agent: AGENT, serves_terminals: true }),
+        }
     }
 }
 
@@ -89,7 +88,7 @@ mod tests {
             name: String::new(),
             command_line: line.into(),
         };
-        Lineage::new(processes.iter().map(process).collect(), |name| (name == "codex").then(|| name.into()))
+        Lineage { processes: processes.iter().map(process).collect() }
     }
 
     #[test]

@@ -39,6 +39,7 @@ struct Candidate {
     /// Its place in the survey.
     index: usize,
     is_working: bool,
+    /// It shows a call of this tool, which no other caller accounts for.
     shows_call: bool,
     /// How it was found to hold this caller before, if it was.
     is_callers: Option<&'static str>,
@@ -83,7 +84,7 @@ impl Seats {
 
     async fn candidates(&self, gate: &Gate, survey: &Survey, daemon: &Daemon, caller: &Caller) -> Vec<Candidate> {
         let runs_agent = |&index: &usize| {
-            survey.entries[index].pane.foreground.as_ref().is_some_and(|job| job.agent.as_ref() == Some(&daemon.agent))
+            survey.entries[index].pane.foreground.as_ref().is_some_and(|job| job.agent.as_deref() == Some(daemon.agent))
         };
         let candidate = |index: usize| {
             let (entry, seats) = (&survey.entries[index], locked(&self.0));
@@ -100,11 +101,21 @@ impl Seats {
         if !candidates.iter().any(|candidate| candidate.is_working && candidate.is_callers.is_some()) {
             // The person can turn the title off, and then every pane must be read.
             let none_works = !candidates.iter().any(|candidate| candidate.is_working);
+            let rivals = self.panes_of(&caller.rivals());
             for candidate in candidates.iter_mut().filter(|candidate| candidate.is_working || none_works) {
-                candidate.shows_call = shows_call(gate, &survey.entries[candidate.index], caller).await;
+                let entry = &survey.entries[candidate.index];
+                let could_only_be_ours = rivals.as_ref().is_some_and(|panes| !panes.contains(&entry.pane.id));
+                candidate.shows_call = could_only_be_ours && shows_call(gate, entry, caller).await;
             }
         }
         candidates
+    }
+
+    /// `None` unless the pane of each is known.
+    fn panes_of(&self, callers: &[Caller]) -> Option<Vec<String>> {
+        let seats = locked(&self.0);
+        let pane_of = |caller: &Caller| seats.iter().find(|(_, seat)| seat.caller == *caller).map(|(id, _)| id.clone());
+        callers.iter().map(pane_of).collect()
     }
 
     fn seat(&self, caller: Caller, entry: &Entry, determined_by: &'static str) -> Me {
@@ -164,7 +175,7 @@ async fn ttys_running(gate: &Gate, daemon: &Daemon) -> Option<usize> {
     let count = |table: &crate::process::Table| {
         let agent_named = triage::agent_namer();
         let in_foreground = table.all().iter().filter(|process| process.in_foreground);
-        let is_agent = |name| agent_named(name).as_ref() == Some(&daemon.agent);
+        let is_agent = |name| agent_named(name).as_deref() == Some(daemon.agent);
         let agents = in_foreground.filter(|process| Invocation::of(process).names().any(is_agent));
         HashSet::<_>::from_iter(agents.map(|process| &process.tty)).len()
     };
