@@ -75,14 +75,17 @@ fn separator<'a>(before: &str, name: &str, after_name: &'a str) -> Option<(Separ
 }
 
 /// Whether `text` starts with a value, where the spacing leaves that in doubt. It may as well be the rest of
-/// `token::parse`, `passwd:12:root`, `token:read`, `token= user=me`, minified code or HTML.
+/// `token::parse`, `passwd:12:root`, `token:read-only`, an image's tag, `token= user=me`, minified code or HTML.
 fn is_plain_word(text: &str) -> bool {
     let text = &text[..text.floor_char_boundary(LONGEST_REREAD_VALUE)];
     let word = text.split([' ', '\t', '"', '\'']).next().unwrap_or(text).trim_end_matches([',', ';', '}', ')']);
+    let is_label = word.contains('-') && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
     word.len() >= 6
+        && !is_label
+        && !word.split('-').next().is_some_and(is_version)
         && word.starts_with(char::is_alphanumeric)
         && !(word.contains('&') && text[word.len()..].starts_with(';'))
-        && !word.contains([':', ',', ';', '=', '(', '[', '{', '}', '<', '|', '?', '\\', '`'])
+        && !word.contains([':', ',', ';', '=', '(', '[', '{', '}', '<', '|', '?', '/', '\\', '`'])
 }
 
 fn follows_setting_command(before: &str) -> bool {
@@ -90,7 +93,9 @@ fn follows_setting_command(before: &str) -> bool {
         let mut words = before.rsplit([' ', '\t']).filter(|word| !word.is_empty());
         command.rsplit(' ').all(|expected| words.next() == Some(expected))
     };
-    before.ends_with([' ', '\t']) && SETTING_COMMANDS.iter().any(ends_with)
+    let may_end_command =
+        |before: &str| SETTING_COMMANDS.iter().any(|command| command.bytes().last() == before.bytes().last());
+    before.ends_with([' ', '\t']) && may_end_command(before.trim_end()) && SETTING_COMMANDS.iter().any(ends_with)
 }
 
 /// Whether `text`, which is set off from a flag by a wide gap, is the flag's description in a program's help.

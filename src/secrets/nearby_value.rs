@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Span;
 use super::names::{Meaning, ends_with_secret_word, meaning};
-use super::values::{is_code, is_from_source, is_literal, is_path, is_uuid, looks_generated};
+use super::values::{is_code, is_from_source, is_literal, is_path, is_uuid, looks_generated, mixes_letters_and_digits};
 
 /// The gap and the value are each judged by at most this many bytes, which keeps the work linear.
 const REACH: usize = 256;
@@ -26,16 +26,16 @@ pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
     let gap = &after_name[..gap_len(after_name)];
     let start = name.end + gap.len();
     let value = word(within_reach(&text[start..]));
-    if value.len() < 6 || is_path(value) || value.contains("://") || !is_literal(value) {
+    let is_generated = looks_generated(value) && !value.contains("::");
+    if !(is_generated || may_be_chosen_password(value) && sets_value_apart(gap)) {
         return None;
     }
     let rest = within_reach(&text[start + value.len()..]).split('\n').next().unwrap_or_default();
     let is_alone = !rest.contains(char::is_alphanumeric);
-    if is_code(value, rest) || is_from_source(value) || gap.contains('\n') && !(is_alone && continues_line(gap)) {
-        return None;
-    }
-    let is_generated = looks_generated(value) && !value.contains("::");
-    if !is_generated && !(is_alone && is_column_gap(gap) && may_be_chosen_password(value)) {
+    let is_in_place = if gap.contains('\n') { is_alone && continues_line(gap) } else { is_alone || is_generated };
+    let is_harmless =
+        is_path(value) || value.contains("://") || !is_literal(value) || is_code(value, rest) || is_from_source(value);
+    if is_harmless || !is_in_place {
         return None;
     }
     let kind = match meaning(with_word_before(text, name.clone()))? {
@@ -62,7 +62,8 @@ fn with_word_before(text: &str, name: Range<usize>) -> &str {
 
 /// The length of the spacing, quotes, punctuation and linking words that start `text`.
 fn gap_len(text: &str) -> usize {
-    let is_gap = |c: char| !c.is_alphanumeric() && !"/+_~@#%$&;^".contains(c);
+    let is_gap =
+        |c: char| !c.is_alphanumeric() && !matches!(c, '/' | '+' | '_' | '~' | '@' | '#' | '%' | '$' | '&' | ';' | '^');
     let mut rest = text.trim_start_matches(is_gap);
     loop {
         let word = &rest[..rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len())];
@@ -80,7 +81,10 @@ fn gap_len(text: &str) -> usize {
 
 /// The value that starts `text`, without the punctuation that closes it.
 fn word(text: &str) -> &str {
-    let end = text.find(|c: char| !c.is_ascii_graphic() || "\"'`<>|,;\\".contains(c)).unwrap_or(text.len());
+    let ends_word = |byte: u8| {
+        !byte.is_ascii_graphic() || matches!(byte, b'"' | b'\'' | b'`' | b'<' | b'>' | b'|' | b',' | b';' | b'\\')
+    };
+    let end = text.bytes().position(ends_word).unwrap_or(text.len());
     text[..end].trim_end_matches(['.', ':', ')', ']', '}', '*'])
 }
 
@@ -92,13 +96,15 @@ fn continues_line(gap: &str) -> bool {
     })
 }
 
-/// Whether a gap is what parts the cells of a table.
-fn is_column_gap(gap: &str) -> bool {
-    gap != " " && !gap.is_empty() && gap.chars().all(|c| " \t|│┃║".contains(c))
+/// Whether a gap is what parts the cells of a table, or a loosely spaced `=`, and so more than a space between words.
+fn sets_value_apart(gap: &str) -> bool {
+    gap != " "
+        && gap.ends_with([' ', '\t', '|', '│', '┃', '║'])
+        && gap.chars().all(|c| " \t=|│┃║".contains(c))
+        && !gap.contains("==")
 }
 
 /// Whether `value` mixes letters and digits as a person's password does, and a type or a file's name does not.
 fn may_be_chosen_password(value: &str) -> bool {
-    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
-    value.len() >= 7 && has(u8::is_ascii_digit) && has(u8::is_ascii_lowercase) && !value.contains(['.', '/', ':', ']'])
+    value.len() >= 7 && mixes_letters_and_digits(value) && !value.contains(['.', '/', ':', ']'])
 }

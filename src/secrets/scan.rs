@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::Anchored;
+use aho_corasick::automaton::{Automaton, StateID};
+use aho_corasick::dfa::DFA;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::names::{NAME_KEYWORDS, is_name_char};
@@ -13,20 +15,20 @@ use super::{Span, cut_token, line_around, merge, named_value, nearby_value, priv
 /// Everything that any rule takes for a secret, in no order and perhaps overlapping.
 pub fn scan(text: &str) -> Vec<Span> {
     let mut scan = Scan { text, ..Scan::default() };
-    for hit in KEYWORDS.searcher.find_overlapping_iter(text) {
-        scan.enter_line(hit.start());
-        match KEYWORDS.triggers[hit.pattern()] {
-            Trigger::Rule(number, rule) if rule.is_cued(text, hit.range()) => {
+    KEYWORDS.for_each_in(text, |trigger, keyword| {
+        scan.enter_line(keyword.start);
+        match trigger {
+            Trigger::Rule(number, rule) if rule.is_cued(text, keyword.clone()) => {
                 scan.try_rule(number, rule);
-                scan.try_cut_token(rule, hit.range());
+                scan.try_cut_token(rule, keyword);
             }
-            Trigger::Name if hit.start() >= scan.names_read_to => scan.read_name(hit.start()),
+            Trigger::Name if keyword.start >= scan.names_read_to => scan.read_name(keyword.start),
             Trigger::Armour if scan.is_first_try(ARMOUR) => {
                 private_key::find_body(text, scan.line.clone(), &mut scan.found);
             }
             _ => {}
         }
-    }
+    });
     scan.line = 0..0;
     for dot in memchr::memchr_iter(b'.', text.as_bytes()).filter(|&dot| starts_two_dots(text.as_bytes(), dot)) {
         scan.enter_line(dot);
@@ -97,6 +99,8 @@ impl Scan<'_> {
             let next = whole.partition_point(|token| token.range.end <= cut.range.start);
             whole.get(next).is_none_or(|token| cut.range.start < token.range.start)
         });
+        // Of two prefixes at one place, such as `sk-` and `sk-ant-`, the longer is seen later and should name the kind.
+        self.cut_tokens.reverse();
         [whole, self.found, self.cut_tokens].concat()
     }
 
@@ -140,9 +144,39 @@ enum Trigger {
 }
 
 struct Keywords {
-    searcher: AhoCorasick,
+    searcher: DFA,
     /// One for each of the searcher's patterns.
     triggers: Vec<Trigger>,
+}
+
+impl Keywords {
+    /// Visits every keyword in `text`, overlapping ones too, in the order in which they end.
+    fn for_each_in(&self, text: &str, mut visit: impl FnMut(Trigger, Range<usize>)) {
+        let searcher = &self.searcher;
+        let (mut state, mut end) =
+            (searcher.start_state(Anchored::No).expect("a searcher is unanchored by default"), 0);
+        while let Some((matched, len)) = self.run_to_match(state, &text.as_bytes()[end..]) {
+            (state, end) = (matched, end + len);
+            for keyword in (0..searcher.match_len(state)).map(|index| searcher.match_pattern(state, index)) {
+                visit(self.triggers[keyword], end - searcher.pattern_len(keyword)..end);
+            }
+        }
+    }
+
+    /// The next state in which a keyword ends, and how many bytes lead to it.
+    ///
+    /// Most of redaction's time goes here. Kept apart, this loop takes half the work of the crate's own iterator.
+    #[inline(never)]
+    fn run_to_match(&self, mut state: StateID, bytes: &[u8]) -> Option<(StateID, usize)> {
+        for (at, &byte) in bytes.iter().enumerate() {
+            state = self.searcher.next_state(Anchored::No, state, byte);
+            // With no prefilter and no anchor, only a match is special.
+            if self.searcher.is_special(state) {
+                return Some((state, at + 1));
+            }
+        }
+        None
+    }
 }
 
 static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
@@ -155,9 +189,9 @@ static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
             with_tab(keyword).into_iter().chain([keyword.into()]).map(move |form| (form, trigger))
         })
         .unzip();
-    let searcher = AhoCorasick::builder()
+    let searcher = DFA::builder()
         .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
+        .prefilter(false)
         .build(keywords)
         .expect("the keywords are few and short");
     Keywords { searcher, triggers }

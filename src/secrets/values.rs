@@ -53,6 +53,10 @@ pub fn looks_generated(value: &str) -> bool {
     looks_random(value) && letters >= 3 && longest_run(value).len() >= 8 && !is_mostly_words(value)
 }
 
+pub fn mixes_letters_and_digits(value: &str) -> bool {
+    value.bytes().any(|byte| byte.is_ascii_digit()) && value.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
 /// The longest run of ASCII letters and digits in `value`.
 pub fn longest_run(value: &str) -> &str {
     value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len()).unwrap_or(value)

@@ -2,7 +2,9 @@
 
 use super::{Rule, context};
 use crate::secrets::private_key;
-use crate::secrets::values::{is_literal, is_more_than_a_word, is_ordinary_word, looks_generated, looks_random};
+use crate::secrets::values::{
+    is_literal, is_more_than_a_word, is_ordinary_word, looks_generated, looks_random, mixes_letters_and_digits,
+};
 
 /// A pattern that ends with one shell argument, in any quotes or none.
 macro_rules! then_argument {
@@ -49,7 +51,7 @@ pub const CONTEXTS: &[Rule] = &[
     context("url.go_mysql", "password", &["@tcp("], r"\w:([^\s:]+)@tcp\(", is_literal)
         .examples(&["app:«‹a10›»@tcp(db:3306)/app"]),
 
-    // Headers. After a common scheme any value counts; after another word, only one that looks generated.
+    // Headers. After a common scheme any value counts; after another word, only one that is no word.
     context("authorization.common_scheme", "authorization", &["authorization"],
         r#"(?i)authorization\\?["']?\]?\s*(?:=>|[:=])\s*\[?\\?["']?(?:basic|bearer|token|bot|apikey|negotiate|ntlm)\s+([\w.~+/=:|-]+)"#,
         |value| is_literal(value) && !is_ordinary_word(value))
@@ -57,6 +59,9 @@ pub const CONTEXTS: &[Rule] = &[
     context("authorization.any_scheme", "authorization", &["authorization"],
         r#"(?i)authorization(?:[\s\\"'`\[\]:=>,|]|[^\x00-\x7f])+[a-z][\w.-]{0,30}\s+\\?["']?([\w.~+/=:|%-]{12,})"#, looks_generated)
         .examples(&["Authorization: SSWS «‹u42›»", r#"set("Authorization", "Zoho-oauthtoken  «‹h32›»")"#]),
+    context("authorization.short_value", "authorization", &["authorization"],
+        r#"(?i)authorization["']?\s*:\s*["']?[a-z][\w-]{1,30}\s+([\w~+=:-]{7,})\s*(?:["'\\]|$)"#, mixes_letters_and_digits)
+        .examples(&["curl -H 'Authorization: Key «‹w7›‹d2›»'"]),
     context("authorization.parameters", "authorization", &["authorization"], concat!(
         r#"(?i)authorization(?:[\s\\"'`\[\]:=>,|]|[^\x00-\x7f])+[a-z][\w.-]{0,30}\s+"#,
         r#"((?:[\w-]+=(?:\\?"[^"]*"|[^\s,"']+)[,\s]+)*[\w-]+=(?:\\?"[^"]*"|[^\s,"']+))"#,
@@ -113,11 +118,13 @@ pub const CONTEXTS: &[Rule] = &[
 fn is_user_and_group(flag: &str) -> bool {
     let argument = flag.rsplit([' ', '\t', '=', '"', '\'']).next().unwrap_or(flag);
     argument.split_once(':').is_some_and(|(user, group)| {
-        let is_known = ["group", "gid", "root", "staff", "users", "wheel", "nogroup", "password", "pass"]
+        let is_known = ["GROUP", "GID", "PASS", "password", "appgroup", "www-data"]
             .iter()
             .any(|word| word.eq_ignore_ascii_case(group));
+        let is_short_word = group.len() < 8 && group.bytes().all(|byte| byte.is_ascii_lowercase());
         user == group
             || is_known
+            || is_short_word
             || group.parse::<u16>().is_ok()
             || user.contains(['<', '[', ')'])
             || user.starts_with('-')

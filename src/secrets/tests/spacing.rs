@@ -49,7 +49,7 @@ proptest! {
 
     #[test]
     fn a_weak_password_is_redacted_however_it_is_spaced(
-        form in select(&["password{}:{}V", "password{}= {}V", "tool --password {}{}V", "Password  {}{}V", "curl -u {}me:V",
+        form in select(&["password{}:{}V", "password{}= {}V", "PASSWORD{}={}V", "Authorization:{}Key {}V", "tool --password {}{}V", "Password  {}{}V", "curl -u {}me:V",
             "  --user {}me:V \\", "sshpass{} -p{}V ssh host", "Authorization{}:{}Basic {}V"][..]),
         gaps in prop::collection::vec("[ \t]{0,3}", 3),
         (value, quote) in ("[a-z]{6,9}[0-9]{1,2}", select(&["", "\"", "'"][..])),
@@ -69,6 +69,29 @@ proptest! {
     ) {
         let text = format!("{name}{operator}{scheme}{value}\"");
         prop_assert!(!redact(&text).contains(&value), "{}", text);
+    }
+}
+
+#[test]
+fn ordinary_text_after_a_known_name_stays() {
+    for line in [
+        "const hasApiKey = !!process.env['API_KEY'];",
+        "#define CKA_TOKEN  0x00000001UL",
+        "if isinstance(private_key, ed25519.Ed25519PrivateKey):",
+        "xmlExpMaxToken (xmlExpNodePtr expr);",
+        "request_with_key(\"dGhlIHNhbXBsZSBub25jZQ==\");",
+        "complete \"passphrase= password= version=\"",
+        "TOKEN= npm start",
+        "  -u 1000:1000 \\",
+        "  -u app:web \\",
+        "  --token  TOKEN   the token",
+        "Authorization: required for this endpoint",
+        "loaded secret:default/my-app",
+        "pulled token:v1.2.3-alpine",
+        "scope token:read-only",
+        "src/token.rs:123456:5: error",
+    ] {
+        assert_eq!(redact(line), line);
     }
 }
 
