@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use super::rules::{Frame, LIBRARY_PATHS, Near, RULES, Role, Rule};
+use super::rules::{Frame, LIBRARY_MARKS, Near, RULES, Role, Rule};
 
 /// Rules see this many bytes of a line. A tool says what a line is at its start.
 const EXAMINED_BYTES: usize = 1024;
@@ -64,7 +64,7 @@ impl Match {
                 .map_while(|distance| self.index.checked_add_signed(distance * step).filter(|&at| at < lines.len()));
             for index in neighbours {
                 match Location::read(frame_regex(frame), lines[index]) {
-                    Some(location) if !location.is_in_library() => return Some(location),
+                    Some(location) if !is_in_library(lines[index]) => return Some(location),
                     Some(location) => in_library = in_library.or(Some(location)),
                     None if Self::at(lines, index).is_some_and(|other| other.rule.role == Role::Error) => break,
                     None => {}
@@ -82,10 +82,10 @@ impl<'a> Location<'a> {
         let group = |name| text.get(captures.name(name)?.range());
         Some(Self { file: group("file")?, line: group("line").and_then(|digits| digits.parse().ok()) })
     }
+}
 
-    fn is_in_library(&self) -> bool {
-        LIBRARY_PATHS.iter().any(|part| self.file.contains(part))
-    }
+fn is_in_library(frame: &str) -> bool {
+    LIBRARY_MARKS.iter().any(|mark| examined(frame).contains(mark))
 }
 
 /// Whether one of the indented lines just above `index` starts with `mark`.

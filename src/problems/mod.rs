@@ -3,6 +3,8 @@
 //! `rules` is the table that says which lines matter, and `matching` applies it. On those rest three questions:
 //! what went wrong ([`find`]), whether the command failed ([`verdict_of`]), and what to keep of a long output ([`fit`]).
 
+#[cfg(test)]
+mod corpus;
 mod excerpt;
 mod matching;
 mod rules;

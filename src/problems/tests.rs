@@ -25,6 +25,34 @@ fn every_rule_does_to_its_example_what_it_says() {
     }
 }
 
+#[test]
+fn words_of_failure_in_ordinary_lines_are_no_errors() {
+    for line in [
+        "12 passed, 0 failed",
+        "0 errors",
+        "test error handling ... ok",
+        "  CC error.o",
+        "a.c:1:1: warning: error: x",
+        "go: downloading example.com/errors v1.0.0",
+    ] {
+        assert_eq!((find(&[line]), verdict(&[line])), (vec![], None), "{line}");
+    }
+}
+
+#[test]
+fn the_first_20_distinct_errors_are_found() {
+    let errors: Vec<_> = (0..100).map(|number| format!("a.c:{}:1: error: bad", number / 2 + 1)).collect();
+    let problems = find(&errors.iter().map(String::as_str).collect::<Vec<_>>());
+    assert!(problems.iter().map(|problem| problem.line).eq((1..=20).map(Some)));
+}
+
+#[test]
+fn a_location_is_in_the_persons_code_and_not_in_a_library() {
+    let trace =
+        "java.lang.AssertionError: no\n\tat org.junit.Assert.fail(Assert.java:89)\n\tat AppTest.adds(AppTest.java:3)";
+    assert_eq!(find(&split(trace))[0].file.as_deref(), Some("AppTest.java"));
+}
+
 /// The lines that an excerpt shows and those that its marks count.
 fn shown_and_omitted(text: &str) -> (usize, usize) {
     let count = |line: &str| line.strip_prefix("[… ")?.strip_suffix(" lines omitted …]")?.parse::<usize>().ok();

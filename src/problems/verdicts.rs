@@ -35,10 +35,15 @@ pub fn verdict_of(command: Option<&str>, lines: &[&str]) -> Option<usize> {
     }
 }
 
-/// The nearest error above a closing line, which says more than that line does.
+/// The nearest error above a closing line, which says more than that line does. Of a run of like summaries, such as
+/// npm's, the first says most.
 fn error_above(lines: &[&str], closing: usize) -> usize {
     let mut matches = (0..closing).rev().filter_map(|index| Match::at(lines, index));
-    matches.find(|found| matches!(found.rule.role, Role::Error | Role::Summary)).map_or(closing, |found| found.index)
+    let Some(nearest) = matches.find(|found| matches!(found.rule.role, Role::Error | Role::Summary)) else {
+        return closing;
+    };
+    let is_like = |found: &Match| found.rule.role == Role::Summary && found.rule.pattern == nearest.rule.pattern;
+    matches.take_while(is_like).last().map_or(nearest.index, |found| found.index)
 }
 
 /// Whether a line may be part of the report of a failure above it, rather than a sign of other work.

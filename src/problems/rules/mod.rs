@@ -49,34 +49,48 @@ pub enum Near {
 pub enum Frame {
     Arrow,
     Python,
-    Pytest,
+    PytestCall,
+    PytestEnd,
     JavaScript,
     NodeHeader,
     Go,
+    Sanitizer,
     Java,
 }
 
 impl Frame {
     pub const COUNT: usize = Self::Java as usize + 1;
 
-    pub fn pattern(self) -> &'static str {
+    pub const fn pattern(self) -> &'static str {
         match self {
             Self::Arrow => r"^ *--> (?<file>.+?):(?<line>\d+):\d+$",
-            Self::Python => r#"^E? +File "(?<file>[^"]+)", line (?<line>\d+)"#,
-            Self::Pytest => r"^(?<file>\S+\.py):(?<line>\d+): (?:in \S+|[A-Z]\w*)$",
+            Self::Python => r#"^(?:E| +\|)? +File "(?<file>[^"]+)", line (?<line>\d+)"#,
+            Self::PytestCall => r"^(?<file>\S+\.py):(?<line>\d+): in \S+$",
+            Self::PytestEnd => r"^(?<file>\S+\.py):(?<line>\d+)(?:$|: (?:assert |[\w.]+(?:$|: )))",
             Self::JavaScript => {
                 r"^ +(?:at (?:.* \(|async )?|❯ (?:\S+ )?)(?:file://)?(?<file>[^\s():][^():]*):(?<line>\d+):\d+\)?(?: \{)?$"
             }
             Self::NodeHeader => r"^(?:file://)?(?<file>/.+\.[cm]?[jt]sx?):(?<line>\d+)$",
             Self::Go => r"^\s+(?<file>\S+\.go):(?<line>\d+)(?:: | \+0x|$)",
+            Self::Sanitizer => r"^ +#\d+ 0x\w+ in .* (?<file>[^\s:]+):(?<line>\d+)(?::\d+)?$",
             Self::Java => r"^\s+at [\w.$<>]+\((?<file>\w+\.(?:java|kt|scala)):(?<line>\d+)\)",
         }
     }
 }
 
-/// A frame whose file has one of these in its path is passed over for one in the person's own code.
-pub const LIBRARY_PATHS: &[&str] =
-    &["node_modules/", "-packages/", "/lib/python3", "<frozen ", "/src/runtime/", "/src/testing/"];
+/// A frame that holds one of these is a library's, and is passed over for one in the person's own code.
+pub const LIBRARY_MARKS: &[&str] = &[
+    "node_modules/",
+    "-packages/",
+    "/lib/python3",
+    "<frozen ",
+    "/src/runtime/",
+    "/src/testing/",
+    "/libsanitizer/",
+    "at org.junit.",
+    "at org.assertj.",
+    "at org.hamcrest.",
+];
 
 /// Unindented lines that tools print after a failure, as part of reporting it.
 pub const AFTERMATH: &[&str] = &[
@@ -85,11 +99,12 @@ pub const AFTERMATH: &[&str] = &[
     r"^In file included from |: In (?:\w+ )*(?:function|constructor|destructor|instantiation|substitution)|: At (?:top level|global scope)|:\d+: +(?:required|in) ",
     r"^\d+(?: |$)|^\.\.\.$|^compilation terminated|^cc1\w*: ",
     r"^g?make(?:\[\d+\])?: Leaving directory",
-    r"^(?:Some errors have detailed|For more information|See |Try |Use |Did you mean|[Uu]sage: )",
+    r"^(?:Some errors have detailed|For more information|See |Try |[Uu]se |Did you mean|[Uu]sage: )",
     // Go's package headers and stacks.
     r"^# \S+$|^# \[|^goroutine \d+ |^\[signal |^created by |^[\w./*()-]+\(.*\)$",
     r"^\[(?:INFO|ERROR|WARNING)\]|^Caused by|^stack backtrace:",
     r"^(?:Tests|Snapshots|Time): |^Ran all test suites|^npm (?:notice|warn|WARN)|^\[notice\] |^info Visit ",
+    r"^npm (?:ERR!|error)|^(?:ℹ|✖) |^test at ",
     // fish repeats the command under its errors.
     r"^fish:$|^\^[~^]*$",
 ];

@@ -1,6 +1,6 @@
 //! The rules, tool by tool. Where several recognise a line, the first has it.
 
-use super::Frame::{Arrow, Go, Java, JavaScript, NodeHeader, Pytest, Python};
+use super::Frame::{Arrow, Go, Java, JavaScript, NodeHeader, PytestCall, PytestEnd, Python, Sanitizer};
 use super::Near::{self, Above, Below};
 use super::{Role, Rule};
 
@@ -105,6 +105,14 @@ pub const RULES: &[Rule] = &[
         .example("main.c:3:5: error: 'x' undeclared (first use in this function)\n    3 |     x = 1;"),
     summary("compiler.count", &[" error"], r"^(?:(?:\d+ warnings? and )?[1-9]\d* errors? generated\.|[1-9]\d* errors?)$").fatal(LAST)
         .example("1 warning and 2 errors generated."),
+    error("glibc.assert", &["Assertion "], r"^\S+: (?<file>[^\s:]+):(?<line>\d+): .*: Assertion .* failed\.$").fatal(LAST)
+        .example("a.out: main.c:2: main: Assertion `1 == 2' failed."),
+    error("bsd.assert", &["Assertion failed: "], r"^Assertion failed: .*, file (?<file>.+), line (?<line>\d+)\.$").fatal(LAST)
+        .example("Assertion failed: (1 == 2), function main, file main.c, line 2."),
+    error("sanitizer.error", &["Sanitizer: "], r"^==\d+== ?ERROR: \w+Sanitizer: ").near(&[Below(Sanitizer)])
+        .example("==7==ERROR: AddressSanitizer: heap-buffer-overflow\n    #0 0x55f1ba in main /src/app/main.c:4"),
+    closing("sanitizer.aborted", &["==ABORTING"], r"^==\d+==ABORTING$").fatal(LAST)
+        .example("==7==ABORTING"),
 
     // cargo
     success("cargo.passed", &["test result: ok", "Finished "], r"^test result: ok\.|^ +Finished .*target\(s\) in ")
@@ -117,7 +125,9 @@ pub const RULES: &[Rule] = &[
         r"^error: (?:could not compile|aborting due to|(?:doc)?test failed, to rerun|\d+ targets? failed)").fatal(LAST)
         .example("error: could not compile `app` (bin \"app\") due to 1 previous error"),
     error("rust.panic", &["panicked at "], r"^thread '.*' (?:\(\d+\) )?panicked at (?:'.*', )?(?<file>[^:]+):(?<line>\d+)").fatal(1)
-        .example("thread 'main' panicked at src/main.rs:2:5:\nboom\nnote: run with `RUST_BACKTRACE=1` environment variable"),
+        .example("thread 'main' panicked at src/main.rs:2:5:\nboom"),
+    closing("rust.backtrace", &["`RUST_BACKTRACE="], r"^note: .*run with `RUST_BACKTRACE=").fatal(LAST)
+        .example("note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace"),
 
     // pytest, unittest and Python
     summary("pytest.failed", &[" failed", " error"],
@@ -125,10 +135,12 @@ pub const RULES: &[Rule] = &[
         .example("========= 1 failed, 2 passed in 0.03s ========="),
     success("pytest.passed", &[" passed"], r"^(?:=+ )?(?:0 failed, )?\d+ passed(?:, \d+ [\w ]+)* in \d")
         .example("3 passed, 1 xfailed in 0.01s"),
+    summary("pytest.no_tests", &["no tests ran"], r"^(?:=+ )?no tests ran in \d").fatal(LAST)
+        .example("no tests ran in 0.01s"),
     summary("pytest.test", &["FAILED ", "ERROR "], r"^(?:FAILED|ERROR) (?<file>[^\s:]+\.py)(?:::| - |$)")
         .example("FAILED test_app.py::test_sum - assert 3 == 4"),
     error("pytest.error", &["E   "], r"^E {3,}(?:assert |fixture '|(?:\w+\.)*[A-Z]\w+(?:: |$))")
-        .near(&[Below(Pytest), Above(Python), Above(Pytest)])
+        .near(&[Below(PytestEnd), Above(Python), Above(PytestCall)])
         .example("E       assert 3 == 4\n\ntest_app.py:2: AssertionError"),
     summary("unittest.failed", &["FAILED ("], r"^FAILED \((?:failures|errors|unexpected successes)=").fatal(NEAR_END)
         .example("FAILED (failures=1)"),
@@ -138,6 +150,10 @@ pub const RULES: &[Rule] = &[
         .example("OK (skipped=1)"),
     success("python.interrupted", &["KeyboardInterrupt"], r"^KeyboardInterrupt$")
         .example("KeyboardInterrupt"),
+    error("python.no_module", &["No module named"], r"^\S*python[\d.]*: No module named ").fatal(LAST)
+        .example("/usr/bin/python3: No module named pytest"),
+    error("python.group", &["sub-exception"], r"^  \| [\w.]+: .*\(\d+ sub-exceptions?\)$").near(&[Above(Python)]).fatal(LAST)
+        .example("  |   File \"app.py\", line 1, in <module>\n  | ExceptionGroup: two (2 sub-exceptions)"),
     error("python.exception", &[], r"^[A-Za-z_][\w.<>]*(?::|$)").after_block("  File \"").near(&[Above(Python)]).fatal(LAST)
         .example("Traceback (most recent call last):\n  File \"app.py\", line 2, in <module>\n    load()\nstore.Missing: 7"),
 
@@ -150,7 +166,15 @@ pub const RULES: &[Rule] = &[
         .example("[10:00:00 AM] Found 0 errors. Watching for file changes."),
     closing("node.crashed", &["Node.js v"], r"^Node\.js v\d+\.\d+\.\d+$").fatal(LAST)
         .example("Node.js v18.19.0"),
-    closing("npm.log", &["A complete log"], r"^npm (?:ERR!|error) A complete log")
+    summary("node.thrown_at", &["js:", "ts:"], NodeHeader.pattern())
+        .example("/src/app/app.js:1\nthrow 'text';"),
+    error("node.test", &["✖ "], r"^ *✖ .* \([\d.]+ms\)$").near(&[Below(JavaScript)])
+        .example("✖ adds (1.5ms)\n  AssertionError: 3 == 4\n      at TestContext.<anonymous> (/src/app/a.test.js:2:26)"),
+    summary("node.tests_failed", &[" fail "], r"^(?:ℹ|#) fail [1-9]\d*$").fatal(NEAR_END)
+        .example("ℹ fail 1\nℹ cancelled 0"),
+    success("node.tests_passed", &[" fail 0"], r"^(?:ℹ|#) fail 0$")
+        .example("ℹ fail 0"),
+    closing("npm.log", &["A complete log"], r"^npm (?:ERR!|error) A complete log").fatal(LAST)
         .example("npm ERR! A complete log of this run can be found in:"),
     summary("npm.error", &["npm ERR! ", "npm error "], r"^npm (?:ERR!|error) \S").fatal(LAST)
         .example("npm ERR! Missing script: \"start\""),
@@ -158,6 +182,10 @@ pub const RULES: &[Rule] = &[
         .example("error Command failed with exit code 1."),
     summary("jest.failed", &[" failed"], r"^ *(?:Tests|Test Suites|Test Files):? +[1-9]\d* failed").fatal(NEAR_END)
         .example("Tests:       1 failed, 1 passed, 2 total\nSnapshots:   0 total\nTime:        0.4 s\nRan all test suites."),
+    error("jest.no_tests", &["found, exiting with code 1"], r"^No test(?:s| files) found, exiting with code 1").fatal(NEAR_END)
+        .example("No tests found, exiting with code 1"),
+    summary("vitest.unhandled", &["Errors  "], r"^ +Errors  [1-9]\d* errors?$").fatal(NEAR_END)
+        .example("      Tests  1 passed (1)\n     Errors  1 error"),
     success("jest.passed", &["Test Suites: ", "Test Files "], r"^ *(?:Test Suites:|Test Files) +(?:\d+ skipped, )?\d+ passed")
         .example(" Test Files  1 passed (1)"),
     error("jest.test", &["  ● "], r"^  ● (?:[^C]|C[^o]|Co[^n]|Con[^s]|Console.)").near(&[Below(JavaScript)])
@@ -168,6 +196,9 @@ pub const RULES: &[Rule] = &[
     // go
     error("go.error", &[".go:"], r"^(?:vet: )?(?<file>[^\s:]+\.go):(?<line>\d+):\d+: ").fatal(LAST)
         .example("./main.go:4:2: undefined: x"),
+    error("go.command", &["go: ", "no Go files"],
+        r"^go: .*(?:not found|cannot |no such |invalid |unknown |errors? (?:parsing|loading|obtaining)|requires go|missing |needed)|^no Go files in ").fatal(LAST)
+        .example("go: go.mod file not found in current directory or any parent directory"),
     error("go.test", &["--- FAIL: "], r"^ *--- FAIL: ").near(&[Below(Go), Above(Go)])
         .example("--- FAIL: TestSum (0.00s)\n    sum_test.go:6: got 3"),
     error("go.panic", &["panic: ", "fatal error: "], r"^(?:panic|fatal error): ").near(&[Below(Go)]).fatal(LAST)
@@ -183,7 +214,7 @@ pub const RULES: &[Rule] = &[
     error("maven.compiler", &["[ERROR] "], r"^\[ERROR\] (?<file>\S.*?):\[(?<line>\d+),\d+\] ")
         .example("[ERROR] /src/app/App.java:[3,17] cannot find symbol"),
     summary("maven.failed", &["BUILD FAIL", "[ERROR] "],
-        r"^\[INFO\] BUILD FAILURE|^BUILD FAILED|^\[ERROR\] (?:Failed to execute goal|The build could not read)").fatal(NEAR_END)
+        r"^\[INFO\] BUILD FAILURE|^BUILD FAILED|^\[ERROR\] (?:Failed to execute goal|\S.* -> \[Help 1\]$)").fatal(NEAR_END)
         .example("[INFO] BUILD FAILURE\n[INFO] Total time:  0.9 s"),
     success("maven.passed", &["BUILD SUCCESS"], r"^(?:\[INFO\] )?BUILD SUCCESS")
         .example("[INFO] BUILD SUCCESS"),
