@@ -24,6 +24,10 @@ pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
     let name = name.start..text[..name.end].trim_end_matches(['-', '.']).len();
     let after_name = within_reach(&text[name.end..]);
     let gap = &after_name[..gap_len(after_name)];
+    // With no gap the name is part of a longer word. A bracket alone opens a call or a structure in code.
+    if matches!(gap, "" | "(" | "{" | "[") {
+        return None;
+    }
     let start = name.end + gap.len();
     let value = word(within_reach(&text[start..]));
     let is_generated = looks_generated(value) && !value.contains("::");
@@ -39,6 +43,7 @@ pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
         return None;
     }
     let kind = match meaning(with_word_before(text, name.clone()))? {
+        _ if &text[name.clone()] == "key" && is_pgp_fingerprint(value) => return None,
         Meaning::Secret(kind) if is_generated || kind == "password" => kind,
         // A function such as `find_key(…)` takes much that is no secret.
         Meaning::Hint if gap.starts_with('(') || value.len() < 16 || is_uuid(value) => return None,
@@ -46,6 +51,11 @@ pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
         _ => return None,
     };
     Some(Span { range: start..start + word(&text[start..]).len(), kind })
+}
+
+/// Whether `value` is what names a public key, as in `signing key …`.
+fn is_pgp_fingerprint(value: &str) -> bool {
+    matches!(value.len(), 16 | 40) && value.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'))
 }
 
 fn within_reach(text: &str) -> &str {

@@ -81,6 +81,8 @@ fn ordinary_text_after_a_known_name_stays() {
         "xmlExpMaxToken (xmlExpNodePtr expr);",
         "request_with_key(\"dGhlIHNhbXBsZSBub25jZQ==\");",
         "complete \"passphrase= password= version=\"",
+        "return &hybridPrivateKey{mlkem768X25519, seed}",
+        "Add signing key 0A1B2C3D4E5F60718293A4B5C6D7E8F90A1B2C3D",
         "TOKEN= npm start",
         "  -u 1000:1000 \\",
         "  -u app:web \\",
