@@ -35,6 +35,8 @@ pub enum Role {
     Closing,
     /// Says that all is well, whatever came before.
     Success,
+    /// Has the form of a later rule's errors, but is none.
+    Remark,
 }
 
 /// The side of an error on which its location is printed, and the form that it has there.

@@ -196,8 +196,11 @@ pub const RULES: &[Rule] = &[
     // go
     error("go.error", &[".go:"], r"^(?:vet: )?(?<file>[^\s:]+\.go):(?<line>\d+):\d+: ").fatal(LAST)
         .example("./main.go:4:2: undefined: x"),
-    error("go.command", &["go: ", "no Go files"],
-        r"^go: .*(?:not found|cannot |no such |invalid |unknown |errors? (?:parsing|loading|obtaining)|requires go|missing |needed)|^no Go files in ").fatal(LAST)
+    rule(Role::Remark, "go.remark", &["go: "], concat!(
+        r"^go: (?:downloading|extracting|finding|found|added|upgraded|downgraded|removed|creating|copying|converting|to add",
+        r"|warning|trying|accepting|no module dependencies)|^go: .*(?:switching to go| is deprecated|; to switch)"))
+        .example("go: downloading example.com/errors v1.0.0"),
+    error("go.command", &["go: ", "no Go files"], r"^go: \S|^no Go files in ").fatal(LAST)
         .example("go: go.mod file not found in current directory or any parent directory"),
     error("go.test", &["--- FAIL: "], r"^ *--- FAIL: ").near(&[Below(Go), Above(Go)])
         .example("--- FAIL: TestSum (0.00s)\n    sum_test.go:6: got 3"),
