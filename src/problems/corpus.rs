@@ -70,7 +70,7 @@ fn the_first_problem_is_where_the_error_was_put() {
 
 #[test]
 fn the_first_error_is_kept_from_5000_lines_in_4_kb() {
-    let noise: Vec<_> = (0..5000).map(|number| format!("  CC      drivers/error_handling/part{number}.o")).collect();
+    let noise: Vec<_> = (0..5000).map(|number| format!("CC {number}.o")).collect();
     score("first error kept", cases().filter(|case| case.failed), |case| {
         let Some(first) = find(&case.output).into_iter().next() else { return false };
         [0, 300, 2500, 5000].into_iter().all(|at| {

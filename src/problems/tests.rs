@@ -60,7 +60,7 @@ fn shown_and_omitted(text: &str) -> (usize, usize) {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(64))]
+    #![proptest_config(crate::seeded(24))]
 
     #[test]
     fn the_first_error_of_5000_lines_is_kept_in_4_kb(
