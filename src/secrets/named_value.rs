@@ -80,11 +80,12 @@ fn is_plain_word(text: &str) -> bool {
     let text = &text[..text.floor_char_boundary(LONGEST_REREAD_VALUE)];
     let word = text.split([' ', '\t', '"', '\'']).next().unwrap_or(text).trim_end_matches([',', ';', '}', ')']);
     let is_label = word.contains('-') && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_html_entity = word.contains('&') && text[word.len()..].starts_with(';');
     word.len() >= 6
         && !is_label
         && !word.split('-').next().is_some_and(is_version)
         && word.starts_with(char::is_alphanumeric)
-        && !(word.contains('&') && text[word.len()..].starts_with(';'))
+        && !is_html_entity
         && !word.contains([':', ',', ';', '=', '(', '[', '{', '}', '<', '|', '?', '/', '\\', '`'])
 }
 
