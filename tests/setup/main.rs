@@ -5,6 +5,7 @@ pub mod support;
 
 mod clients;
 mod consent;
+mod doctor;
 mod files;
 mod program;
 mod shells;
