@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::echo::{PROMPT_LINES, candidates, echo_of, last_typed_line, shown_above};
-use super::{Boundaries, Located, Transcript};
+use super::typed::Typed;
+use super::{Boundaries, Located, Transcript, split_prompt};
 use crate::model::{Command, CommandState, Marks, Point};
 use crate::text::Snapshot;
 
@@ -53,7 +54,10 @@ fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Lo
     let mut located = Located {
         id: command.id.clone(),
         boundaries: Boundaries::Marks,
-        text: command.text.clone().filter(|_| is_echoed || !command.text_is_doubtful),
+        text: match &command.text {
+            Some(text) => (is_echoed || !command.text_is_doubtful).then(|| text.clone()),
+            None => typed_on(echo.clone(), snapshot).filter(|_| !command.text_is_doubtful),
+        },
         working_directory: command.working_directory.clone(),
         state: command.state,
         signal: command.signal,
@@ -69,6 +73,12 @@ fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Lo
         located.failure = located.verdict(snapshot);
     }
     located
+}
+
+/// What was typed on some lines, for marks that do not say.
+fn typed_on(echo: Range<usize>, snapshot: &Snapshot) -> Option<String> {
+    let (line, (_, first)) = echo.clone().find_map(|line| Some((line, split_prompt(snapshot.line(line))?)))?;
+    Some(Typed::read(snapshot, line, first, echo.end).text).filter(|text| !text.is_empty())
 }
 
 /// The empty echo of a pane's own program, and whether the start of its output is lost. With no recorded row it starts

@@ -210,6 +210,11 @@ fn as_failure(line: &str) -> String {
     budget::cut(line.trim(), problems::MAX_MESSAGE_BYTES).into_owned()
 }
 
+/// The prompt in a line that is known to hold one, and what follows it.
+pub fn split_prompt(line: &str) -> Option<(&str, &str)> {
+    prompt::Prompt::parse(line, None).map(|prompt| (prompt.text, prompt.typed))
+}
+
 fn is_failure(status: i32) -> bool {
     status != 0 && !INTERRUPTIONS.contains(&(status - SIGNALLED))
 }

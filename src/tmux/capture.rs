@@ -224,7 +224,3 @@ fn covers(capture: &Capture, span: Span) -> bool {
         Span::Tail(_) => true,
     }
 }
-
-pub(super) fn numbers<const N: usize>(text: &str) -> Option<[u32; N]> {
-    text.split(' ').map(|number| number.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
-}

@@ -61,6 +61,7 @@ pub struct Tmux {
     is_implied: bool,
     version: Mutex<Version>,
     reads: capture::Memory,
+    marks: marks::Memory,
 }
 
 impl Tmux {
@@ -93,6 +94,7 @@ impl Tmux {
                 is_implied: *server == Server::Implied,
                 version: Mutex::default(),
                 reads: capture::Memory::default(),
+                marks: marks::Memory::default(),
             });
         }
         backends

@@ -164,7 +164,8 @@ impl Tmux {
     }
 
     fn at_prompt(&self, pane: &str) -> bool {
-        self.screen(pane).ends_with('$')
+        // For root, bash shows `\$` as `#`.
+        self.screen(pane).ends_with(['$', '#'])
     }
 
     pub fn resize(&self, pane: &str, columns: usize, rows: usize) {

@@ -2,18 +2,20 @@
 # In ~/.zshrc:
 #   eval "$(mcp-server-iterm2 shell-init zsh)"
 if [[ -o interactive && -n ${TMUX_PANE-} ]]; then
+    # Adds an entry to the log. The arguments are its kind and the fields of its detail.
     __mcp_note() {
         emulate -L zsh
-        local kind=$1 detail='' field
+        local entry="$1;$$;#{pane_pid};#{history_size};#{cursor_y};#{cursor_x};#{pane_width};" field clock='%D{%s.%3.}'
         shift
         for field in "$@"; do
             field=${field[1,1000]}
             field=${field//\%/%25} field=${field//\#/%23} field=${field//;/%3B} field=${field//\|/%7C}
             field=${field//\\/%5C} field=${field//$'\n'/%0A} field=${field//$'\t'/%09}
-            detail+="$field;"
+            entry+="$field;"
         done
+        entry+="${(%)clock};#{n:pane_start_command};#{?#{==:#{pane_tty},$TTY},.,#{?alternate_on,!,?}}"
         command tmux set-option -pF -t "$TMUX_PANE" @mcp_commands \
-            "#{=-16000:@mcp_commands}|$kind;$$;#{pane_pid};#{history_size};#{cursor_y};#{cursor_x};#{pane_width};$detail." \
+            "#{?#{e|>:#{n:@mcp_commands},16000},#{=-10000:@mcp_commands},#{@mcp_commands}}|$entry" \
             </dev/null >/dev/null 2>&1 || :
     }
 
@@ -28,8 +30,7 @@ if [[ -o interactive && -n ${TMUX_PANE-} ]]; then
 
     # zsh gives every hook the command's own status, and restores it afterwards.
     __mcp_prompt() {
-        local exit_status=$?
-        __mcp_note P "${__mcp_ran+$exit_status}"
+        __mcp_note P "${__mcp_ran+$?}"
     }
 
     autoload -Uz add-zsh-hook
