@@ -5,7 +5,11 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::BINARY;
-use crate::support::{Follower, Sandbox, Server, Sshd, Tmux, assert_has, assert_lacks, calls, listed_ids, numbered};
+use crate::support::sandbox::{find_program, search_path};
+use crate::support::tmux::SILENT;
+use crate::support::{
+    Follower, Sandbox, Server, Sshd, Tmux, assert_has, assert_lacks, calls, eventually, listed_ids, numbered,
+};
 
 #[test]
 fn the_default_server_is_found_and_none_is_ever_started() {
@@ -43,7 +47,7 @@ fn every_tool_works_over_one_ssh_connection_and_no_text_meets_the_remote_shell()
     let (sshd, local) = (Sshd::default(), Tmux::default());
     let flags = ["--tmux-socket", &local.socket, "--tmux-ssh", "remote"];
     let client = sshd.expose_to(Server::new(BINARY)).args(&flags).start();
-    assert_eq!(listed_ids(&client.call("list_sessions", json!({}))), ["%0", "remote:%0"]);
+    eventually("the host is listed", || listed_ids(&client.call("list_sessions", json!({}))) == ["%0", "remote:%0"]);
     let mut follower = Follower::caught_up(&client, "remote:%0");
     sshd.tmux.print("%0", &numbered(0..500));
     follower.expect(&numbered(0..500));
@@ -66,4 +70,46 @@ fn a_dead_or_silent_host_costs_a_warning() {
     assert_eq!(listed_ids(&listing), ["default:%0"]);
     assert_has(listing["warnings"].to_string(), "dead");
     assert_has(listing["warnings"].to_string(), "silent");
+}
+
+/// A server whose `tmux` is this shell script.
+fn with_client(tmux: &Tmux, script: &str) -> Server {
+    tmux.sandbox.script("bin/tmux", &format!("#!/bin/sh\n{script}\n"));
+    tmux.server(BINARY).env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path()))
+}
+
+#[test]
+fn a_client_that_a_living_server_turns_away_is_named_as_the_cause() {
+    let tmux = Tmux::default();
+    let server = with_client(&tmux, "echo 'server exited unexpectedly' >&2; exit 1").args(&["--backend", "tmux"]);
+    assert_has(server.start().error("list_sessions", json!({})), "client is older than the running server");
+}
+
+#[test]
+fn tmux_does_not_inherit_the_keys_to_iterm2() {
+    let tmux = Tmux::default();
+    let script = format!("env >> {}; exec '{}' \"$@\"", tmux.sandbox.path("seen"), find_program("tmux"));
+    let server = with_client(&tmux, &script).env("ITERM2_COOKIE", "private").env("ITERM2_KEY", "private");
+    server.args(&["--backend", "tmux"]).start().call("list_sessions", json!({}));
+    assert_has(tmux.sandbox.read("seen"), "PATH=");
+    assert_lacks(tmux.sandbox.read("seen"), "=private");
+}
+
+#[test]
+fn a_linked_window_is_listed_once_under_the_attached_session() {
+    let (tmux, client) = crate::start();
+    // tmux lists sessions by name, so this one comes first.
+    tmux.run(&["new-session", "-d", "-s", "a", SILENT, ";", "link-window", "-d", "-s", "main:0", "-t", "a:5"]);
+    let _person = tmux.attach(&[]);
+    let listing = client.call("list_sessions", json!({}));
+    assert_eq!(listed_ids(&listing), ["%1", "%0"]);
+    assert_eq!(listing["windows"][1]["window_id"], "$0");
+}
+
+#[test]
+fn a_backslash_in_a_name_is_not_doubled() {
+    let (tmux, client) = crate::start();
+    tmux.run(&["rename-window", "-t", "%0", r"a\b", ";", "rename-session", "-t", "%0", r"c\d"]);
+    let value = |name| client.call("get_variable", json!({"session_id": "%0", "name": name}))["value"].clone();
+    assert_eq!(["tab.title", "window.title"].map(value), [r"a\b", r"c\d"]);
 }
