@@ -25,6 +25,7 @@ debian_package() {
         sshd) echo openssh-server ;;
         ssh | ssh-keygen) echo openssh-client ;;
         ps) echo procps ;;
+        script) echo bsdutils ;;
         cc) echo build-essential ;;
         *) echo "$1" ;;
     esac
@@ -105,6 +106,68 @@ python_tools() {
         echo "$*" >"$prefix/.installed"
     fi
     PATH=$prefix/bin:$PATH
+}
+
+# Puts bash-preexec.sh on PATH. Debian and conda-forge have no package of it, but atuin's crate has it unchanged.
+bash_preexec() {
+    local prefix=$TOOLS/bash-preexec version=18.24.1
+    if ! is_installed "$prefix" "$version"; then
+        step "Installing bash-preexec from the crate atuin $version"
+        mkdir -p "$prefix"
+        (cd "$prefix" && cargo info --quiet "atuin@$version" >/dev/null)
+        local copies=("${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"atuin-$version"/vendor/bash-preexec/bash-preexec.sh)
+        cp "${copies[0]}" "$prefix"
+        echo "$version" >"$prefix/.installed"
+    fi
+    PATH=$prefix:$PATH
+}
+
+# unpack_unstable_tmux PREFIX: makes PREFIX/bin/tmux from Debian unstable's packages. apt keeps its state in PREFIX,
+# and the program runs on the libraries that came with it, so the system's own stay as they are.
+unpack_unstable_tmux() {
+    local prefix=$1 keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror package loader
+    has apt-get && [[ -f $keyring ]] && system_programs patchelf || return 1
+    # shellcheck disable=SC2016
+    mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+        awk '$1 !~ /-/ && !found++ { print $2 }')
+    [[ -n $mirror ]] || return 1
+    step "Unpacking tmux from Debian unstable"
+    rm -rf "$prefix"
+    mkdir -p "$prefix/bin" "$prefix/apt/lists/partial" "$prefix/apt/archives/partial" "$prefix/apt/none"
+    touch "$prefix/apt/status"
+    echo "deb [signed-by=$keyring] $mirror unstable main" >"$prefix/apt/sources.list"
+    cat >"$prefix/apt/config" <<END
+Dir::State::Lists "$prefix/apt/lists";
+Dir::State::status "$prefix/apt/status";
+Dir::Cache "$prefix/apt";
+Dir::Etc::SourceList "$prefix/apt/sources.list";
+Dir::Etc::SourceParts "$prefix/apt/none";
+Acquire::Languages "none";
+APT::Sandbox::User "$(id -un)";
+Debug::NoLocking "true";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+    apt-get -qq -c "$prefix/apt/config" update &&
+        apt-get -qq -c "$prefix/apt/config" install --download-only --no-install-recommends tmux >/dev/null || return 1
+    for package in "$prefix"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$prefix/root" || return 1; done
+    rm -rf "$prefix/apt"
+    loader=$(find "$prefix/root" -type f -name 'ld-linux*.so.*' -print -quit)
+    patchelf --set-interpreter "$loader" --force-rpath --set-rpath "$(dirname "$loader")" \
+        --output "$prefix/bin/tmux" "$prefix/root/usr/bin/tmux" && chmod +x "$prefix/bin/tmux" && "$prefix/bin/tmux" -V
+}
+
+# Puts the newest tmux that can be installed first on PATH, or fails. Debian unstable's is fetched again each month.
+newest_tmux() {
+    local prefix=$TOOLS/unstable-tmux month
+    month=$(date +%Y-%m)
+    if is_installed "$prefix" "$month" || { unpack_unstable_tmux "$prefix" && echo "$month" >"$prefix/.installed"; }; then
+        PATH=$prefix/bin:$PATH
+    else
+        # Homebrew's tmux is the system's, and as new as any.
+        ! has brew || has apt-get || return 1
+        conda_tools conda-tmux tmux
+    fi
 }
 
 has_target() { [[ -d $(rustc --print sysroot)/lib/rustlib/$1 ]]; }

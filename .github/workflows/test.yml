@@ -30,7 +30,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable --no-self-update
+      - uses: mamba-org/setup-micromamba@v2
       - uses: Swatinem/rust-cache@v2
       # Before the tests, which install a newer bash: on macOS this is the one run under the system's own.
       - run: scripts/smoke.sh
       - run: scripts/test.sh
+      - run: scripts/test.sh --newest-tmux
