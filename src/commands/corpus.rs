@@ -129,3 +129,8 @@ fn check(part: &str) {
 fn the_recordings_that_the_rules_were_written_on_have_only_their_known_misses() {
     check("development");
 }
+
+#[test]
+fn the_recordings_that_were_kept_aside_have_only_their_known_misses() {
+    check("held-out");
+}
