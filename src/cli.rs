@@ -12,7 +12,8 @@ use crate::gate::{Gate, Scope, Selector};
 use crate::iterm2::Iterm2;
 use crate::launch::{self, CommonFlags};
 use crate::tmux::{Server, Shell, Tmux};
-use crate::toolbox::{Access, Toolbox};
+use crate::observe::Observer;
+use crate::toolbox::{PANE_KEYS, Toolbox};
 use crate::{doctor, mcp, setup, tools};
 
 /// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
@@ -144,15 +145,15 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let gate = Gate::new(backends, Scope::new(cli.only, cli.hide), !cli.no_redact);
     gate.check_guards()?;
     let mut tools = tools::all();
-    tools.retain(|tool| !cli.read_only || tool.access == Access::Read);
-    let toolbox = Toolbox::new(gate, tools, cli.common.audit_log()?);
+    tools.retain(|tool| !cli.read_only || tool.access.read_only);
+    let toolbox = Toolbox::new(Observer::new(gate), tools, PANE_KEYS, cli.common.audit_log()?);
     match cli.command {
         None => {
             let shared = toolbox.clone();
-            tokio::spawn(async move { shared.gate.warn_early().await });
+            tokio::spawn(async move { shared.observer.gate().warn_early().await });
             mcp::serve(&tools::IDENTITY, toolbox).await;
         }
-        Some(Command::Doctor) => return Ok(doctor::run(&toolbox.gate).await),
+        Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate()).await),
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
     }

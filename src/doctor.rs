@@ -93,7 +93,7 @@ impl Doctor<'_> {
         self.say("ok", format!("me is {} on {}, determined by {method}", pane.id, me.terminal_name()));
         match me.marks(1).await? {
             Some(_) => self.say("ok", "this pane has shell marks".into()),
-            None => self.say("-", crate::tools::how_to_get_marks(&me)),
+            None => self.say("-", crate::observe::how_to_get_marks(&me)),
         }
         Ok(())
     }

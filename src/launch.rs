@@ -11,9 +11,9 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::audit::AuditLog;
+use crate::observe::CallOptions;
 use crate::tmux::Server;
 use crate::toolbox::Toolbox;
-use crate::toolbox::args::Args;
 
 #[derive(clap::Args)]
 pub struct CommonFlags {
@@ -97,10 +97,12 @@ pub fn run(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode 
 
 /// The `call` command.
 pub async fn call_once(toolbox: &Arc<Toolbox>, tool: &str, json: Option<&str>) -> Result<ExitCode, String> {
-    let args = serde_json::from_str(json.filter(|json| !json.trim().is_empty()).unwrap_or("{}")).map_err(|error| {
-        format!("The arguments must be a JSON object, such as '{{\"session_id\": \"sibling\"}}': {error}")
-    })?;
-    let answer = toolbox.call(tool, Args(args), None).await?;
+    let args: Option<_> =
+        serde_json::from_str(json.filter(|json| !json.trim().is_empty()).unwrap_or("{}")).map_err(|error| {
+            format!("The arguments must be a JSON object, such as '{{\"session_id\": \"sibling\"}}': {error}")
+        })?;
+    let options = CallOptions { is_patient: true, ..CallOptions::default() };
+    let answer = toolbox.call(tool, args.unwrap_or_default(), options).await.map_err(|failure| failure.message)?;
     // A reader such as `head` may have seen enough.
     let _ = writeln!(std::io::stdout(), "{}", answer.json);
     Ok(ExitCode::SUCCESS)

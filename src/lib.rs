@@ -26,6 +26,7 @@ mod launch;
 mod mcp;
 mod model;
 mod notify;
+mod observe;
 mod osascript;
 mod problems;
 mod process;
@@ -57,7 +58,7 @@ fn env(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// A call that panicked has been answered, and must not take later calls with it.
+/// Locks, ignoring poisoning, so that one panic does not fail later calls.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

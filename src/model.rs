@@ -204,7 +204,7 @@ impl CommandState {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Profile {
     pub name: String,
     pub guid: String,

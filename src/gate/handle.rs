@@ -79,10 +79,10 @@ impl<'a> Handle<'a> {
         if self.admitted.load(Relaxed) { Ok(()) } else { self.info().await.map(drop) }
     }
 
-    /// Checks the scope afresh, as a call that has waited must before it answers.
-    pub async fn recheck(&self) -> Result<()> {
+    /// As `info_with_job`, with the scope checked afresh, as a call that has waited must before it answers.
+    pub async fn recheck(&self) -> Result<Pane> {
         self.admitted.store(false, Relaxed);
-        self.ensure_admitted().await
+        self.info_with_job().await
     }
 
     /// Whether the pane has gone out of scope, so that even text read earlier in this call must not be returned.

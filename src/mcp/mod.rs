@@ -1,30 +1,40 @@
 //! The MCP server, in both protocol eras. MCP types stay in here.
 
+mod batches;
+mod calls;
 mod resources;
 mod stdio;
 mod streams;
+mod subscription;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use rmcp::model::{self, ContentBlock, ErrorData};
+use rmcp::model::{self, ErrorData};
 use rmcp::service::{RequestContext, SubscriptionContext};
+use rmcp::task_manager::TaskManager;
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
-use serde_json::Value;
-use tokio::sync::{Notify, mpsc};
+use serde_json::json;
+use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 use tokio::time::{sleep, timeout};
 
-use self::resources::{Address, Subscription};
+use self::calls::caller;
+use self::resources::Address;
+use self::subscription::Subscription;
+use crate::gate::Caller;
 use crate::locked;
-use crate::toolbox::args::Args;
-use crate::toolbox::{Access, Progress, Tool, Toolbox};
+use crate::observe::PaneRequest;
+use crate::toolbox::arguments::Arguments;
+use crate::toolbox::{Failure, PANE_KEYS, Toolbox, flat_schema};
 
 /// Once stdin has closed, calls under way get this long to be answered.
 const PARTING_TIME: Duration = Duration::from_millis(500);
 const MAX_SUBSCRIPTIONS: usize = 256;
+/// How long a client may keep the lists of tools, prompts and resources, which do not change while we run.
+const LIST_TTL_MS: u64 = 300_000;
 
 /// What a program says about itself, apart from its tools.
 pub struct Identity {
@@ -54,6 +64,7 @@ struct Server {
     identity: &'static Identity,
     toolbox: Arc<Toolbox>,
     subscriptions: Mutex<HashMap<String, AbortHandle>>,
+    tasks: TaskManager,
 }
 
 /// Serves until the client closes stdin.
@@ -65,7 +76,8 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
     };
     let flushed = transport.flusher();
     let serving = async {
-        let service = Server { identity, toolbox, subscriptions: Mutex::default() }.serve(transport).await.ok()?;
+        let server = Server { identity, toolbox, subscriptions: Mutex::default(), tasks: TaskManager::new() };
+        let service = server.serve(transport).await.ok()?;
         service.waiting().await.ok()
     };
     let parted = async {
@@ -79,28 +91,42 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
     let _ = timeout(PARTING_TIME / 2, flushed).await;
 }
 
-fn describe(tool: &Tool) -> model::Tool {
-    let annotations = model::ToolAnnotations::new().read_only(tool.access == Access::Read).open_world(false);
-    let annotations = match tool.access {
-        Access::Read => annotations,
-        Access::Label => annotations.destructive(false),
-        #[cfg(feature = "workbench")]
-        Access::Arrange => annotations.destructive(false),
-        #[cfg(feature = "workbench")]
-        Access::Destructive => annotations.destructive(true).open_world(true),
-    };
-    model::Tool::new(tool.name, tool.description.clone(), tool.input_schema())
-        .with_raw_output_schema(Arc::new(tool.output_schema()))
-        .with_annotations(annotations)
-}
-
 fn address(uri: &str, identity: &Identity) -> Result<Address, ErrorData> {
     let unknown = "Resource not found. Use terminal://sessions or terminal://sessions/{id}/screen.";
     Address::parse(uri, identity.views).ok_or_else(|| ErrorData::resource_not_found(unknown, None))
 }
 
-fn unreadable(message: String) -> ErrorData {
-    ErrorData::resource_not_found(message, None)
+fn unreadable(Failure { message, is_missing_pane }: Failure) -> ErrorData {
+    if is_missing_pane {
+        ErrorData::resource_not_found(message, None)
+    } else {
+        ErrorData::internal_error(message, None)
+    }
+}
+
+fn is_stateless(context: &Context) -> bool {
+    context.meta.protocol_version().is_some()
+}
+
+impl Server {
+    fn implementation(&self) -> model::Implementation {
+        model::Implementation::new(self.identity.name, env!("CARGO_PKG_VERSION"))
+    }
+
+    /// A result's `_meta`. With no handshake to say who we are, each result does.
+    fn meta(&self, context: &Context) -> Option<model::MetaObject> {
+        let named = || serde_json::from_value(json!({"io.modelcontextprotocol/serverInfo": self.implementation()}));
+        is_stateless(context).then(named)?.ok()
+    }
+}
+
+/// The answer to a request for a list. rmcp has a type for each, with no trait in common.
+macro_rules! whole_list {
+    ($result:ident, $items:expr, $server:expr, $context:expr) => {{
+        let mut list = model::$result::with_all_items($items);
+        (list.meta, list.ttl_ms) = ($server.meta(&$context), is_stateless(&$context).then_some(LIST_TTL_MS));
+        Ok(list)
+    }};
 }
 
 type Context = RequestContext<RoleServer>;
@@ -109,13 +135,13 @@ type Page = Option<model::PaginatedRequestParams>;
 impl ServerHandler for Server {
     fn get_info(&self) -> model::ServerConfig {
         let capabilities = model::ServerCapabilities::builder().enable_prompts().enable_resources();
-        model::ServerConfig::new(capabilities.enable_resources_subscribe().enable_tools().build())
-            .with_server_info(model::Implementation::new(self.identity.name, env!("CARGO_PKG_VERSION")))
+        model::ServerConfig::new(capabilities.enable_resources_subscribe().enable_tools().enable_tasks().build())
+            .with_server_info(self.implementation())
             .with_instructions(self.identity.instructions)
     }
 
-    async fn list_tools(&self, _: Page, _: Context) -> Result<model::ListToolsResult, ErrorData> {
-        Ok(model::ListToolsResult::with_all_items(self.toolbox.tools.iter().map(describe).collect()))
+    async fn list_tools(&self, _: Page, context: Context) -> Result<model::ListToolsResult, ErrorData> {
+        whole_list!(ListToolsResult, self.toolbox.tools.iter().map(calls::describe).collect(), self, context)
     }
 
     async fn call_tool(
@@ -123,35 +149,35 @@ impl ServerHandler for Server {
         request: model::CallToolRequestParams,
         context: Context,
     ) -> Result<model::CallToolResponse, ErrorData> {
-        let token = context.meta.get_progress_token();
-        let (reporter, mut reports) = mpsc::channel::<Progress>(64);
-        let args = Args(request.arguments.unwrap_or_default());
-        let call = self.toolbox.call(&request.name, args, token.is_some().then_some(reporter));
-        // It ends when the call does, having sent every report ahead of the result.
-        let forward = async {
-            while let Some(token) = token.clone()
-                && let Some(Progress { done, total, message }) = reports.recv().await
-            {
-                let mut progress = model::ProgressNotificationParam::new(token, done).with_message(message);
-                progress.total = total;
-                let _ = context.peer.notify_progress(progress).await;
-            }
-        };
-        let outcome = tokio::select! {
-            (outcome, ()) = async { tokio::join!(call, forward) } => outcome,
-            () = context.ct.cancelled() => Err("The call was cancelled.".into()),
-        };
-        Ok(match outcome {
-            Ok(answer) => {
-                let mut result = model::CallToolResult::success(vec![ContentBlock::text(answer.json)]);
-                result.structured_content = Some(answer.value);
-                result.into()
-            }
-            Err(message) => model::CallToolResult::error(vec![ContentBlock::text(message)]).into(),
-        })
+        if calls::needs_task(&self.toolbox, &request, &context) {
+            let mut task = calls::start_task(&self.tasks, self.toolbox.clone(), request, &context)?;
+            task.meta = self.meta(&context);
+            return Ok(model::CallToolResponse::Task(task));
+        }
+        let mut result = calls::call(&self.toolbox, request, &context).await;
+        result.meta = self.meta(&context);
+        Ok(result.into())
     }
 
-    async fn list_prompts(&self, _: Page, _: Context) -> Result<model::ListPromptsResult, ErrorData> {
+    async fn get_task(
+        &self,
+        request: model::GetTaskParams,
+        context: Context,
+    ) -> Result<model::GetTaskResult, ErrorData> {
+        let mut result = model::GetTaskResult::new(self.tasks.get_task(&request.task_id)?);
+        result.meta = self.meta(&context);
+        Ok(result)
+    }
+
+    async fn update_task(&self, request: model::UpdateTaskParams, _: Context) -> Result<(), ErrorData> {
+        self.tasks.update_task(&request.task_id, request.input_responses)
+    }
+
+    async fn cancel_task(&self, request: model::CancelTaskParams, _: Context) -> Result<(), ErrorData> {
+        self.tasks.cancel_task(&request.task_id)
+    }
+
+    async fn list_prompts(&self, _: Page, context: Context) -> Result<model::ListPromptsResult, ErrorData> {
         let describe = |prompt: &Prompt| {
             let argument = |default| {
                 let description = format!("Pane id or selector; by default {default}");
@@ -159,46 +185,51 @@ impl ServerHandler for Server {
             };
             model::Prompt::new(prompt.name, Some(prompt.description), prompt.default_session.map(argument))
         };
-        Ok(model::ListPromptsResult::with_all_items(self.identity.prompts.iter().map(describe).collect()))
+        whole_list!(ListPromptsResult, self.identity.prompts.iter().map(describe).collect(), self, context)
     }
 
     async fn get_prompt(
         &self,
         request: model::GetPromptRequestParams,
-        _: Context,
+        context: Context,
     ) -> Result<model::GetPromptResponse, ErrorData> {
         let prompt = self.identity.prompts.iter().find(|prompt| prompt.name == request.name);
         let prompt = prompt.ok_or_else(|| ErrorData::invalid_params("Unknown prompt. See prompts/list.", None))?;
-        let session = Args(request.arguments.unwrap_or_default()).word("session_id");
-        let session = session.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
-        let session = Value::from(session.as_deref().or(prompt.default_session));
+        let given = request.arguments.unwrap_or_default();
+        let session = Arguments::read(&flat_schema::of_arguments::<PaneRequest>(), given, PANE_KEYS)
+            .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        let session = session.values.get("session_id").cloned().unwrap_or_else(|| prompt.default_session.into());
         let message = model::PromptMessage::new_text(
             model::Role::User,
             prompt.text.replace("{session_id}", &session.to_string()),
         );
-        Ok(model::GetPromptResult::new(vec![message]).with_description(prompt.description).into())
+        let mut result = model::GetPromptResult::new(vec![message]).with_description(prompt.description);
+        result.meta = self.meta(&context);
+        Ok(result.into())
     }
 
-    async fn list_resources(&self, _: Page, _: Context) -> Result<model::ListResourcesResult, ErrorData> {
-        Ok(model::ListResourcesResult::with_all_items(resources::list(self.identity.views)))
+    async fn list_resources(&self, _: Page, context: Context) -> Result<model::ListResourcesResult, ErrorData> {
+        whole_list!(ListResourcesResult, resources::list(self.identity.views), self, context)
     }
 
     async fn list_resource_templates(
         &self,
         _: Page,
-        _: Context,
+        context: Context,
     ) -> Result<model::ListResourceTemplatesResult, ErrorData> {
-        Ok(model::ListResourceTemplatesResult::with_all_items(resources::templates()))
+        whole_list!(ListResourceTemplatesResult, resources::templates(), self, context)
     }
 
     async fn read_resource(
         &self,
         request: model::ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Result<model::ReadResourceResponse, ErrorData> {
-        let contents =
-            address(&request.uri, self.identity)?.read(&self.toolbox, &request.uri).await.map_err(unreadable)?;
-        Ok(model::ReadResourceResult::new(vec![contents]).into())
+        let address = address(&request.uri, self.identity)?;
+        let contents = address.read(&self.toolbox, &request.uri, caller(&context)).await.map_err(unreadable)?;
+        let mut result = model::ReadResourceResult::new(vec![contents]);
+        result.meta = self.meta(&context);
+        Ok(result.into())
     }
 
     async fn subscribe(&self, request: model::SubscribeRequestParams, context: Context) -> Result<(), ErrorData> {
@@ -207,9 +238,10 @@ impl ServerHandler for Server {
                 format!("One more subscription exceeds limit of {MAX_SUBSCRIPTIONS}. Unsubscribe from another.");
             return Err(ErrorData::invalid_request(message, None));
         }
-        let mut subscription = Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?)
-            .await
-            .map_err(unreadable)?;
+        let mut subscription =
+            Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?, caller(&context))
+                .await
+                .map_err(unreadable)?;
         let update = model::ResourceUpdatedNotificationParam::new(&request.uri);
         let task = tokio::spawn(async move {
             loop {
@@ -239,8 +271,12 @@ impl ServerHandler for Server {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let follow = async |uri: &String| {
-            let mut subscription =
-                Subscription::unread(self.toolbox.clone(), Address::parse(uri, self.identity.views)?).await;
+            let mut subscription = Subscription::unread(
+                self.toolbox.clone(),
+                Address::parse(uri, self.identity.views)?,
+                Caller::default(),
+            )
+            .await;
             // The client was told that it is subscribed before we could look, so it may have missed a change.
             loop {
                 subscription.changed().await;

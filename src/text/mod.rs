@@ -1,7 +1,6 @@
 //! From rows of cells to the lines a person sees. No I/O, and nothing of either terminal's format.
 
 pub mod budget;
-pub mod commands;
 mod highlights;
 mod row;
 mod snapshot;

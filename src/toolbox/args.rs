@@ -11,6 +11,26 @@ pub const DEFAULT_MAX_BYTES: usize = 32_000;
 pub const MOST_BYTES: usize = 1_000_000;
 const PATTERN_CHARACTERS: usize = 1024;
 
+/// What an untyped tool has to work with.
+pub struct Call {
+    pub observer: crate::observe::Observer,
+    pub args: Args,
+}
+
+impl std::ops::Deref for Call {
+    type Target = crate::observe::Observer;
+
+    fn deref(&self) -> &Self::Target {
+        &self.observer
+    }
+}
+
+impl Call {
+    pub async fn pane(&self) -> Result<crate::gate::Handle<'_>> {
+        self.observer.pane(&crate::observe::SessionId(self.args.word("session_id")?)).await
+    }
+}
+
 #[derive(Default)]
 pub struct Args(pub Map<String, Value>);
 

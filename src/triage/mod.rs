@@ -147,6 +147,11 @@ fn judge(rulebook: &Rulebook, seen: &Observation) -> Verdict {
 const LONGEST_EVIDENCE: usize = 200;
 
 impl Verdict {
+    /// For a pane that could not be looked at.
+    pub fn unread(why: impl AsRef<str>) -> Self {
+        Self::new("pane.unread", State::Unknown, why)
+    }
+
     fn new(rule: &str, state: State, evidence: impl AsRef<str>) -> Self {
         let evidence = shortened(evidence.as_ref(), LONGEST_EVIDENCE);
         Verdict {

@@ -15,7 +15,8 @@ use crate::backend::Backend;
 use crate::gate::{Gate, Scope};
 use crate::launch::{self, CommonFlags};
 use crate::mcp;
-use crate::toolbox::Toolbox;
+use crate::observe::Observer;
+use crate::toolbox::{PANE_KEYS, Toolbox};
 
 /// Gives a coding agent terminals of its own, on a private tmux server. With no command, serves MCP on stdio.
 #[derive(Parser)]
@@ -74,7 +75,12 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
     let bench = Arc::new(Bench::new(hosts, policy, limits));
     let gate = Gate::new(backends, Scope::default(), true).with_default_pane(bench.last_opened.clone());
-    let toolbox = Toolbox::new(gate, tools::all(&bench), cli.common.audit_log()?);
+    let toolbox = Toolbox::new(
+        Observer::new(gate),
+        tools::all(&bench),
+        &[PANE_KEYS, &["name"]].concat(),
+        cli.common.audit_log()?,
+    );
     match cli.command {
         None => mcp::serve(&tools::IDENTITY, toolbox).await,
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,

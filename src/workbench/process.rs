@@ -14,8 +14,9 @@ use tokio::time::{Instant, interval, sleep_until};
 use super::WITHHELD_VARIABLES;
 use super::output::Output;
 use crate::error::{Error, Result};
+use crate::observe::Progress;
 use crate::text::budget;
-use crate::toolbox::{Call, Progress};
+use crate::toolbox::args::Call;
 
 /// A process that has left the group can hold the pipes open for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(500);

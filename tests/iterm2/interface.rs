@@ -17,7 +17,7 @@ fn assert_flat(schema: &Value) {
 #[test]
 fn the_tool_list_is_small_flat_and_honest_about_writes() {
     let client = Server::new(BINARY).start();
-    assert_eq!(client.tools().len(), 18);
+    assert_eq!(client.tools().len(), 19);
     assert!(json!({"tools": client.tools()}).to_string().len() <= 24_000);
     assert_has(string(client.greeting(), "instructions"), "wait_for");
     for tool in client.tools() {
@@ -88,7 +88,7 @@ fn a_bad_argument_is_a_tool_error_that_says_which() {
 #[test]
 fn read_only_neither_lists_nor_runs_a_writer() {
     let (iterm2, me, client) = start_with(&["--read-only"]);
-    assert_eq!(client.tools().len(), 11);
+    assert_eq!(client.tools().len(), 12);
     for (tool, arguments) in calls::writers(&me.id) {
         let reply = client.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert!(reply.ok().is_none_or(|result| result["isError"] == true), "{tool} ran");

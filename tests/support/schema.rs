@@ -24,7 +24,8 @@ pub fn validate(schema: &Value, value: &Value) -> Result<(), String> {
     for (key, member) in object {
         match schema.get("properties").and_then(|properties| properties.get(key)) {
             Some(property) => validate(property, member).map_err(|mismatch| format!("{key}: {mismatch}"))?,
-            None if schema.get("additionalProperties") == Some(&Value::Bool(false)) => {
+            // An object with no declared keys at all, such as a variable's value, may hold anything.
+            None if schema.contains_key("properties") => {
                 return Err(format!("`{key}` is not declared"));
             }
             None => {}

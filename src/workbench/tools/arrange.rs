@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Bench, NAME_CHARACTERS, OK, PANE, PATH_CHARACTERS, SCOPES, SESSION_ID, line, on};
 use crate::error::{Error, Result};
+use crate::toolbox::Tool;
+use crate::toolbox::args::Call;
 use crate::toolbox::args::require;
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, Text};
 use crate::toolbox::schema::{Field, optional, required};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::terminal::{Facts, Terminal};
 
 const ACTIONS: &[&str] =
@@ -39,7 +40,7 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Arrange your terminals. Use it to select a pane (which makes it the default), rename, resize or \
                        zoom it, swap it with target, join it to target's window, break it out, move its window to \
                        target's session, apply a preset layout, synchronize input across its window, or detach clients.";
-    Tool::new("arrange", Access::Arrange, description, FIELDS, on(bench, arrange))
+    Tool::untyped("arrange", super::ARRANGES, description, FIELDS, on(bench, arrange))
 }
 
 /// Our name for an action that is spelled the British way, as tmux's command, or by a common synonym.

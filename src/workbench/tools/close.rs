@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Bench, PANE, SCOPES, on};
 use crate::error::Result;
+use crate::toolbox::Tool;
+use crate::toolbox::args::Call;
 use crate::toolbox::args::require;
 use crate::toolbox::schema::Type::{Boolean, Choice, List, Object, Text};
 use crate::toolbox::schema::{Field, key, nullable, optional, required};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::host::or_empty;
 use crate::workbench::terminal::Facts;
 
@@ -31,7 +32,7 @@ const FIELDS: (&[Field], &[Field]) = (
 pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Close a pane, or its window or session, and hang up on what runs there. Use it when you are done \
                        with a terminal. Without confirm=true it only says what would end.";
-    Tool::new("close_terminal", Access::Destructive, description, FIELDS, on(bench, close))
+    Tool::untyped("close_terminal", super::RUNS, description, FIELDS, on(bench, close))
 }
 
 async fn close(bench: Arc<Bench>, call: Call) -> Result<Value> {

@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 use super::{Bench, PATH_CHARACTERS, TEXT_CHARACTERS, TRUNCATED, line, on};
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::toolbox::Tool;
+use crate::toolbox::args::Call;
 use crate::toolbox::schema::Type::{Boolean, Integer, Text};
 use crate::toolbox::schema::{Field, key, nullable, optional, required};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::creation::no_directory;
 use crate::workbench::process::{self, Finished, Limits};
 
@@ -45,7 +46,7 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
         bench.policy.programs(),
         time.as_millis()
     );
-    Tool::new("execute", Access::Destructive, description, FIELDS, on(bench, execute)).lasting(time)
+    Tool::untyped("execute", super::RUNS, description, FIELDS, on(bench, execute)).lasting(time)
 }
 
 async fn execute(bench: Arc<Bench>, call: Call) -> Result<Value> {

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::{Bench, OK, PANE, SESSION_ID, TEXT_CHARACTERS, on, texts};
 use crate::error::{Error, Result};
+use crate::toolbox::Tool;
 use crate::toolbox::args::Args;
+use crate::toolbox::args::Call;
 use crate::toolbox::schema::Type::{Boolean, List, Text};
 use crate::toolbox::schema::{Field, optional};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::terminal::{Facts, MARK, Terminal};
 use crate::workbench::{key_names, markers, random_id, runs};
 
@@ -28,7 +29,7 @@ const FIELDS: (&[Field], &[Field]) = (&[TEXT, KEYS, ENTER, PASTE, SESSION_ID], &
 pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Type text or press keys in one of your terminals. Use it to answer a prompt, drive a REPL or \
                        interrupt with C-c. For a shell command, run_in_terminal also gives the result.";
-    Tool::new("send_keys", Access::Destructive, description, FIELDS, on(bench, send_keys))
+    Tool::untyped("send_keys", super::RUNS, description, FIELDS, on(bench, send_keys))
 }
 
 #[derive(Serialize)]

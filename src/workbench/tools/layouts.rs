@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::open::adopt;
 use super::{Bench, NAME_CHARACTERS, OK, PANE, line, on};
 use crate::error::{Error, Result};
+use crate::toolbox::Tool;
+use crate::toolbox::args::Call;
 use crate::toolbox::args::require;
 use crate::toolbox::schema::Type::{Boolean, Choice, Integer, List, Object, Text};
 use crate::toolbox::schema::{Field, key, optional, required};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::creation::{Approved, Place, Recipe};
 use crate::workbench::host::Host;
 use crate::workbench::layout_file::{Layout, LayoutFile, Window};
@@ -44,7 +45,7 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Save a session's windows, panes, directories and start commands under a name, list what is \
                        saved, or apply one. Use it to bring a set-up back: apply opens the terminals, or restores their \
                        sizes if they are still open. Saving replaces a layout of the same name.";
-    Tool::new("layouts", Access::Destructive, description, FIELDS, on(bench, layouts)).lasting(BUILDING_TIME)
+    Tool::untyped("layouts", super::RUNS, description, FIELDS, on(bench, layouts)).lasting(BUILDING_TIME)
 }
 
 async fn layouts(bench: Arc<Bench>, call: Call) -> Result<Value> {

@@ -24,8 +24,9 @@ use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::mcp::{Identity, Prompt, View};
 use crate::toolbox::args::Args;
+use crate::toolbox::args::Call;
 use crate::toolbox::schema::{Field, Type, key, optional};
-use crate::toolbox::{Call, Tool};
+use crate::toolbox::{Access, Tool};
 
 pub const IDENTITY: Identity =
     Identity { name: "mcp-server-workbench", instructions: INSTRUCTIONS, prompts: PROMPTS, views: VIEWS };
@@ -77,6 +78,11 @@ const PANE: Field = key("session_id", Type::Text);
 const OK: Field = key("ok", Type::Boolean);
 const TRUNCATED: Field = key("truncated", Type::Boolean);
 const SCOPES: &[&str] = &["pane", "window", "session"];
+
+/// Runs, types, overwrites or ends something.
+const RUNS: Access = Access { read_only: false, idempotent: false, destructive: true, audited_first: true };
+/// Changes the workbench's own terminals, and loses nothing.
+const ARRANGES: Access = Access { destructive: false, audited_first: false, ..RUNS };
 
 const NAME_CHARACTERS: usize = 128;
 const PATH_CHARACTERS: usize = 4096;

@@ -9,9 +9,10 @@ use super::{Bench, HOST, NAME_CHARACTERS, PANE, PATH_CHARACTERS, line, on};
 use crate::backend::REQUEST_DEADLINE;
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::toolbox::Tool;
+use crate::toolbox::args::Call;
 use crate::toolbox::schema::Type::{Boolean, Choice, Text};
 use crate::toolbox::schema::{Field, key, optional};
-use crate::toolbox::{Access, Call, Tool};
 use crate::workbench::creation::{Place, Recipe};
 use crate::workbench::terminal::{Facts, Terminal};
 
@@ -51,7 +52,7 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
         bench.policy.launchers(),
         bench.hosts.names(),
     );
-    Tool::new("open_terminal", Access::Destructive, description, FIELDS, on(bench, open)).lasting(REQUEST_DEADLINE)
+    Tool::untyped("open_terminal", super::RUNS, description, FIELDS, on(bench, open)).lasting(REQUEST_DEADLINE)
 }
 
 async fn open(bench: Arc<Bench>, call: Call) -> Result<Value> {

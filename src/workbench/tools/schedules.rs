@@ -13,10 +13,11 @@ use super::keys::{ENTER, KEYS, PASTE, TEXT, Typing};
 use super::{Bench, PANE, SESSION_ID, list, on};
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::toolbox::args::Call;
 use crate::toolbox::args::{Args, require};
 use crate::toolbox::schema::Type::{Choice, Integer, List, Number, Object, Text};
 use crate::toolbox::schema::{Field, key, nullable, optional, required};
-use crate::toolbox::{Access, Call, Tool};
+use crate::toolbox::{Access, Tool};
 use crate::workbench::terminal::Terminal;
 use crate::workbench::{random_id, runs};
 
@@ -79,15 +80,15 @@ struct Step {
 pub fn start_tool(bench: &Arc<Bench>) -> Tool {
     let description = "Repeat some typing in one of your terminals, starting now. Use it to nudge another agent or \
                        poll a REPL. It ends after max_runs, with the pane, or with this server.";
-    Tool::new("start_schedule", Access::Destructive, description, (START, SCHEDULE), on(bench, start))
+    Tool::untyped("start_schedule", super::RUNS, description, (START, SCHEDULE), on(bench, start))
 }
 
 pub fn other_tools(bench: &Arc<Bench>) -> [Tool; 2] {
     let stopping = "Stop a schedule. Use it once the typing has done its job.";
     let listing = "List schedules. Use it to see how far one has come, or why it ended.";
     [
-        Tool::new("stop_schedule", Access::Arrange, stopping, (STOP, SCHEDULE), on(bench, stop)),
-        Tool::new("list_schedules", Access::Read, listing, (&[], LISTING), on(bench, list_schedules)),
+        Tool::untyped("stop_schedule", super::ARRANGES, stopping, (STOP, SCHEDULE), on(bench, stop)),
+        Tool::untyped("list_schedules", Access::READ, listing, (&[], LISTING), on(bench, list_schedules)),
     ]
 }
 

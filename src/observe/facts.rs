@@ -1,0 +1,137 @@
+//! Facts about one pane, and the terminal's profiles.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_with::skip_serializing_none;
+
+use super::request::{MaxBytes, NoArguments, PaneRequest};
+use super::{Observer, SessionId};
+use crate::error::Result;
+use crate::model::{Kind, Profile};
+use crate::text::budget;
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct SessionInfo {
+    pub session_id: String,
+    pub name: String,
+    /// Path
+    #[serialize_always]
+    pub working_directory: Option<String>,
+    /// Null on tmux
+    #[serialize_always]
+    pub profile_name: Option<String>,
+    /// As displayed
+    #[serialize_always]
+    pub badge: Option<String>,
+    /// Device path
+    #[serialize_always]
+    pub tty: Option<String>,
+    pub dimensions: Dimensions,
+    #[schemars(description = "")]
+    pub backend: Kind,
+    /// Foreground program
+    #[serialize_always]
+    pub job: Option<String>,
+    /// Foreground command line
+    #[serialize_always]
+    pub command: Option<String>,
+    /// Such as claude
+    #[serialize_always]
+    pub agent: Option<String>,
+    pub alternate_screen: bool,
+    pub is_me: bool,
+    /// How this pane is known to be me
+    #[serialize_always]
+    pub me_determined_by: Option<&'static str>,
+    pub note: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Dimensions {
+    pub cols: u32,
+    pub rows: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct VariableRequest {
+    /// Such as session.path, user.NAME, tab.title or window.id; * gives all
+    #[schemars(length(max = 256))]
+    pub name: String,
+    #[serde(default)]
+    pub session_id: SessionId,
+    #[serde(default)]
+    pub max_bytes: MaxBytes,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Variable {
+    pub session_id: String,
+    pub name: String,
+    /// Null if unset
+    pub value: Value,
+    pub truncated: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Profiles {
+    pub profiles: Vec<Profile>,
+}
+
+impl Observer {
+    pub async fn session_info(self, request: PaneRequest) -> Result<SessionInfo> {
+        let handle = self.pane(&request.session_id).await?;
+        // A pane whose text cannot be read, such as a browser's, still has facts.
+        let (pane, sight) = tokio::join!(handle.info_with_job(), self.sight(&handle));
+        let (pane, me) = (pane?, handle.me_determined_by().await);
+        let state = self.assess(&pane, sight.as_ref());
+        let (cols, rows) = pane.size.unwrap_or_default();
+        Ok(SessionInfo {
+            session_id: pane.id,
+            name: pane.name,
+            working_directory: pane.working_directory,
+            profile_name: pane.profile_name,
+            badge: pane.badge,
+            tty: pane.tty,
+            dimensions: Dimensions { cols, rows },
+            backend: handle.traits().kind,
+            job: pane.job,
+            command: state.command,
+            agent: state.verdict.agent,
+            alternate_screen: pane.alternate_screen,
+            is_me: me.is_some(),
+            me_determined_by: me,
+            note: state.note,
+        })
+    }
+
+    pub async fn variable(self, request: VariableRequest) -> Result<Variable> {
+        let pane = self.pane(&request.session_id).await?;
+        let mut value = pane.variable(request.name.trim()).await?;
+        // A program can put anything of any size in a variable, and it must be redacted before it is cut.
+        self.gate().release(&mut value);
+        let truncated = shorten(&mut value, &mut request.max_bytes.get());
+        Ok(Variable { session_id: pane.id().into(), name: request.name, value, truncated: truncated.then_some(true) })
+    }
+
+    pub async fn profiles(self, _: NoArguments) -> Result<Profiles> {
+        Ok(Profiles { profiles: self.gate().profiles().await? })
+    }
+}
+
+/// Cuts strings once `room` is used up, and says whether it cut any.
+fn shorten(value: &mut Value, room: &mut usize) -> bool {
+    match value {
+        Value::String(text) => {
+            let too_long = text.len() > *room;
+            *text = budget::cut(text, *room).into_owned();
+            *room -= text.len();
+            too_long
+        }
+        Value::Array(items) => items.iter_mut().fold(false, |cut, item| cut | shorten(item, room)),
+        Value::Object(entries) => entries.values_mut().fold(false, |cut, item| cut | shorten(item, room)),
+        _ => false,
+    }
+}

@@ -1,0 +1,314 @@
+//! Waiting on one pane or many: for a line, a command's end, a silence or a state.
+//!
+//! Each pane whose text matters gets a `Follower`, and `states` watches all panes together. The first to have an
+//! outcome ends the wait.
+
+mod command_end;
+mod follower;
+mod lines;
+mod report;
+mod states;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::{self, FuturesUnordered};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use self::follower::{Conditions, Follower, Subject};
+use self::lines::Patterns;
+pub use self::report::Waited;
+use self::report::left_out;
+use self::states::{Found, Wanted};
+use super::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
+use super::{LONGEST_WAIT, Observer, SessionId, how_to_get_marks};
+use crate::cursor::Position;
+use crate::error::{Error, Result};
+use crate::gate::Handle;
+use crate::text::budget;
+
+const DEFAULT_TIMEOUT_S: f64 = 30.0;
+/// How long a wait outlasts a terminal that has dropped its connection or is restarting.
+const RECONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(200);
+const PANES_AT_ONCE: usize = 8;
+const NOTE_BYTES: usize = 2000;
+/// The selector for every pane but the caller's.
+const OTHERS: &str = "others";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct WaitRequest {
+    pub session_id: SessionId,
+    /// Ids or selectors that may each match several panes; others is all but me
+    #[schemars(length(max = 500))]
+    pub session_ids: Vec<String>,
+    /// Regex for a line that means success
+    #[schemars(length(max = PATTERN_CHARACTERS))]
+    pub pattern: Option<String>,
+    /// Regex for a line that means failure
+    #[schemars(length(max = PATTERN_CHARACTERS))]
+    pub fail_pattern: Option<String>,
+    /// idle: an agent or shell is back at its prompt
+    pub until: Vec<Until>,
+    /// As until=["command_end"]
+    pub command_end: bool,
+    /// Return after this long without output
+    #[schemars(range(max = 3_600_000))]
+    pub quiet_ms: Option<u64>,
+    /// Count only what happens after this call
+    pub new_only: bool,
+    /// Look only after it; by default from the current or last command's output
+    pub cursor: Option<String>,
+    /// Default 30; at most 55, or 3600 as a task
+    pub timeout_s: Option<f64>,
+    pub max_bytes: MaxBytes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    CommandEnd,
+    NeedsInput,
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Matched,
+    Failed,
+    CommandEnd,
+    Quiet,
+    Timeout,
+    Closed,
+    NeedsInput,
+    Idle,
+}
+
+struct Target<'a> {
+    pane: Handle<'a>,
+    /// The caller asked for it by an id or a selector, so its closing is news. That of one of `others` is not.
+    is_named: bool,
+    cursor: Option<Position>,
+}
+
+/// By target. A pane has none if its text does not matter, or cannot be read.
+type Followers<'a> = Vec<Option<Follower<'a, Handle<'a>>>>;
+
+impl WaitRequest {
+    fn conditions(&self) -> Result<(Conditions, Option<Wanted>)> {
+        let compile = |name, text: &Option<String>| pattern(name, text.as_deref(), Syntax::default());
+        let conditions = Conditions {
+            patterns: Patterns {
+                success: compile("pattern", &self.pattern)?,
+                failure: compile("fail_pattern", &self.fail_pattern)?,
+            },
+            command_end: self.command_end || self.until.contains(&Until::CommandEnd),
+            quiet: self.quiet_ms.filter(|ms| *ms > 0).map(Duration::from_millis),
+            new_only: self.new_only,
+        };
+        let [needs_input, idle] = [Until::NeedsInput, Until::Idle].map(|state| self.until.contains(&state));
+        let wanted = (needs_input || idle).then_some(Wanted { needs_input, idle, new_only: self.new_only });
+        if !conditions.concern_text() && wanted.is_none() {
+            let problem = "is required, unless fail_pattern, command_end or quiet_ms is given, or until.";
+            return Err(Error::argument("pattern", problem));
+        }
+        Ok((conditions, wanted))
+    }
+}
+
+impl Conditions {
+    fn concern_text(&self) -> bool {
+        !self.patterns.is_empty() || self.command_end || self.quiet.is_some()
+    }
+}
+
+impl Observer {
+    pub async fn wait(self, request: WaitRequest) -> Result<Waited> {
+        let (conditions, wanted) = request.conditions()?;
+        let asked = request.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
+        let timeout = Duration::from_secs_f64(asked.clamp(0.0, self.longest_wait().as_secs_f64()));
+        let deadline = Instant::now() + timeout;
+        let targets = self.targets(&request).await?;
+        let (mut followers, mut notes) = begin(&targets, &conditions, &request, wanted.is_some()).await?;
+
+        let message = match &targets[..] {
+            [only] => format!("Waiting on {}", only.pane.id()),
+            several => format!("Waiting on {} panes", several.len()),
+        };
+        let race = self.race(&targets, &mut followers, wanted, deadline, &mut notes);
+        let found = self.reporting(&message, Some(timeout), race).await?;
+        let timed_out = || Found { target: 0, outcome: Outcome::Timeout, already_present: false, verdict: None };
+        let waited = match found.or_else(|| (targets.len() == 1).then(timed_out)) {
+            Some(found) => {
+                let (pane, follower) = (&targets[found.target].pane, followers.swap_remove(found.target));
+                self.report_on(pane, found, follower, request.max_bytes.get()).await?
+            }
+            None => self.report_timeout(&targets).await?,
+        };
+        if waited.outcome == Outcome::Timeout && asked > timeout.as_secs_f64() {
+            let longer = if timeout < LONGEST_WAIT { ", since this client does not take tasks" } else { "" };
+            notes.push(format!("timeout_s was cut to {}{longer}. Call again to wait on.", timeout.as_secs()));
+        }
+        let note = Vec::from_iter(waited.note.iter().cloned().chain(notes)).join(" ");
+        Ok(Waited { note: (!note.is_empty()).then(|| budget::cut(&note, NOTE_BYTES).into()), ..waited })
+    }
+
+    /// The panes of a request, each once. A cursor goes to the one that it is from.
+    async fn targets(&self, request: &WaitRequest) -> Result<Vec<Target<'_>>> {
+        let mut targets: Vec<Target<'_>> = Vec::new();
+        let given = request.session_id.0.as_ref();
+        if request.session_ids.is_empty() && given.is_none_or(|id| id != OTHERS) {
+            targets.push(Target { pane: self.pane(&request.session_id).await?, is_named: true, cursor: None });
+        } else {
+            for selector in given.into_iter().chain(&request.session_ids) {
+                for pane in self.gate().resolve_all(selector).await? {
+                    match targets.iter_mut().find(|target| target.pane.id() == pane.id()) {
+                        Some(target) => target.is_named |= selector != OTHERS,
+                        None => targets.push(Target { pane, is_named: selector != OTHERS, cursor: None }),
+                    }
+                }
+            }
+            self.audit_panes(targets.iter().map(|target| target.pane.id()));
+        }
+        let first = targets.first().ok_or_else(|| Error::NotFound(OTHERS.into()))?;
+        if let Some(cursor) = &request.cursor {
+            let redeem = |target: &Target<'_>| self.cursors().redeem(target.pane.id(), cursor);
+            let owner = targets.iter().enumerate().find_map(|(index, target)| Some((index, redeem(target).ok()?)));
+            let (index, position) = owner.map_or_else(|| redeem(first).map(|position| (0, position)), Ok)?;
+            targets[index].cursor = Some(position);
+        }
+        Ok(targets)
+    }
+
+    /// The first pane to meet a condition, or `None` when time is up.
+    async fn race(
+        &self,
+        targets: &[Target<'_>],
+        followers: &mut Followers<'_>,
+        wanted: Option<Wanted>,
+        deadline: Instant,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Found>> {
+        let by_state = async {
+            match wanted {
+                Some(wanted) => states::run(self, targets, wanted, deadline).await,
+                None => Ok(None),
+            }
+        };
+        let by_text = first_by_text(targets, followers, deadline, notes);
+        // An error or an outcome ends the other side too, which is what `try_join` does with an `Err`.
+        let settles = |found: Result<Option<Found>>| found.transpose().map_or(Ok(()), Err);
+        let Err(found) = tokio::try_join!(async { settles(by_text.await) }, async { settles(by_state.await) }) else {
+            return Ok(None);
+        };
+        let found = found?;
+        // The follower may be behind the look that found a state, and what it has yet to read came first.
+        match &mut followers[found.target] {
+            Some(follower) if matches!(found.outcome, Outcome::NeedsInput | Outcome::Idle | Outcome::Closed) => {
+                Ok(Some(match follower.run(Instant::now()).await? {
+                    Outcome::Timeout | Outcome::Quiet => found,
+                    outcome => Found { outcome, already_present: follower.was_present(outcome), ..found },
+                }))
+            }
+            _ => Ok(Some(found)),
+        }
+    }
+}
+
+/// Starts following the panes whose text matters. Also gives a sentence on each that is left out.
+async fn begin<'a>(
+    targets: &'a [Target<'a>],
+    conditions: &'a Conditions,
+    request: &WaitRequest,
+    has_states: bool,
+) -> Result<(Followers<'a>, Vec<String>)> {
+    let begin = async |target: &'a Target<'a>| match conditions.concern_text() || target.cursor.is_some() {
+        true => Follower::begin(&target.pane, conditions, target.cursor.clone()).await.map(Some),
+        false => Ok(None),
+    };
+    let begun: Vec<_> =
+        stream::iter(Vec::from_iter(targets.iter().map(|it| begin(it)))).buffered(PANES_AT_ONCE).collect().await;
+    let (mut followers, mut notes, mut unmarked) = (Vec::new(), Vec::new(), Vec::new());
+    for (Target { pane, is_named, .. }, follower) in targets.iter().zip(begun) {
+        let follower = match follower {
+            Ok(follower) => follower,
+            Err(error) if *is_named => return Err(error),
+            Err(error) => {
+                notes.extend((!pane.has_closed(&error)).then(|| left_out(pane, &error)));
+                None
+            }
+        };
+        if conditions.command_end && follower.as_ref().is_some_and(|follower| !follower.can_tell_command_end()) {
+            unmarked.push(pane);
+        }
+        followers.push(follower);
+    }
+    let has_other_hope = has_states || (!request.command_end && !conditions.patterns.is_empty());
+    if let Some(pane) = unmarked.first() {
+        if unmarked.len() == targets.len() && !has_other_hope {
+            let problem = format!("needs shell marks, or prompts that can be recognised. {}", how_to_get_marks(pane));
+            return Err(Error::argument("command_end", problem));
+        }
+        let ids = Vec::from_iter(unmarked.iter().map(|pane| pane.id())).join(", ");
+        notes.push(format!("No prompt can be recognised in {ids}, so a command's end would not be seen there."));
+    }
+    Ok((followers, notes))
+}
+
+/// The first outcome of any follower, or `None` when all have run out of time.
+async fn first_by_text(
+    targets: &[Target<'_>],
+    followers: &mut Followers<'_>,
+    deadline: Instant,
+    notes: &mut Vec<String>,
+) -> Result<Option<Found>> {
+    let mut running: FuturesUnordered<_> = (followers.iter_mut().enumerate())
+        .filter_map(|(target, follower)| Some((target, follower.as_mut()?)))
+        .map(|(target, follower)| async move {
+            let outcome = follower.run(deadline).await;
+            (target, outcome.map(|outcome| (outcome, follower.was_present(outcome))))
+        })
+        .collect();
+    let mut has_timed_out = false;
+    while let Some((target, outcome)) = running.next().await {
+        let is_news = targets[target].is_named || (running.is_empty() && !has_timed_out);
+        match outcome {
+            Ok((Outcome::Timeout, _)) => has_timed_out = true,
+            Ok((Outcome::Closed, _)) if !is_news => {}
+            Ok((outcome, already_present)) => {
+                return Ok(Some(Found { target, outcome, already_present, verdict: None }));
+            }
+            Err(error) if is_news => return Err(error),
+            Err(error) => notes.push(left_out(&targets[target].pane, &error)),
+        }
+    }
+    Ok(None)
+}
+
+/// Lets a wait outlast a terminal that drops its connection or restarts.
+struct Retries {
+    deadline: Instant,
+    failing_since: Option<Instant>,
+}
+
+impl Retries {
+    fn until(deadline: Instant) -> Self {
+        Self { deadline, failing_since: None }
+    }
+
+    /// Pauses before another try, or gives the error back if there should be none.
+    async fn after(&mut self, error: Error) -> Result<()> {
+        let last_try = *self.failing_since.get_or_insert_with(Instant::now) + RECONNECT_PATIENCE;
+        if matches!(error, Error::TimedOut { .. }) || Instant::now() >= self.deadline.min(last_try) {
+            return Err(error);
+        }
+        sleep(RECONNECT_INTERVAL).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! Waits on a fake pane, with a paused clock.
