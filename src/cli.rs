@@ -11,8 +11,8 @@ use crate::backend::Backend;
 use crate::gate::{Gate, Scope, Selector};
 use crate::iterm2::Iterm2;
 use crate::launch::{self, CommonFlags};
-use crate::tmux::{Server, Shell, Tmux};
 use crate::observe::Observer;
+use crate::tmux::{Server, Shell, Tmux};
 use crate::toolbox::{PANE_KEYS, Toolbox};
 use crate::{doctor, mcp, setup, tools};
 

@@ -9,7 +9,6 @@ use super::places::on_path;
 use super::program::Program;
 use super::task::{Part, Task};
 use super::{PROGRAM, files, startup};
-use crate::toolbox::Access;
 
 /// The parts that get a question of their own.
 const OFFERS: [(Part, &str); 2] = [
@@ -59,7 +58,7 @@ pub fn run(dialogue: &mut Dialogue, skipped: &[Part], flags: &[String]) -> Resul
 
 fn plan(dialogue: &Dialogue, skipped: &[Part], launch: &Launch) -> Vec<Task> {
     let tools = crate::tools::all();
-    let readers = Vec::from_iter(tools.iter().filter(|tool| tool.access == Access::Read).map(|tool| tool.name));
+    let readers = Vec::from_iter(tools.iter().filter(|tool| tool.access.read_only).map(|tool| tool.name));
     let clients = clients::installed(dialogue.places);
     if clients.is_empty() {
         dialogue.say("Claude Code, Claude Desktop, Codex and Gemini CLI were not found. Another client can run:");
