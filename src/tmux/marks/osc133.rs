@@ -38,6 +38,8 @@ const PROMPT_LINES: usize = 4;
 const PROMPT_SECONDS: u64 = 2;
 /// What a shell reports for a prompt that was left with Ctrl-C.
 const INTERRUPTED: i32 = 130;
+/// What zsh and fish put after output that has no newline at its end.
+const NO_NEWLINE_SIGNS: [char; 4] = ['%', '#', '⏎', '¶'];
 const MOST_REMEMBERED: usize = 1000;
 
 /// All that the marks depend on, besides the rows. Times are seconds on the server's clock.
@@ -199,7 +201,9 @@ fn parse(lines: &[Line], facts: Facts, now: u64) -> Option<Marks> {
     let is_running = may_run && waiting.is_none();
     let is_current = match &waiting {
         Some(block) => block.is_one_prompt(),
-        None => is_running || is_recent(facts.ended, now),
+        // A respawned pane still counts as running its last command, though the screen was wiped.
+        None if is_running => !blocks.is_empty() || facts.dropped_rows > 0 || lines.first()?.row > 0,
+        None => is_recent(facts.ended, now),
     };
     let prompt = waiting.as_ref().map(Block::start);
     let mut commands = Vec::from_iter(blocks.iter().rev().filter_map(|block| block.command(facts)));
@@ -267,18 +271,30 @@ impl Block<'_> {
         self.lines.len() <= PROMPT_LINES && self.lines.iter().filter_map(|line| split_prompt(&line.text)).count() <= 1
     }
 
+    /// Where its output ends, which is in mid-row if that had no last newline. bash then draws the next prompt on the
+    /// same row, while zsh and fish add a sign and pad the row with spaces.
+    fn end(&self, echo: &Line, next: &Line, width: usize) -> Point {
+        let is_padded =
+            |last: &&Line| last.row >= echo.end && last.text.ends_with(' ') && last.text.width() % width == 0;
+        let signed = self
+            .lines
+            .last()
+            .filter(is_padded)
+            .and_then(|last| Some((last.row, last.text.trim_end().strip_suffix(NO_NEWLINE_SIGNS)?.width())));
+        let before_prompt = || Some(next.text[..next.text.find(split_prompt(&echo.text)?.0)?].width());
+        let (row, cells) = signed.unwrap_or_else(|| (next.row, before_prompt().unwrap_or(0)));
+        Point { row: row + (cells / width) as u64, col: (cells % width) as u32 }
+    }
+
     fn command(&self, facts: Facts) -> Option<Command> {
         let echo = &self.lines[self.output()? - 1];
-        // Output with no newline at its end shares a row with the next prompt.
-        let prompt_text = split_prompt(&echo.text).map(|(prompt, _)| prompt);
-        let column = |next: &Line| Some(next.text[..next.text.find(prompt_text?)?].width() as u32);
         Some(Command {
             id: format!("osc133 {} {}", facts.history_generation, facts.dropped_rows + self.start().row),
             echo: Some(echo.text.trim_end().into()),
             state: CommandState::Finished(None),
             prompt: Some(self.start()),
             output: Some(Point { row: echo.end, col: 0 }),
-            end: self.next.map(|next| Point { row: next.row, col: column(next).unwrap_or(0) }),
+            end: self.next.map(|next| self.end(echo, next, facts.width.max(1) as usize)),
             noted_at_width: Some(facts.width),
             ..Command::default()
         })
@@ -319,10 +335,19 @@ mod tests {
     }
 
     #[test]
+    fn output_with_no_last_newline_ends_before_the_next_prompt_or_the_shells_sign() {
+        for (screen, cursor_row) in [("P $ x\nOP abc$ ", 1), ("P $ x\nO abc%    \nP $ ", 2)] {
+            let marks = parse(&lines(screen.lines(), 0), Facts { width: 8, cursor_row, ..ran(0) }, 99).unwrap();
+            assert_eq!(marks.commands[0].end, Some(Point { row: 1, col: 3 }));
+        }
+    }
+
+    #[test]
     fn marks_end_with_the_shell_that_left_them() {
         for screen in ["P $ exit\nO logout\n- $ false\n- $ ", "P $ true\nOP $ \n- Connection closed.\n- $ "] {
             assert_eq!(states(screen, ran(0)), None, "{screen}");
         }
+        assert_eq!(states("- respawned$ ", Facts { is_running: true, ..ran(0) }), None);
         assert_eq!(states("P $ make\n- out\nP $ ", Facts { started: None, ..ran(0) }), None);
     }
 }
