@@ -33,29 +33,20 @@ impl Gate {
         Err(Error::Ambiguous { selector: selector.text, matches: describe(panes.collect()) })
     }
 
-    /// Every pane that a selector matches, in display order. It is an error if there is none.
-    pub async fn resolve_all(&self, selector: &str) -> Result<Vec<Handle<'_>>> {
-        self.resolve_each(&[selector]).await
-    }
-
-    /// The panes of each selector in turn, each pane once, from one survey. Every selector must match.
-    pub async fn resolve_each(&self, selectors: &[impl AsRef<str> + Sync]) -> Result<Vec<Handle<'_>>> {
-        let selectors = selectors.iter().map(|text| text.as_ref().parse()).collect::<Result<Vec<Selector>>>()?;
+    /// For each selector, every pane that it matches in display order, all from one survey. Only `others` may match none.
+    pub async fn resolve_all(&self, selectors: &[&str]) -> Result<Vec<Vec<Handle<'_>>>> {
+        let selectors = selectors.iter().map(|text| text.parse()).collect::<Result<Vec<Selector>>>()?;
         if let [only] = &selectors[..]
             && let Some(handle) = self.without_survey(only).await?
         {
-            return Ok(vec![handle]);
+            return Ok(vec![vec![handle]]);
         }
         let survey = self.survey_for(&selectors).await?;
-        let mut found: Vec<usize> = Vec::new();
-        for selector in &selectors {
-            for index in self.meant_by(selector, &survey)? {
-                if !survey.with_twin(index).any(|same| found.contains(&same)) {
-                    found.push(index);
-                }
-            }
-        }
-        Ok(found.into_iter().map(|index| self.handle(&survey, index)).collect())
+        let handles = |selector: &Selector| match self.meant_by(selector, &survey) {
+            Err(Error::NotFound(_)) if selector.rule == Rule::Others => Ok(Vec::new()),
+            found => Ok(found?.into_iter().map(|index| self.handle(&survey, index)).collect()),
+        };
+        selectors.iter().map(handles).collect()
     }
 
     /// The handle for `me` or a whole id, which checks its own scope when it is first used.

@@ -82,20 +82,19 @@ impl<'a> Invocation<'a> {
 
     /// The command line without what a shell or a `#!` line put before the person's own words.
     pub fn as_typed(self) -> &'a str {
+        let line = self.process.command_line.as_str();
         match self.source() {
             Some(Source::Inline(text)) if self.is_one_of(SHELLS) && !text.is_empty() => text,
-            Some(Source::Script { path, onwards }) => {
-                let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
-                if path.starts_with('/') && PROGRAM_DIRECTORIES.contains(&file_name(directory)) {
-                    &onwards[directory.len() + 1..]
-                } else if self.process.name != self.program && name.starts_with(&self.process.name) {
-                    // Linux names a process after its script when the script itself was executed.
-                    onwards
-                } else {
-                    &self.process.command_line
-                }
+            Some(Source::Script { onwards, .. }) if from_program_name(onwards) != onwards => from_program_name(onwards),
+            // Linux names a process after its script when the script itself was executed.
+            Some(Source::Script { path, onwards })
+                if self.process.name != self.program && file_name(path).starts_with(&self.process.name) =>
+            {
+                onwards
             }
-            _ => &self.process.command_line,
+            // A version manager's shim starts an interpreter by its whole path.
+            Some(_) => from_program_name(line),
+            None => line,
         }
     }
 
@@ -179,6 +178,16 @@ fn end_of_program(line: &str, name: &str) -> usize {
     ends.map(|at| at + 1 + name.len()).filter(is_whole_path).map_or(first_space, |end| end.max(first_space))
 }
 
+/// A command line without its program's directory, if that is one in which a shell would have found it.
+fn from_program_name(line: &str) -> &str {
+    match first_word(line).0.rsplit_once('/') {
+        Some((directory, _)) if line.starts_with('/') && PROGRAM_DIRECTORIES.contains(&file_name(directory)) => {
+            &line[directory.len() + 1..]
+        }
+        _ => line,
+    }
+}
+
 fn first_word(text: &str) -> (&str, &str) {
     text.split_once(' ').map_or((text, ""), |(word, after)| (word, after.trim_start()))
 }
@@ -213,7 +222,7 @@ mod tests {
             ("Python", "/Library/Python.app/Contents/MacOS/Python /p/.venv/bin/pytest -x", "pytest -x"),
             ("build.sh", "/bin/bash ./build.sh all", "./build.sh all"),
             ("bash", "bash bash-tests.sh", "bash bash-tests.sh"),
-            ("python3", "python3 -m http.server", "python3 -m http.server"),
+            ("python3", "/h/.pyenv/versions/3.12.1/bin/python3 -m http.server", "python3 -m http.server"),
             ("python3", "python3 -c print(1)", "python3 -c print(1)"),
             ("vim", "vim /usr/bin/x", "vim /usr/bin/x"),
         ] {
