@@ -40,8 +40,11 @@ pub async fn call(
 ) -> model::CallToolResult {
     let token = context.meta.get_progress_token();
     let (reporter, mut reports) = mpsc::channel::<Progress>(64);
-    let options =
-        CallOptions { caller: caller(context), progress: token.is_some().then_some(reporter), is_patient: false };
+    let options = CallOptions {
+        caller: caller(context).calling(&request.name),
+        progress: token.is_some().then_some(reporter),
+        is_patient: false,
+    };
     let call = toolbox.call(&request.name, request.arguments.unwrap_or_default(), options);
     // It ends when the call does, having sent every report ahead of the result.
     let forward = async {
@@ -77,7 +80,7 @@ pub fn start_task(
     }
     let lifetime = (LONGEST_WAIT + RESULT_LIFETIME).as_millis() as u64;
     let settings = TaskOptions::new().with_ttl_ms(lifetime).with_poll_interval_ms(TASK_POLL_INTERVAL_MS);
-    let options = CallOptions { caller: caller(context), progress: None, is_patient: true };
+    let options = CallOptions { caller: caller(context).calling(&request.name), progress: None, is_patient: true };
     let task = tasks.spawn(settings.with_status_message("Waiting"), |task| {
         Box::pin(async move {
             tokio::select! {

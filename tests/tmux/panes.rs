@@ -61,6 +61,24 @@ fn a_window_is_named_as_tmux_names_it() {
 }
 
 #[test]
+fn a_wait_takes_every_match_of_each_selector() {
+    let (tmux, client) = start();
+    let panes = [(); 2].map(|()| tmux.window(SILENT));
+    tmux.print("%0", "mine\n");
+    tmux.print(&panes[1], "theirs\n");
+    for selectors in [json!(["others"]), json!(["@1", "job:cat"])] {
+        let result = client.call("wait_for", json!({"session_ids": selectors, "pattern": "theirs"}));
+        assert_keys(&result, json!({"outcome": "matched", "session_id": panes[1]}));
+    }
+    let result = client.call("wait_for", json!({"session_ids": ["others"], "pattern": "mine", "quiet_ms": 50}));
+    assert_eq!(result["outcome"], "quiet");
+    assert_has(
+        client.error("wait_for", json!({"session_ids": ["@1", "tab:none"], "pattern": "."})),
+        "tab:none not found",
+    );
+}
+
+#[test]
 fn an_ambiguous_selector_describes_each_candidate() {
     let (tmux, client) = start();
     let panes = ["api", "web"].map(|name| {

@@ -166,8 +166,9 @@ impl Observer {
         if request.session_ids.is_empty() && given.is_none_or(|id| id != OTHERS) {
             targets.push(Target { pane: self.pane(&request.session_id).await?, is_named: true, cursor: None });
         } else {
-            for selector in given.into_iter().chain(&request.session_ids) {
-                for pane in self.gate().resolve_all(selector).await? {
+            let selectors = Vec::from_iter(given.into_iter().chain(&request.session_ids).map(String::as_str));
+            for (&selector, panes) in selectors.iter().zip(self.gate().resolve_all(&selectors).await?) {
+                for pane in panes {
                     match targets.iter_mut().find(|target| target.pane.id() == pane.id()) {
                         Some(target) => target.is_named |= selector != OTHERS,
                         None => targets.push(Target { pane, is_named: selector != OTHERS, cursor: None }),
