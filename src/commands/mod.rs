@@ -134,7 +134,7 @@ impl Transcript {
     }
 
     /// Whether a line is the shell's own: part of a prompt, or typed at one.
-    pub fn is_shell_line(&self, _snapshot: &Snapshot, line: usize) -> bool {
+    pub fn is_shell_line(&self, line: usize) -> bool {
         self.shell_lines.binary_search(&line).is_ok()
     }
 }

@@ -254,7 +254,7 @@ impl News {
         }
         let first = origin.line(snapshot).unwrap_or(0);
         let new = first..snapshot.line_at(origin.reached_row).clamp(first, snapshot.len());
-        let own = |line| if transcript.is_shell_line(snapshot, line) { "" } else { snapshot.line(line) };
+        let own = |line| if transcript.is_shell_line(line) { "" } else { snapshot.line(line) };
         let ended = transcript.commands.iter().filter(|command| origin.precedes_end_of(command, snapshot));
         let mut commands = Vec::from_iter(ended.map(EndedCommand::new));
         let note =

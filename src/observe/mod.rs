@@ -4,6 +4,7 @@
 //! text of panes that are in scope. The doc comments on their fields are the descriptions in the tools' schemas.
 
 mod activity;
+mod command_choice;
 mod commands;
 mod facts;
 mod labels;

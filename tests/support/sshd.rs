@@ -42,6 +42,13 @@ impl Sshd {
         server.env("PATH", format!("{}:{}", self.sandbox.path("bin"), search_path()))
     }
 
+    /// A command line that opens bash on `remote`, with `ops@build:~$ ` as its prompt.
+    pub fn login_command(&self) -> String {
+        let bash = "exec env PS1='ops@build:~$ ' BASH_SILENCE_DEPRECATION_WARNING=1 bash --noprofile --norc";
+        self.tmux.sandbox.script("shell", &format!("#!/bin/sh\n{bash}\n"));
+        format!("{} -t remote '~/shell'", self.sandbox.path("bin/ssh"))
+    }
+
     /// How many connections have authenticated.
     pub fn logins(&self) -> usize {
         self.sandbox.read("log").matches("Accepted publickey").count()

@@ -173,5 +173,5 @@ fn is_skipped(transcript: &Transcript, snapshot: &Snapshot, line: usize) -> bool
         follows_a_space && !before_cursor.trim_end().ends_with(char::is_alphanumeric)
     };
     let counts = transcript.boundaries != Boundaries::Marks && line == snapshot.cursor_line() && is_bare_prompt();
-    transcript.is_shell_line(snapshot, line) && !counts
+    transcript.is_shell_line(line) && !counts
 }
