@@ -51,9 +51,9 @@ fn long_output_keeps_its_head_and_tail_after_a_trim_and_a_resize() {
 #[test]
 fn without_marks_no_status_is_guessed() {
     let (_iterm2, me, client) = start();
-    me.print("$ make\nexit 2\n");
+    me.print("make\nexit 2\n");
     let output = client.call("get_command_output", json!({}));
-    assert_keys(&output, json!({"state": "unknown", "exit_status": null, "text": "$ make\nexit 2"}));
+    assert_keys(&output, json!({"state": "unknown", "exit_status": null, "text": "make\nexit 2"}));
     assert_has(string(&output, "note").to_lowercase(), "shell");
     assert_has(client.error("wait_for", json!({"command_end": true})), "marks");
 }

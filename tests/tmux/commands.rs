@@ -95,9 +95,10 @@ fn without_the_hook_no_status_is_guessed() {
     let pane = tmux.bash();
     tmux.execute(&pane, "false");
     let result = output(&client, &pane, 0, false);
-    assert_keys(&result, json!({"state": "unknown", "exit_status": null}));
+    assert_keys(&result, json!({"state": "finished", "exit_status": null}));
     assert_has(result["note"].to_string(), "shell-init");
-    assert_has(client.error("wait_for", json!({"session_id": pane, "command_end": true})), "shell-init");
+    let wait = client.call("wait_for", json!({"session_id": pane, "command_end": true}));
+    assert_keys(&wait, json!({"outcome": "command_end", "exit_status": null}));
 }
 
 #[test]
