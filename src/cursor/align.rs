@@ -48,6 +48,7 @@ impl Match {
     }
 }
 
+/// Compares one position with one snapshot.
 pub struct Aligner<'a> {
     position: &'a Position,
     snapshot: &'a Snapshot,
@@ -110,6 +111,7 @@ impl<'a> Aligner<'a> {
         outcome
     }
 
+    /// Searches for the settled lines, followed by those of the screen if `with_screen`.
     fn search(&self, with_screen: bool) -> Search {
         let Position { settled, screen, .. } = self.position;
         let (lead, known) = if with_screen { (screen.len(), screen.len() + settled.len()) } else { (0, settled.len()) };
@@ -208,6 +210,7 @@ impl<'a> Aligner<'a> {
         Some(matched)
     }
 
+    /// The fit with the settled lines ending before line `base`, if they match and the rest is no worse than a redraw.
     fn fit(&self, base: isize) -> Option<Fit> {
         let Position { settled, screen, flags, resume_row, base_row, .. } = self.position;
         if base > self.snapshot.len() as isize {

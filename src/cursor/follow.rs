@@ -8,9 +8,9 @@ use super::{Position, Shape, Source, Trail};
 use crate::error::Result;
 use crate::text::{MAX_ROWS, Snapshot, Span};
 
-/// A new position remembers this much history, so that repeated output can be told apart later.
+/// The rows of history that a new position remembers, so that repeated output can be told apart later.
 pub const FIRST_CONTEXT_ROWS: u64 = 2048;
-/// Enough to confirm that row numbers still mean what they did.
+/// The rows read above a position, to confirm that row numbers still mean what they did.
 const CONTEXT_ROWS: u64 = 64;
 
 const LOST: &str = "The cursor's place is gone or cannot be recognised, as after a clear or more output than the history \
@@ -19,6 +19,7 @@ const REPETITION: &str = "The output repeats itself, so the cursor's place fits 
                           those already returned may be left out.";
 const REPLACED: &str = "The pane's program was restarted. What was on its screen at that moment is lost.";
 
+/// What one read from a position gives. The ranges are lines of `snapshot`.
 #[derive(Debug)]
 pub struct Page {
     pub snapshot: Snapshot,
@@ -93,7 +94,7 @@ pub async fn lines_before(source: &impl Source, at: &Position, rows: u64) -> Res
     Ok(Some((snapshot, line, doubt.is_some())))
 }
 
-/// Lines on the screen count only if all of it was read, since the cursor and pending lines are there.
+/// The number of finished lines. Those on the screen count only if all of it was read, since the cursor is there.
 fn finished(snapshot: &Snapshot) -> usize {
     if snapshot.reaches_end() { snapshot.cursor_line() } else { snapshot.screen_line() }
 }

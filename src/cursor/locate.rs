@@ -8,7 +8,7 @@ use crate::text::{MAX_ROWS, Snapshot, Span};
 
 /// A history of up to this many rows is searched whole.
 const SEARCH_ROWS: u64 = 6000;
-/// After a rewrap nothing says where to look, so the search starts wider.
+/// The rows that a search starts with after a rewrap, when nothing says where to look.
 const REWRAP_SEARCH_ROWS: u64 = 20_000;
 
 /// A snapshot, and where a position lies in it.

@@ -7,7 +7,7 @@ use super::{Position, token};
 use crate::error::Result;
 use crate::locked;
 
-/// At most 32 kB each. A cursor that was forgotten still works, from its summary.
+/// The positions that are kept in full, at most 32 kB each. A cursor that was forgotten still works, from its summary.
 const REMEMBERED: usize = 64;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl Cursors {
         token
     }
 
-    /// For a place that is only paged back from, where the summary is enough.
+    /// A cursor that is not remembered, for a place that is only paged back from, where the summary is enough.
     pub fn bookmark(pane: &str, position: &Position) -> String {
         token::encode(pane, position)
     }

@@ -69,7 +69,7 @@ struct Counts {
     generation: u8,
 }
 
-/// A cursor keeps three bytes of a time or a count.
+/// The mask for the part of a time or a count that a cursor keeps.
 const THREE_BYTES: u32 = 0xFF_FFFF;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -10,12 +10,12 @@ use crate::text::MAX_ROWS;
 
 const MAX_CHARACTERS: usize = 80;
 
-/// Lines near the position get a fingerprint each, since those are the ones that programs redraw.
+/// The lengths of the runs of screen lines, newest first. The nearest lines stand alone, since programs redraw those.
 const SCREEN_RUNS: &[usize] = &[1, 1, 2];
-/// Runs grow fourfold, so that a good part of what survives a trim can still be checked.
+/// The same for settled lines. They grow fourfold, so that a good part of what survives a trim can still be checked.
 const SETTLED_RUNS: &[usize] = &[1, 3, 12, 48, 192];
 
-/// Numbers are bounded so that their varints fit the 60 bytes.
+/// Bounds on a row number and on a distance between rows, so that their varints fit the 60 bytes.
 const MAX_ROW: u64 = 1 << 42;
 const MAX_DISTANCE: u64 = 1 << 21;
 
@@ -178,6 +178,14 @@ mod tests {
             let counted = Position { counts, origin: Some(0), quiet_since: None, ..largest };
             assert_eq!(decode("%1", &encode("%1", &counted)).unwrap().counts, counts);
         }
+    }
+
+    #[test]
+    fn a_cursor_from_release_0_1_still_decodes() {
+        let token = "KCe7Un87UAAY9g4XF_YO9g4D3j5THXXYxrbtvJCxC2i8dN5M298Z4WB4vnuyx1JNNg";
+        let position = decode("%1", token).unwrap();
+        assert_eq!((position.base_row, position.resume_row, position.shape.width), (1910, 1933, 80));
+        assert_eq!(encode("%1", &position), token);
     }
 
     proptest! {

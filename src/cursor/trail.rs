@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The most settled lines that a position remembers.
 pub const MAX_LINES: usize = 4096;
 
-/// 24 bits, so that ten of them fit in a cursor.
+/// A hash of a line, or of a run of lines. It has 24 bits, so that ten of them fit in a cursor.
 pub type Fingerprint = u32;
 
 pub fn fingerprint_of(line: &str) -> Fingerprint {

@@ -133,7 +133,7 @@ fn visible(character: char) -> Option<char> {
     }
 }
 
-/// Tag characters can spell out a message that a model reads and a person cannot see.
+/// Whether a character is a Unicode tag. Tags can spell out a message that a model reads and a person cannot see.
 pub fn is_tag(character: char) -> bool {
     ('\u{E0000}'..='\u{E007F}').contains(&character)
 }

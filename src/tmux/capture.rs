@@ -15,8 +15,9 @@ use crate::locked;
 use crate::model::Point;
 use crate::text::{Capture, Frame, Purpose, Reading, Span};
 
+/// How often a read is tried while output keeps moving its rows.
 pub(super) const ATTEMPTS: u32 = 7;
-/// The server does nothing else while it captures, so a longer stretch is read in pieces.
+/// The most rows in one capture. The server does nothing else meanwhile, so a longer stretch is read in pieces.
 const ROWS_PER_CAPTURE: u64 = 10_000;
 /// Rows that two pieces both hold, to show that none were trimmed or rewrapped between them.
 const OVERLAP: u64 = 64;

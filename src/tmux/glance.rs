@@ -11,10 +11,10 @@ use super::{Tmux, rows};
 use crate::backend::Glance;
 use crate::error::Result;
 
-/// The server does nothing else while it runs a batch, so one holds at most this many panes, and about this many rows.
+/// The most panes in a batch, and about the most rows of history. The server does nothing else while it runs one.
 const PANES_PER_BATCH: u64 = 100;
 const ROWS_PER_BATCH: u64 = 10_000;
-/// One batch is parsed while the server runs the next.
+/// The batches in flight, so that one is parsed while the server runs the next.
 const BATCHES_AT_ONCE: usize = 2;
 
 /// A pane that has yet to be read.

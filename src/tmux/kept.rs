@@ -17,8 +17,8 @@ use crate::text::{Capture, Frame, Reading, Row, Span};
 /// The reads that are kept, by their rows of history. Fewer are captured as quickly as they could be checked.
 pub const WORTH_KEEPING: RangeInclusive<u64> = 500..=10_000;
 const PANES_KEPT: usize = 4;
-/// A screen that is made taller takes rows back from the history, where they can be rewritten with no change in the
-/// counters. So this many of the newest are always checked.
+/// The newest rows of history, which are checked even where tmux has counters. A screen that is made taller takes
+/// them back, and they can then be rewritten with no change in the counters.
 const RECLAIMABLE_ROWS: u64 = 256;
 /// The rows of history that are captured afresh beyond those expected to be new.
 const SPARE_ROWS: u64 = 32;

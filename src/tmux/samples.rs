@@ -9,7 +9,7 @@ use super::command::{Command, Form, PaneNumber};
 use super::request::row_at;
 use crate::text::Frame;
 
-/// A full history holds at least nine trims' worth of rows.
+/// The number of samples. A full history holds at least nine trims' worth of rows.
 const PLACES: usize = 9;
 const ROWS_PER_SAMPLE: u64 = 4;
 

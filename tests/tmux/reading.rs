@@ -237,3 +237,38 @@ fn what_the_persons_hooks_print_is_not_the_panes_text() {
         assert_eq!(client.text("get_scrollback", json!({"n_lines": 200})), text, "{hook}");
     }
 }
+
+#[test]
+fn a_menus_selected_item_is_highlighted_and_a_backdrop_is_not() {
+    let (tmux, client) = start();
+    let menus = [
+        "one\n\x1b[7mtwo\x1b[0m\nthree\nfour",
+        "one\n\x1b[1;48;5;236mtwo\x1b[0m\nthree\nfour",
+        "\x1b[44mone\n\x1b[48;2;200;0;0mtwo\x1b[44m\nthree\nfour\x1b[0m",
+    ];
+    for menu in menus {
+        tmux.print("%0", &format!("\x1b[H\x1b[2J{menu}"));
+        let screen = client.call("get_screen_contents", json!({}));
+        assert_eq!(screen["highlighted"], json!([{"row": 1, "text": "two"}]), "{menu:?}");
+    }
+}
+
+#[test]
+fn a_detailed_listing_reads_many_panes_in_a_few_requests() {
+    let tmux = Tmux::default();
+    let mut expected = Vec::from_iter((0..110).map(|number| {
+        // tmux and we disagree about the width of the emoji, so those panes may be read twice.
+        let line = format!("pane {number} {}.", ["x", "界", "\u{2764}\u{FE0F}"][number % 3].repeat(50));
+        let pane = tmux.window(SILENT);
+        tmux.print(&pane, &format!("{line}\n"));
+        (pane, format!("pane {number} "))
+    }));
+    let listing = eavesdropped(&tmux).start().call("list_sessions", json!({"detail": true}));
+    for tab in listing["windows"][0]["tabs"].as_array().unwrap().iter().skip(1).rev() {
+        let (pane, (id, start)) = (&tab["sessions"][0], expected.pop().unwrap());
+        assert!(pane["session_id"] == id && string(pane, "last_line").starts_with(&start), "{pane}");
+    }
+    assert_eq!(expected, []);
+    let batches = tmux.sandbox.read("printed").matches(&tmux.format("%0", "#{version}V")).count();
+    assert!((1..10).contains(&batches), "{batches} batches");
+}
