@@ -29,6 +29,8 @@ pub struct Change {
     edit: Edit,
     /// The value or the lines that it replaced.
     previous: Option<Value>,
+    /// The command of the server's entry that the key is part of. Its arguments are restored only along with it.
+    command: Option<Value>,
     /// How many of the key's names, counted from its end, did not exist.
     new_names: usize,
     created_file: bool,
@@ -58,7 +60,7 @@ impl Edit {
     /// The new contents, or `None` if the file is as wanted already.
     pub fn apply(&self, contents: Option<&[u8]>) -> Result<Option<(Vec<u8>, Change)>, String> {
         let before = contents.unwrap_or_default();
-        let (mut edit, mut previous, mut new_names) = (self.clone(), None, 0);
+        let (mut edit, mut previous, mut command, mut new_names) = (self.clone(), None, None, 0);
         let after = match &mut edit {
             Self::Set { format, key, value } => {
                 let mut settings = Settings::parse(*format, before)?;
@@ -67,6 +69,7 @@ impl Edit {
                 }
                 (previous, new_names) = (settings.get(key).cloned(), missing_names(&settings, key));
                 settings.change(key, Operation::Set(value))?;
+                command = command_beside(&settings, key).cloned();
                 settings.into_bytes()
             }
             Self::Include { format, key, items } => {
@@ -91,8 +94,9 @@ impl Edit {
                 block::set(before, lines)?
             }
         };
+        let created_file = contents.is_none();
         let (result, reverse) = (files::fingerprint(&after), Splice::between(&after, before));
-        Ok(Some((after, Change { edit, previous, new_names, created_file: contents.is_none(), result, reverse })))
+        Ok(Some((after, Change { edit, previous, command, new_names, created_file, result, reverse })))
     }
 }
 
@@ -135,7 +139,7 @@ impl Change {
             }
         };
         match (&self.edit, settings.get(key)) {
-            (Edit::Set { value, .. }, Some(now)) if is_still_ours(now, value) => {
+            (Edit::Set { value, .. }, Some(now)) if self.is_still_ours(command_beside(&settings, key), now, value) => {
                 settings.change(key, self.previous.as_ref().map_or(Operation::Remove, Operation::Set))?;
             }
             (Edit::Set { .. }, Some(now)) if Some(now) != self.previous.as_ref() => {
@@ -157,11 +161,19 @@ impl Change {
         }
         Ok((settings.into_bytes(), None))
     }
+
+    /// A server's entry is ours for as long as it runs our command, whatever else has been put in it.
+    fn is_still_ours(&self, command_now: Option<&Value>, now: &Value, written: &Value) -> bool {
+        match (&self.command, written.get("command")) {
+            (Some(command), _) => command_now == Some(command),
+            (None, Some(command)) => now.get("command") == Some(command),
+            (None, None) => now == written,
+        }
+    }
 }
 
-/// A server's entry is ours for as long as it runs our command, whatever else has been put in it.
-fn is_still_ours(now: &Value, written: &Value) -> bool {
-    now == written || written.get("command").is_some_and(|command| now.get("command") == Some(command))
+fn command_beside<'a>(settings: &'a Settings, key: &[String]) -> Option<&'a Value> {
+    settings.get(key.split_last()?.1)?.get("command").filter(|command| command.is_string())
 }
 
 impl Splice {

@@ -1,7 +1,7 @@
 //! Start-up files: the hook's line for each shell that the person uses, and tmux's history limit.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::edit::Edit;
 use super::files;
@@ -61,7 +61,7 @@ fn hook(shell: &'static str, file: PathBuf, line: String) -> Task {
 fn zsh_directory(places: &Places) -> PathBuf {
     let asked = || {
         places.home.join(".zshenv").exists().then_some(())?;
-        let mut zsh = Command::new("zsh");
+        let mut zsh = crate::child::command("zsh").into_std();
         let answer = zsh.args(["-c", r#"printf '\n%s' "${ZDOTDIR-}""#]).stdin(Stdio::null()).output().ok()?;
         let directory = PathBuf::from(str::from_utf8(&answer.stdout).ok()?.rsplit('\n').next()?);
         directory.is_absolute().then_some(directory)

@@ -194,8 +194,9 @@ impl Backend for Tmux {
             is_multiplexer: true,
             exits_with_last_pane: true,
             has_long_ids: false,
-            how_to_get_marks: "To get them, add eval \"$(mcp-server-iterm2 shell-init zsh)\" to the shell's start-up \
-                               file (or bash; for fish, pipe it to source).",
+            how_to_get_marks: "To get them, run `mcp-server-iterm2 setup` and open a new shell, or add \
+                               eval \"$(mcp-server-iterm2 shell-init zsh)\" to the shell's start-up file (or bash; \
+                               for fish, pipe it to source).",
         }
     }
 

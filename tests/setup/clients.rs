@@ -92,8 +92,9 @@ fn the_python_servers_entries_are_replaced_and_come_back() {
     assert_eq!(now, json!({"mcpServers": {"term": ours}, "projects": {"/src": {"mcpServers": {"iterm2": ours}}}}));
     assert_has(home.read(".claude/settings.json"), "mcp__term__wait_for");
 
-    // Claude Code rewrites its file at every start.
+    // Claude Code rewrites its file at every start, and the person may add flags that uvx would refuse.
     now["numStartups"] = 2.into();
+    now["mcpServers"]["term"]["args"] = json!(["--read-only"]);
     home.write(".claude.json", &format!("{now:#}"));
     home.setup(&["--undo"]);
     let mut restored = home.json(".claude.json");
