@@ -80,6 +80,9 @@ impl Doctor<'_> {
         if let Err(error) = self.check_me().await {
             self.say("-", format!("me is unknown. {error}"));
         }
+        if let Err(error) = self.check_guards().await {
+            self.say("FAIL", error.to_string());
+        }
         let panes = Vec::from_iter(listing.iter().flat_map(|listing| &listing.panes).map(|listed| &listed.handle));
         for (terminal, findings) in self.examine(&panes).await {
             self.report_marks(&terminal, &findings);
@@ -94,6 +97,22 @@ impl Doctor<'_> {
         match me.marks(1).await? {
             Some(_) => self.say("ok", "this pane has shell marks".into()),
             None => self.say("-", crate::observe::how_to_get_marks(&me)),
+        }
+        Ok(())
+    }
+
+    /// Says what each `--only` and `--hide` matches.
+    async fn check_guards(&self) -> Result<()> {
+        for guard in self.gate.report_guards().await? {
+            let flag = guard.flag;
+            if guard.matches.is_empty() {
+                self.say("-", format!("{flag} matches no pane now"));
+            } else {
+                self.say("ok", format!("{flag} matches {}", guard.matches.join(", ")));
+            }
+            if !guard.unchecked.is_empty() {
+                self.say("-", format!("{flag} also hides {}, which it cannot check", guard.unchecked.join(", ")));
+            }
         }
         Ok(())
     }
@@ -165,7 +184,7 @@ async fn has_overflowed_early(pane: &Handle<'_>, frame: Frame) -> bool {
     top.is_ok_and(|top| top.row_of(0) > 0 && frame.screen_top.saturating_sub(top.row_of(0)) < LONG_BUILD_ROWS)
 }
 
-fn some_of(ids: &[impl AsRef<str>]) -> String {
-    let named = Vec::from_iter(ids.iter().take(MOST_NAMED).map(AsRef::as_ref)).join(", ");
+fn some_of(ids: &[&str]) -> String {
+    let named = ids[..ids.len().min(MOST_NAMED)].join(", ");
     if ids.len() > MOST_NAMED { format!("{named} and {} more", ids.len() - MOST_NAMED) } else { named }
 }

@@ -40,6 +40,17 @@ fn an_iterm2_pane_that_has_dropped_rows_is_named() {
 }
 
 #[test]
+fn each_filter_is_shown_with_what_it_matches() {
+    let tmux = Tmux::default();
+    let vault = tmux.window(SILENT);
+    tmux.run(&["select-pane", "-t", &vault, "-T", "vault"]);
+    let said = doctor(&tmux.server(BINARY), &["--hide", "title:vault", "--hide", "title:valut", "--only", "%0"]);
+    assert_has(&said, "ok   --hide title:vault matches %1\n");
+    assert_has(&said, "-    --hide title:valut matches no pane now");
+    assert_has(&said, "ok   --only %0 matches %0\n");
+}
+
+#[test]
 fn a_mistake_in_the_rule_file_is_shown_with_its_line() {
     let (home, tmux) = (Home::new(), Tmux::default());
     let file = home.write(".config/mcp-server-iterm2/rules.toml", "# mine\n[broken\n");
