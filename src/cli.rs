@@ -14,7 +14,7 @@ use crate::launch::{self, CommonFlags};
 use crate::observe::Observer;
 use crate::tmux::{Server, Shell, Tmux};
 use crate::toolbox::{PANE_KEYS, Toolbox};
-use crate::{doctor, mcp, setup, tools};
+use crate::{doctor, explain, mcp, setup, tools};
 
 /// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
 #[derive(Parser)]
@@ -56,6 +56,11 @@ enum Command {
     Setup(setup::Options),
     /// Check the terminals, shell marks, histories, filters and clients
     Doctor,
+    /// Show which rule gave a pane its state, and why
+    Explain {
+        /// An id or a selector, such as %3, focused or agent:claude
+        pane: String,
+    },
     /// Run one tool and print its JSON result
     Call {
         /// Such as list_sessions
@@ -154,6 +159,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
             mcp::serve(&tools::IDENTITY, toolbox).await;
         }
         Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate()).await),
+        Some(Command::Explain { pane }) => return explain::run(&toolbox.observer, pane).await,
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
     }

@@ -20,6 +20,7 @@ mod commands;
 mod cursor;
 mod doctor;
 mod error;
+mod explain;
 mod gate;
 mod iterm2;
 mod launch;

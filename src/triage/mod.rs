@@ -118,22 +118,12 @@ pub fn is_agent(name: &str) -> bool {
 /// Tells which coding agent runs under a process's name, by the rules as they are now.
 pub fn agent_namer() -> impl Fn(&str) -> Option<String> {
     let rulebook = own_rules::rulebook();
-    move |process| {
-        let name = rulebook.agents.iter().find(|agent| agent.runs_as(process))?.name();
-        Some(if name == rules::OTHER_AGENT { process } else { name }.into())
-    }
+    move |program| rulebook.agent_run_by(program).map(|(_, name)| name)
 }
 
 /// Judges a pane by the built-in rules and the person's own.
 pub fn classify(seen: &Observation) -> Verdict {
     judge(&own_rules::rulebook(), seen)
-}
-
-/// The coding agent that a program is part of, such as `claude`, by the tables in the rule files.
-///
-/// `program` is a process's name or `argv[0]`, or the path of its executable or script.
-pub fn agent_run_by(program: &str) -> Option<String> {
-    own_rules::rulebook().agent_run_by(program).map(|(_, name)| name)
 }
 
 fn judge(rulebook: &Rulebook, seen: &Observation) -> Verdict {

@@ -29,6 +29,7 @@ const PROGRAMS: &[(Program, &[&str])] = &[
     (Program::Remote, &["ssh", "mosh", "mosh-client", "et", "telnet", "tmux", "screen", "zellij", "su"]),
     (Program::Interactive, &[
         "ipython", "irb", "psql", "mysql", "sqlite", "redis-cli", "mongosh", "gdb", "lldb", "ghci", "iex", "sftp", "fzf",
+        "top",
     ]),
     (Program::Runtime, &["node", "bun", "deno", "python", "uv", "uvx", "npx", "docker", "podman", "kubectl", "sudo"]),
 ];

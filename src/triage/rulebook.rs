@@ -68,10 +68,10 @@ impl Rulebook {
         BUILT_IN.iter().flat_map(|file| file.rules().iter().map(|rule| (file.owner, rule)))
     }
 
-    /// The agent that a program is part of. `program` is a process's name, or the path of its executable or script.
+    /// The agent that runs under the name of an executable, a script or an npm package, and what to call it.
     pub fn agent_run_by(&self, program: &str) -> Option<(&Agent, String)> {
         let name = program_name(program);
-        let agent = self.agents.iter().find(|agent| agent.runs_as(name) || agent.is_installed_at(program))?;
+        let agent = self.agents.iter().find(|agent| agent.runs_as(name))?;
         Some((agent, if agent.name() == OTHER_AGENT { name } else { agent.name() }.into()))
     }
 
@@ -132,14 +132,14 @@ impl Rulebook {
                 format!("{name:?} cannot name an agent; use one word with no dot, but not {PROMPT} or {EVERY_AGENT}");
             return Err(Mistake::at(&agent.name, message));
         }
-        if [&agent.programs, &agent.packages, &agent.looks, &agent.titles]
+        if [&agent.programs, &agent.looks, &agent.titles]
             .into_iter()
             .flatten()
             .any(|text| ["", "*"].contains(&text.trim()))
         {
             return Err(Mistake::at(
                 &agent.name,
-                "an empty program, package, look or title would fit every pane; remove it".into(),
+                "an empty program, look or title would fit every pane; remove it".into(),
             ));
         }
         [&agent.input, &agent.entry, &agent.aside].into_iter().flatten().try_for_each(compile)?;

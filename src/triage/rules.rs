@@ -99,12 +99,10 @@ pub enum Place {
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     pub name: Spanned<String>,
-    /// The names of its processes. A final `*` stands for any ending, and `VERSION` for a name such as `2.1.3`.
+    /// The names of its executable, script or npm package. A final `*` stands for any ending,
+    /// and `VERSION` for a name such as `2.1.3`.
     #[serde(default, deserialize_with = "one_or_many")]
     pub programs: Vec<String>,
-    /// The npm packages that hold it, for a script whose own name says nothing, such as `cli.js`.
-    #[serde(default, deserialize_with = "one_or_many")]
-    pub packages: Vec<String>,
     /// Plain texts that give it away on the screen. They are no patterns, so that looking for them compiles nothing.
     #[serde(default, deserialize_with = "one_or_many")]
     pub looks: Vec<String>,
@@ -136,17 +134,9 @@ impl Agent {
         })
     }
 
-    /// Whether a path is that of a script in one of its packages. The tools that it bundles, such as `rg`, are not.
-    pub fn is_installed_at(&self, path: &str) -> bool {
-        let in_package = path.rsplit_once("node_modules/").map_or("", |(_, rest)| rest);
-        let holds = |package: &String| in_package.strip_prefix(package).is_some_and(|rest| rest.starts_with('/'));
-        path.ends_with("js") && self.packages.iter().any(holds)
-    }
-
     /// Adds the lists of `other`, and takes whichever other keys it sets.
     pub fn amend(&mut self, other: Agent) {
         self.programs.extend(other.programs);
-        self.packages.extend(other.packages);
         self.looks.extend(other.looks);
         self.titles.extend(other.titles);
         self.input = other.input.or(self.input.take());

@@ -8,6 +8,7 @@ pub mod follower;
 pub mod iterm2;
 pub mod sandbox;
 pub mod schema;
+pub mod screens;
 pub mod server;
 pub mod sshd;
 pub mod tmux;

@@ -45,10 +45,10 @@ fn agents_are_named_by_their_programs_and_scripts() {
     for (program, agent) in [
         ("claude", Some("claude")),
         ("/home/me/.local/share/claude/versions/2.1.3", Some("claude")),
-        ("/usr/lib/node_modules/@anthropic-ai/claude-code/cli.js", Some("claude")),
+        ("claude-code", Some("claude")),
         ("/usr/lib/node_modules/@openai/codex/bin/codex.js", Some("codex")),
         ("codex-aarch64-apple-darwin", Some("codex")),
-        ("/opt/homebrew/lib/node_modules/@google/gemini-cli/dist/index.js", Some("gemini")),
+        ("gemini-cli", Some("gemini")),
         ("cursor-agent", Some("cursor")),
         ("qwen", Some("qwen")),
         ("/usr/lib/node_modules/@anthropic-ai/claude-code/vendor/rg", None),

@@ -35,16 +35,8 @@ fn misses(set: &str, corpus: &'static str, judge: impl Fn(Observation) -> Verdic
 #[test]
 fn corpus_scores_of_written_screens() {
     assert_eq!(misses("screens.txt", corpus::FIRST, verdict), NO_MISSES);
-    let known_misses = [
-        "the Homebrew installer",
-        "rustup",
-        "a security key",
-        "nano",
-        "a log",
-        "Expo",
-        "a powerline prompt",
-        "the Node REPL",
-    ];
+    let known_misses =
+        ["the Homebrew installer", "rustup", "a security key", "nano", "a log", "Expo", "a powerline prompt"];
     assert_eq!(misses("screens_second.txt", corpus::SECOND, verdict), known_misses);
 }
 
