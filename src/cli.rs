@@ -19,7 +19,7 @@ use crate::{doctor, explain, mcp, setup, tools};
 /// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
 #[derive(Parser)]
 #[command(name = "mcp-server-iterm2", version)]
-#[command(mut_arg("read_only", with_optional_value), mut_arg("no_redact", with_optional_value))]
+#[command(mut_args = with_optional_value)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -93,8 +93,11 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Lets a switch be `--switch=true` or `--switch=false` too. A Claude Desktop bundle can only fill in values.
+/// Lets a server's switch be `--switch=true` or `--switch=false` too. A Claude Desktop bundle can only fill in values.
 fn with_optional_value(switch: clap::Arg) -> clap::Arg {
+    if !matches!(switch.get_action(), ArgAction::SetTrue) {
+        return switch;
+    }
     let switch = switch.action(ArgAction::Set).value_name("BOOL").num_args(0..=1).require_equals(true);
     switch.default_value("false").default_missing_value("true").hide_default_value(true).hide_possible_values(true)
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 /// Which terminal a back end serves. It is reported to callers; behaviour depends on `backend::Traits` instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Kind {
     Iterm2,
     Tmux,

@@ -8,7 +8,7 @@ mod candidates;
 mod corpus;
 mod echo;
 #[cfg(test)]
-mod fixture;
+pub mod fixture;
 mod foreground;
 mod headers;
 mod inferred;
@@ -37,6 +37,7 @@ const LINES_AFTER_INTERRUPTION: usize = 60;
 /// How commands were told apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Boundaries {
     Marks,
     Inferred,

@@ -9,7 +9,7 @@ mod follow;
 mod locate;
 mod memory;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod token;
 mod trail;
 

@@ -26,7 +26,7 @@ impl Gate {
                 None => Vec::new().into_iter(),
             }
         };
-        let mut glances = join_all(Vec::from_iter((0..self.backends.len()).map(|backend| ask(backend)))).await;
+        let mut glances = join_all(Vec::from_iter((0..self.backends.len()).map(&ask))).await;
         let mut sights = Vec::with_capacity(panes.len());
         for pane in panes {
             let glance = glances[pane.backend].next().unwrap_or(Err(Error::Internal("Glance")));

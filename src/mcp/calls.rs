@@ -21,7 +21,8 @@ pub fn describe(tool: &Tool) -> model::Tool {
     let access = tool.access;
     let mut hints = model::ToolAnnotations::new().read_only(access.read_only).open_world(access.destructive);
     if !access.read_only {
-        hints = hints.destructive(access.destructive).idempotent(access.idempotent);
+        hints = hints.destructive(access.destructive);
+        hints.idempotent_hint = access.idempotent.then_some(true);
     }
     model::Tool::new(tool.name, tool.description.clone(), tool.input_schema().clone())
         .with_raw_output_schema(Arc::new(tool.output_schema()))

@@ -45,7 +45,6 @@ pub struct ActivityRequest {
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Activity {
     pub sessions: Vec<PaneActivity>,
-    /// Ids
     pub closed: Vec<String>,
     pub cursor: String,
     /// It was forgotten, so every pane is given
@@ -65,7 +64,7 @@ pub struct PaneActivity {
     pub evidence: String,
     pub question: Option<Question>,
     pub new_lines: usize,
-    /// Last line with text
+    /// With text
     #[serialize_always]
     pub last_line: Option<String>,
     /// Those that ended, oldest first

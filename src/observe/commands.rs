@@ -49,7 +49,6 @@ pub struct CommandOutput {
     /// Never guessed
     #[serialize_always]
     pub exit_status: Option<i32>,
-    #[schemars(description = "")]
     pub boundaries: Boundaries,
     /// With no exit status, the line that says it failed
     pub failure: Option<String>,

@@ -29,7 +29,6 @@ pub struct SessionInfo {
     #[serialize_always]
     pub tty: Option<String>,
     pub dimensions: Dimensions,
-    #[schemars(description = "")]
     pub backend: Kind,
     /// Foreground program
     #[serialize_always]

@@ -15,7 +15,6 @@ use crate::triage::{Question, State};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListRequest {
-    /// Add each pane's command, directory, last line and state
     pub detail: bool,
     /// Only panes in this state; implies detail
     pub state: Option<State>,
@@ -53,7 +52,7 @@ pub struct Session {
     pub session_id: String,
     pub name: String,
     pub active: Option<bool>,
-    /// The same pane's id on tmux
+    /// Its id on tmux
     pub tmux_pane_id: Option<String>,
     #[serde(flatten)]
     pub detail: Option<Detail>,
@@ -75,11 +74,11 @@ pub struct Detail {
     pub agent_status: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_text: Option<String>,
-    /// Last line with text
+    /// With text
     pub last_line: Option<String>,
     /// From shell marks
     pub last_exit_status: Option<i32>,
-    /// Seconds since it printed
+    /// Since it printed
     pub last_output_s: Option<u64>,
     pub state: State,
     pub evidence: String,

@@ -10,11 +10,11 @@ pub const DEFAULT_MAX_BYTES: usize = 32_000;
 pub const MOST_BYTES: usize = 1_000_000;
 pub const PATTERN_CHARACTERS: usize = 1024;
 
-/// Pane id or selector; default me
+/// Id or selector; default me
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct SessionId(pub Option<String>);
 
-/// Text budget; default 32000, at most 1000000
+/// Default 32000, at most 1000000
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 pub struct MaxBytes(usize);
 

@@ -8,6 +8,8 @@ use crate::model::{CommandState, Marks, Pane};
 use crate::text::{MAX_ROWS, Snapshot, Span};
 
 const FIRST_ROWS: u64 = 512;
+/// After this many rows with no sign of a command, a wait takes a pane to have no shell.
+const ROWS_WITHOUT_A_PROMPT: u64 = 10_000;
 
 pub fn how_to_get_marks(pane: &Handle<'_>) -> String {
     format!("This pane has no shell marks. {}", pane.traits().how_to_get_marks)
@@ -31,9 +33,11 @@ pub async fn read_back(
     }
 }
 
-/// Whether the newest command is there from its start.
-pub fn holds_newest(_: &Snapshot, transcript: &Transcript) -> bool {
-    transcript.commands.first().is_some_and(|newest| !newest.start_is_missing)
+/// Whether the newest command is there from its start, or reading on would not find it.
+pub fn holds_newest(snapshot: &Snapshot, transcript: &Transcript) -> bool {
+    let has_given_up = || snapshot.frame.screen_top.saturating_sub(snapshot.row_of(0)) >= ROWS_WITHOUT_A_PROMPT;
+    snapshot.frame.alternate_screen
+        || transcript.commands.first().map_or_else(has_given_up, |newest| !newest.start_is_missing)
 }
 
 /// The place from which a reader has followed a pane, by its distance from where that reader has come to.

@@ -43,7 +43,8 @@ impl<'a> Dialogue<'a> {
             self.say("Nothing was changed, because of --dry-run.");
             return Ok(false);
         }
-        if !self.options.yes && !(stdin().is_terminal() && stdout().is_terminal()) {
+        let can_ask = stdin().is_terminal() && stdout().is_terminal();
+        if !self.options.yes && !can_ask {
             return Err("Nothing was changed, because there is no terminal to ask on. Add --yes to agree.".into());
         }
         let agrees = self.accepts("Make these changes?");
@@ -55,15 +56,17 @@ impl<'a> Dialogue<'a> {
 
     /// Asks until the answer is yes or no. An empty line and the end of input are no.
     pub fn accepts(&self, question: &str) -> bool {
-        while !self.options.yes {
+        if self.options.yes {
+            return true;
+        }
+        loop {
             let _ = write!(stdout(), "{question} [y/N] ").and_then(|()| stdout().flush());
             match stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_lowercase().as_str() {
-                "y" | "yes" => break,
+                "y" | "yes" => return true,
                 "" | "n" | "no" => return false,
                 _ => {}
             }
         }
-        true
     }
 
     /// Waits for any other `setup` to finish, where the file system has locks. Dropping the result ends the turn.

@@ -32,6 +32,9 @@ pub struct Task {
     pub edits: Result<Vec<Edit>, String>,
 }
 
+/// A file as it would be, and the changes that would make it so.
+type Rehearsal = (Vec<u8>, Vec<Change>);
+
 impl Task {
     /// Whether there is anything to change. An error says why it cannot be done.
     pub fn is_needed(&self) -> Result<bool, String> {
@@ -45,7 +48,7 @@ impl Task {
         journal.write_ahead(note, &self.file, &contents, files::PRIVATE)
     }
 
-    fn rehearse(&self) -> Result<Option<(Vec<u8>, Vec<Change>)>, String> {
+    fn rehearse(&self) -> Result<Option<Rehearsal>, String> {
         let (mut contents, mut changes) = (files::read(&self.file)?, Vec::new());
         for edit in self.edits.as_ref()? {
             if let Some((edited, change)) = edit.apply(contents.as_deref())? {

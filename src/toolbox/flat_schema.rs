@@ -12,8 +12,17 @@ pub fn of_arguments<T: JsonSchema>() -> Map<String, Value> {
     root::<T>(SchemaSettings::default().for_deserialize(), &LIMITS)
 }
 
+/// Only the outermost keys are listed as required, to keep the list of tools small.
 pub fn of_result<T: JsonSchema>() -> Map<String, Value> {
-    root::<T>(SchemaSettings::default().for_serialize(), &[])
+    let mut schema = root::<T>(SchemaSettings::default().for_serialize(), &[]);
+    drop_inner_required(&mut schema["properties"]);
+    schema
+}
+
+fn drop_inner_required(schema: &mut Value) {
+    let Value::Object(schema) = schema else { return };
+    schema.retain(|key, value| !(key == "required" && value.is_array()));
+    schema.values_mut().for_each(drop_inner_required);
 }
 
 fn root<T: JsonSchema>(settings: SchemaSettings, limits: &[&str]) -> Map<String, Value> {
@@ -76,7 +85,9 @@ fn flatten(schema: Value, limits: &[&str]) -> Map<String, Value> {
                 items.retain(|key, _| key != "description");
                 items.into()
             }
-            ("description", Value::String(text)) => text.trim_end_matches('.').replace('\n', " ").into(),
+            ("description", Value::String(text)) if !text.is_empty() => {
+                text.trim_end_matches('.').replace('\n', " ").into()
+            }
             ("type" | "required", value) => value,
             (limit, value) if limits.contains(&limit) => value,
             _ => continue,

@@ -181,7 +181,8 @@ impl Client {
         if self.era == Era::Stateless {
             params["_meta"]["io.modelcontextprotocol/protocolVersion"] = json!("2026-07-28");
             params["_meta"]["io.modelcontextprotocol/clientInfo"] = identity();
-            params["_meta"]["io.modelcontextprotocol/clientCapabilities"] = json!({});
+            let meta = params["_meta"].as_object_mut().expect("an object");
+            meta.entry("io.modelcontextprotocol/clientCapabilities").or_insert(json!({}));
         }
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         self.send_line(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string());

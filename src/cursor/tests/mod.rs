@@ -1,7 +1,7 @@
 //! Cursors against a real emulator, with each kind of numbering.
 
 mod aligning;
-mod emulator;
+pub mod emulator;
 mod following;
 mod properties;
 

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::gate::Handle;
 use crate::model::{Holder, Marks, Pane};
 use crate::observe::request::MOST_BYTES;
+use crate::observe::scrollback::has_lost_its_top;
 use crate::observe::transcript::{holds_newest, read_back};
 use crate::text::Span;
 
@@ -117,9 +118,10 @@ impl<'a, S: Subject> Follower<'a, S> {
             (None, Some((snapshot, transcript))) if counts_newest => {
                 let newest = transcript.commands.first().filter(|_| !snapshot.frame.alternate_screen);
                 let start = newest.map_or(snapshot.main_screen_line(), |newest| newest.echo.end);
-                let note = newest.is_some_and(|newest| newest.start_is_missing).then_some(START_IS_GONE);
                 let mut lines = Lines::from(Position::before(&snapshot, start));
-                lines.note = note;
+                if newest.is_some_and(|newest| newest.start_is_missing) {
+                    (lines.note, lines.expired) = (Some(START_IS_GONE), has_lost_its_top(&snapshot));
+                }
                 lines
             }
             _ => Lines::after(pane.read(Span::Tail(FIRST_CONTEXT_ROWS)).await?, &conditions.patterns),

@@ -13,8 +13,8 @@ mod tests;
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
 use futures_util::stream::{self, FuturesUnordered};
+use futures_util::{FutureExt, StreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
@@ -44,7 +44,7 @@ const OTHERS: &str = "others";
 #[serde(default)]
 pub struct WaitRequest {
     pub session_id: SessionId,
-    /// Ids or selectors that may each match several panes; others is all but me
+    /// Each may match several panes; others is all but me
     #[schemars(length(max = 500))]
     pub session_ids: Vec<String>,
     /// Regex for a line that means success
@@ -62,7 +62,7 @@ pub struct WaitRequest {
     pub quiet_ms: Option<u64>,
     /// Count only what happens after this call
     pub new_only: bool,
-    /// Look only after it; by default from the current or last command's output
+    /// Look only after it; by default, from the newest command
     pub cursor: Option<String>,
     /// Default 30; at most 55, or 3600 as a task
     pub timeout_s: Option<f64>,
@@ -203,12 +203,13 @@ impl Observer {
             }
         };
         let by_text = first_by_text(targets, followers, deadline, notes);
-        // An error or an outcome ends the other side too, which is what `try_join` does with an `Err`.
-        let settles = |found: Result<Option<Found>>| found.transpose().map_or(Ok(()), Err);
-        let Err(found) = tokio::try_join!(async { settles(by_text.await) }, async { settles(by_state.await) }) else {
-            return Ok(None);
+        // An error or an outcome on one side ends the other too.
+        let found = tokio::select! {
+            biased;
+            Some(found) = by_text.map(Result::transpose) => found?,
+            Some(found) = by_state.map(Result::transpose) => found?,
+            else => return Ok(None),
         };
-        let found = found?;
         // The follower may be behind the look that found a state, and what it has yet to read came first.
         match &mut followers[found.target] {
             Some(follower) if matches!(found.outcome, Outcome::NeedsInput | Outcome::Idle | Outcome::Closed) => {
@@ -234,7 +235,7 @@ async fn begin<'a>(
         false => Ok(None),
     };
     let begun: Vec<_> =
-        stream::iter(Vec::from_iter(targets.iter().map(|it| begin(it)))).buffered(PANES_AT_ONCE).collect().await;
+        stream::iter(Vec::from_iter(targets.iter().map(&begin))).buffered(PANES_AT_ONCE).collect().await;
     let (mut followers, mut notes, mut unmarked) = (Vec::new(), Vec::new(), Vec::new());
     for (Target { pane, is_named, .. }, follower) in targets.iter().zip(begun) {
         let follower = match follower {

@@ -34,7 +34,6 @@ pub struct Waited {
     pub command: Option<String>,
     pub signal: Option<i32>,
     pub failure: Option<String>,
-    #[schemars(description = "")]
     pub boundaries: Option<Boundaries>,
     pub state: State,
     pub evidence: String,

@@ -275,7 +275,7 @@ impl Block<'_> {
     /// same row, while zsh and fish add a sign and pad the row with spaces.
     fn end(&self, echo: &Line, next: &Line, width: usize) -> Point {
         let is_padded =
-            |last: &&Line| last.row >= echo.end && last.text.ends_with(' ') && last.text.width() % width == 0;
+            |last: &&Line| last.row >= echo.end && last.text.ends_with(' ') && last.text.width().is_multiple_of(width);
         let signed = self
             .lines
             .last()
