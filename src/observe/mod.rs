@@ -11,7 +11,7 @@ mod labels;
 mod listing;
 mod monitor;
 mod reading;
-mod request;
+pub mod request;
 mod scrollback;
 mod search;
 mod state;

@@ -11,7 +11,7 @@ mod kept;
 mod labels;
 mod layout;
 mod marks;
-mod record;
+pub mod record;
 mod request;
 mod rows;
 mod samples;

@@ -28,7 +28,7 @@ macro_rules! record {
     };
 }
 
-pub(super) use record;
+pub(crate) use record;
 
 record! {
     pub struct Clock {

@@ -1,11 +1,7 @@
 //! Running a tool. Every call passes through `Toolbox::call`, whether from MCP, a resource or the command line.
 
-#[cfg(feature = "workbench")]
-pub mod args;
 pub mod arguments;
 pub mod flat_schema;
-#[cfg(feature = "workbench")]
-pub mod schema;
 mod tool;
 
 use std::panic::AssertUnwindSafe;

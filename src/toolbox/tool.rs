@@ -83,20 +83,6 @@ impl Tool {
         }
     }
 
-    /// For a tool whose schemas are written out, and that reads its own arguments.
-    #[cfg(feature = "workbench")]
-    pub fn untyped<Work: Future<Output = Result<Value>> + Send + 'static>(
-        name: &'static str,
-        access: Access,
-        description: impl Into<String>,
-        (arguments, result): (&'static [super::schema::Field], &'static [super::schema::Field]),
-        run: impl Fn(super::args::Call) -> Work + Send + Sync + 'static,
-    ) -> Self {
-        let run = move |observer, args| run(super::args::Call { observer, args: super::args::Args(args) });
-        let make = |fields| Box::new(move || super::schema::object(fields)) as Box<dyn Fn() -> Object + Send + Sync>;
-        Self { make_schemas: [make(arguments), make(result)], ..Self::new(name, access, description, run) }
-    }
-
     /// For a tool that spends up to `time` waiting or working on purpose.
     pub fn lasting(self, time: Duration) -> Self {
         Self { deadline: self.deadline + time, ..self }

@@ -13,6 +13,14 @@ use crate::backend::{Backend, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::model::{Command, CommandState, Depth, Label, Layout, Marks, Pane, Point, Profile, Selection};
 use crate::text::{Capture, Reading};
+use crate::tmux::record::record;
+
+record! {
+    struct Named {
+        pane: "#{pane_id}",
+        name: "#{@workbench_name}",
+    }
+}
 
 pub struct OwnTerminals(pub Arc<Host>);
 
@@ -85,11 +93,11 @@ impl Backend for OwnTerminals {
     }
 
     async fn layout(&self, depth: Depth) -> Result<Layout> {
-        let names = self.0.list(words!["list-panes", "-a", "-F"], ["#{pane_id}", "#{@workbench_name}"]);
+        let names = self.0.records::<Named>(words!["list-panes", "-a", "-F"]);
         let (layout, names) = tokio::join!(self.0.tmux.layout(depth), names);
         let mut layout = or_empty(layout)?;
-        let named = names?.into_iter().filter(|[_, name]| !name.is_empty());
-        let mut names: HashMap<_, _> = named.map(|[pane, name]| (self.0.tmux.public_id(&pane), name)).collect();
+        let named = or_empty(names)?.into_iter().filter(|named| !named.name.is_empty());
+        let mut names: HashMap<_, _> = named.map(|Named { pane, name }| (self.0.tmux.public_id(&pane), name)).collect();
         for pane in &mut layout.panes {
             hide_trigger(pane);
             pane.own_name = names.remove(&pane.id);

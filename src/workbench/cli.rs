@@ -29,6 +29,10 @@ struct Cli {
     #[arg(long, value_name = "A,B,C", value_delimiter = ',', global = true)]
     allowed_commands: Vec<String>,
 
+    /// The environment variables that execute may be given; none by default
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', global = true, value_parser = variable_name)]
+    allowed_env: Vec<String>,
+
     /// The longest that execute lets a program run
     #[arg(long, value_name = "MS", default_value_t = 30_000, global = true)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -62,6 +66,11 @@ enum Command {
     },
 }
 
+fn variable_name(text: &str) -> Result<String, &'static str> {
+    let is_name = text.trim().chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    is_name.then(|| text.into()).ok_or("give whole names with no values, such as RUST_LOG,CI")
+}
+
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -71,7 +80,7 @@ pub fn main() -> ExitCode {
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let hosts = Hosts::new(cli.common.tmux_servers(matches));
     let backends = hosts.iter().map(|host| Box::new(OwnTerminals(host.clone())) as Box<dyn Backend>).collect();
-    let policy = Policy::new(cli.allowed_commands, cli.launcher, cli.allow_typing);
+    let policy = Policy::new(&cli.allowed_commands, &cli.allowed_env, cli.launcher, cli.allow_typing);
     let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
     let bench = Arc::new(Bench::new(hosts, policy, limits));
     let gate = Gate::new(backends, Scope::default(), true).with_default_pane(bench.last_opened.clone());

@@ -12,10 +12,12 @@ use super::host::Host;
 use super::policy::Policy;
 use super::process::not_installed;
 use super::script::Dialect;
-use super::terminal::{COMMAND, DIRECTORY, INTERACTIVE, LAUNCHER, MARK, Terminal};
-use crate::error::{Error, Result};
+use super::terminal::{COMMAND, DIRECTORY, Extent, INTERACTIVE, LAUNCHER, MARK, RUN, STATUS, Terminal};
+use crate::error::{Decline, Error, Result};
 
-/// Nobody is attached to give a new session its size.
+/// A directory by way of an option, since tmux would expand the path itself, but not an option that it refers to.
+const START_DIRECTORY: &str = "#{@workbench_cwd}";
+/// The size of a new session, to which nobody is attached to give it one.
 const COLUMNS: u32 = 200;
 const ROWS: u32 = 50;
 const PROMPT_PATIENCE: Duration = Duration::from_secs(2);
@@ -47,6 +49,10 @@ pub enum Place<'a> {
 }
 
 impl Recipe {
+    pub fn has_program(&self) -> bool {
+        self.command.is_some() || self.launcher.is_some()
+    }
+
     /// The program and its arguments, or `None` for a shell.
     pub fn program(&self, policy: &Policy) -> Result<Option<Vec<String>>> {
         match (&self.command, &self.launcher) {
@@ -60,7 +66,7 @@ impl Recipe {
         }
     }
 
-    /// `base` is what `cwd` is relative to, by default the account's home.
+    /// Checks the program and the directory. `cwd` is relative to `base`, or else to the account's home.
     pub async fn approve(&self, policy: &Policy, host: &Host, base: Option<&Path>) -> Result<Approved<'_>> {
         let mut program = self.program(policy)?;
         let is_interactive_shell = program.as_deref().is_some_and(is_interactive_shell);
@@ -76,14 +82,14 @@ impl Recipe {
     }
 }
 
-/// A shell with flags alone has been given no script.
+/// Whether a command is a shell with only flags, and so with no script.
 fn is_interactive_shell(words: &[String]) -> bool {
     let is_flag = |word: &String| word.starts_with('-') && !word.contains('=');
     words[0].rsplit('/').next().and_then(Dialect::of).is_some() && words[1..].iter().all(is_flag)
 }
 
-/// tmux would silently start in the home directory instead of a missing one.
-async fn find_directory(host: &Host, base: Option<&Path>, cwd: &str) -> Result<String> {
+/// The absolute path of `cwd` on a host. It is checked, since tmux would silently use the home for a missing one.
+pub async fn find_directory(host: &Host, base: Option<&Path>, cwd: &str) -> Result<String> {
     let base = base.map_or(String::new(), |base| quote(&base.to_string_lossy()).into_owned());
     let path = match cwd.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
         Some(rest) => format!("\"$HOME\"{}", quote(rest)),
@@ -98,7 +104,7 @@ pub fn no_directory(cwd: &str) -> Error {
     Error::argument("cwd", format!("{cwd:?} is not a directory that can be entered. Give one that exists."))
 }
 
-/// A relative entry of `PATH` is passed over: with it, the caller's `cwd` would choose the program.
+/// The path of a program. A relative entry of `PATH` is passed over, or the caller's `cwd` would choose the program.
 async fn find_program(host: &Host, directory: &str, program: &str) -> Result<String> {
     let candidates = match program {
         _ if program.starts_with('/') => "/".into(),
@@ -126,25 +132,52 @@ impl Approved<'_> {
             }
             other => other?,
         };
-        let Recipe { name, command, launcher, .. } = self.recipe;
-        let mut commands = Vec::from_iter(name.iter().flat_map(|name| terminal.rename("pane", name)));
-        commands.extend(command.iter().map(|command| terminal.set(COMMAND, command)));
-        commands.extend(launcher.iter().map(|launcher| terminal.set(LAUNCHER, launcher)));
-        if let Some(program) = &self.program {
-            // What a program printed before it failed must stay to be read.
-            commands.push(terminal.set("remain-on-exit", "on"));
-            // tmux's notice would push the first line off the screen. 3.2 does not have the option.
-            commands.push(terminal.command("set-option", &["-pq", "remain-on-exit-format", ""]));
-            commands.push(terminal.set(DIRECTORY, &self.directory));
-            commands.push(terminal.set(MARK, "start"));
-            commands.extend(self.is_interactive_shell.then(|| terminal.set(INTERACTIVE, "1")));
-            commands.push([terminal.command("respawn-pane", &["-k", "--"]), program.clone()].concat());
-            // Only a piped pane is read to its end when its program exits. Otherwise the last output can be lost.
-            commands.push(terminal.command("pipe-pane", &["exec cat >/dev/null"]));
+        let name = self.recipe.name.iter();
+        let mut commands = Vec::from_iter(name.flat_map(|name| terminal.rename(Extent::Pane, name)));
+        if self.program.is_some() {
+            commands.extend(self.start_in(&terminal));
         }
         commands.push(Host::end_hold());
         host.run(commands).await?;
         Ok(terminal)
+    }
+
+    /// Starts afresh in a pane whose program has ended. Its old output goes, or a wait would take that for new.
+    pub async fn restart(&self, terminal: &Terminal) -> Result<()> {
+        let mut commands = Vec::from([COMMAND, LAUNCHER, INTERACTIVE, RUN, STATUS, MARK].map(|it| terminal.unset(it)));
+        commands.push(terminal.command("clear-history", &[]));
+        commands.extend(self.start_in(terminal));
+        terminal.host.run(commands).await.map(drop)
+    }
+
+    /// The commands that replace what a pane runs, and note what that now is.
+    fn start_in(&self, terminal: &Terminal) -> Vec<Vec<String>> {
+        let respawn = terminal.command("respawn-pane", &["-k", "-c", START_DIRECTORY, "--"]);
+        let respawn = self.in_directory([respawn, self.program.clone().unwrap_or_default()].concat());
+        if self.program.is_none() {
+            return [vec![terminal.unset("remain-on-exit")], respawn].concat();
+        }
+        let mut commands = vec![
+            // What a program printed before it failed must stay to be read.
+            terminal.set("remain-on-exit", "on"),
+            // tmux's notice would push the first line off the screen. 3.2 does not have the option.
+            terminal.command("set-option", &["-pq", "remain-on-exit-format", ""]),
+            terminal.set(DIRECTORY, &self.directory),
+            terminal.set(MARK, "start"),
+        ];
+        commands.extend(self.recipe.command.iter().map(|command| terminal.set(COMMAND, command)));
+        commands.extend(self.recipe.launcher.iter().map(|launcher| terminal.set(LAUNCHER, launcher)));
+        commands.extend(self.is_interactive_shell.then(|| terminal.set(INTERACTIVE, "1")));
+        commands.extend(respawn);
+        // Only a piped pane is read to its end when its program exits. Otherwise the last output can be lost.
+        commands.push(terminal.command("pipe-pane", &["exec cat >/dev/null"]));
+        commands
+    }
+
+    /// Three commands, of which the second is `command`, and can name our directory as `START_DIRECTORY`.
+    fn in_directory(&self, command: Vec<String>) -> Vec<Vec<String>> {
+        let set = words!["set-option", "-g", "--", "@workbench_cwd", self.directory];
+        vec![set, command, words!["set-option", "-gu", "@workbench_cwd"]]
     }
 
     async fn spawn(&self, host: &Arc<Host>, place: Place<'_>) -> Result<Terminal> {
@@ -157,16 +190,11 @@ impl Approved<'_> {
         // A program could end before its pane has been told to remain, so `cat` stands in until then.
         let stand_in = if self.program.is_some() { words!["cat", "-u"] } else { Vec::new() };
         let commands = |edge: &str| {
-            // tmux expands a directory, but not an option that it refers to.
-            let flags = words!["-d", "-c", "#{@workbench_cwd}", "-P", "-F", format!("{edge}#{{pane_id}}{edge}")];
-            vec![
-                words!["set-option", "-g", "--", "@workbench_cwd", self.directory],
-                [command, flags, stand_in].concat(),
-                words!["set-option", "-gu", "@workbench_cwd"],
-            ]
+            let flags = words!["-d", "-c", START_DIRECTORY, "-P", "-F", format!("{edge}#{{pane_id}}{edge}")];
+            self.in_directory([command, flags, stand_in].concat())
         };
         let reply = host.tmux.run_unrestricted(commands).await.map_err(|error| match error {
-            Error::Declined { reason: crate::error::Decline::NoSpace, .. } => {
+            Error::Declined { reason: Decline::NoSpace, .. } => {
                 Error::Refused("There is no space for another pane. Open a window, or resize this one.".into())
             }
             other => other,
@@ -181,12 +209,11 @@ impl Approved<'_> {
         Ok(terminal)
     }
 
-    /// Keys that reach a shell before its prompt are echoed twice, or lost.
+    /// Waits briefly for a new shell's prompt, since keys that come before it are echoed twice, or lost.
     pub async fn await_prompt(&self, terminal: &Terminal) {
         let deadline = Instant::now() + PROMPT_PATIENCE;
         while self.program.is_none() && Instant::now() < deadline {
-            let column = terminal.host.query(terminal.command("display-message", &["-p"]), ["#{cursor_x}"]).await;
-            if !column.is_ok_and(|column| column == [["0"]]) {
+            if !terminal.expand("#{cursor_x}").await.is_ok_and(|column| column == "0") {
                 return;
             }
             sleep(Duration::from_millis(20)).await;

@@ -1,20 +1,22 @@
 //! The tmux servers that the operator has given us, and the machines they run on.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
 use shell_words::{join, quote};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::{Mutex, OnceCell};
+use tokio::sync::{Mutex, MutexGuard, OnceCell};
 use tokio::time::timeout;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::script::Client;
-use super::{WITHHELD_VARIABLES, random_id};
+use super::{WITHHELD_VARIABLES, lock_file, random_id};
 use crate::backend::{Backend, REQUEST_DEADLINE};
-use crate::error::{Error, Result};
+use crate::error::{Decline, Error, Result};
+use crate::tmux::record::Record;
 use crate::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
 use crate::tmux::{Server, Tmux};
 
@@ -30,14 +32,14 @@ pub struct Host {
     server: Server,
     program: OnceCell<String>,
     pane_client: OnceCell<Client>,
-    /// Held while terminals are made, so that two calls with one name make one.
-    pub creating: Mutex<()>,
+    /// Keeps this process's calls in order while they wait in `lock_for_creating`.
+    creating: Mutex<()>,
     /// Held between the parts of one piece of typing.
     pub typing: Mutex<()>,
 }
 
 impl Hosts {
-    /// There is always a local server: our own, unless the operator named one.
+    /// The servers that the operator named, and our own local one unless a local one is among them.
     pub fn new(named: Vec<Server>) -> Self {
         let has_socket = named.iter().any(|server| matches!(server, Server::Socket(_)));
         let mut servers = Vec::from_iter((!has_socket).then(|| Server::Socket(private_socket())));
@@ -84,16 +86,24 @@ impl Host {
         self.tmux.run_unrestricted(|_| commands).await
     }
 
-    /// The records that `command` prints, given a format of these fields as its last word.
-    pub async fn query<const N: usize>(&self, command: Vec<String>, fields: [&str; N]) -> Result<Vec<[String; N]>> {
-        let with_format = |edge: &str| vec![[command, words![format!("{edge}{}{edge}", fields.join(edge))]].concat()];
-        let records = self.tmux.run_unrestricted(with_format).await?.records(0);
-        records.ok_or_else(|| Error::unavailable(self.tmux.name(), "its reply is malformed. Call again"))
+    /// The records that `command` prints, given their format as its last word.
+    pub async fn records<R: Record>(&self, command: Vec<String>) -> Result<Vec<R>> {
+        self.with_format(command, R::FORMATS).await?.all(0).ok_or_else(|| self.malformed())
     }
 
-    /// As `query`, for a listing, which is empty while there are no terminals.
-    pub async fn list<const N: usize>(&self, command: Vec<String>, fields: [&str; N]) -> Result<Vec<[String; N]>> {
-        or_empty(self.query(command, fields).await)
+    /// As `records`, for a single format.
+    pub async fn values(&self, command: Vec<String>, format: &str) -> Result<Vec<String>> {
+        let records = self.with_format(command, &[format]).await?.records::<1>(0);
+        Ok(records.ok_or_else(|| self.malformed())?.concat())
+    }
+
+    async fn with_format(&self, command: Vec<String>, fields: &[&str]) -> Result<Reply> {
+        let commands = |edge: &str| vec![[command, words![format!("{edge}{}{edge}", fields.join(edge))]].concat()];
+        self.tmux.run_unrestricted(commands).await
+    }
+
+    fn malformed(&self) -> Error {
+        Error::unavailable(self.tmux.name(), "its reply is malformed. Call again")
     }
 
     /// What a script of ours prints on the server's machine, or `Err` inside with its complaint if it fails.
@@ -135,10 +145,10 @@ impl Host {
         self.program.get_or_try_init(find).await.map(String::as_str)
     }
 
-    /// The server must be running, since only it knows the path of a remote socket.
+    /// How a pane's shell reaches this server. It must be running, since only it knows the path of a remote socket.
     pub async fn pane_client(&self) -> Result<&Client> {
         let ask = async || {
-            let socket = self.query(words!["display-message", "-p"], ["#{socket_path}"]).await?.concat().concat();
+            let socket = self.values(words!["display-message", "-p"], "#{socket_path}").await?.concat();
             Ok(Client { tmux: self.program().await?.into(), socket })
         };
         self.pane_client.get_or_try_init(ask).await
@@ -156,26 +166,44 @@ impl Host {
         }
     }
 
-    /// Starts the server with no sessions and none of the person's configuration. It stays until `let_exit`.
-    pub async fn start(&self) -> Result<()> {
-        let failed = |why: String| Error::unavailable(self.tmux.name(), format!("it could not be started ({why})"));
-        if let Server::Socket(socket) = &self.server
-            && let Some(directory) = socket.parent()
-        {
-            // tmux reports success even if it has nowhere to put its socket.
-            let ready = if *socket == private_socket() {
-                make_private(directory)
-            } else {
-                directory.join(".").metadata().map(drop)
-            };
-            ready.map_err(|error| failed(format!("{}: {error}", directory.display())))?;
-        }
-        let options = format!(r"\; set-option -s exit-empty off \; set-option -g history-limit {HISTORY_ROWS}");
-        let script = format!("{} -u -f /dev/null start-server {options} >/dev/null", self.client().await?);
-        self.script(&script).await?.map(drop).map_err(|why| failed(format!("{why}; it needs tmux 3.2 or later")))
+    /// Keeps other calls and other workbenches of this machine from making terminals here, so that a name is used once.
+    pub async fn lock_for_creating(&self) -> Result<(MutexGuard<'_, ()>, File)> {
+        let turn = self.creating.lock().await;
+        let directory = self.socket_directory()?;
+        let file = match &self.server {
+            Server::Socket(_) => File::open(&directory),
+            _ => File::create(directory.join(format!("workbench-{:x}.lock", xxh3_64(self.tmux.name().as_bytes())))),
+        };
+        let file = file.map_err(|error| self.not_started(format!("{}: {error}", directory.display())))?;
+        Ok((turn, lock_file(file).await))
     }
 
-    /// From now on the server ends with its last terminal.
+    /// The directory of a local server's socket, or for a remote server that of our own local one. It is checked, since
+    /// tmux reports success even if it has nowhere to put its socket.
+    fn socket_directory(&self) -> Result<PathBuf> {
+        let socket = if let Server::Socket(socket) = &self.server { socket.clone() } else { private_socket() };
+        let directory = socket.parent().unwrap_or(&socket);
+        let ready =
+            if socket == private_socket() { make_private(directory) } else { directory.join(".").metadata().map(drop) };
+        ready.map(|()| directory.into()).map_err(|error| self.not_started(format!("{}: {error}", directory.display())))
+    }
+
+    fn not_started(&self, why: String) -> Error {
+        Error::unavailable(self.tmux.name(), format!("it could not be started ({why})"))
+    }
+
+    /// Starts the server with no sessions and none of the person's configuration. It stays until `let_exit`.
+    /// The caller must hold `lock_for_creating`.
+    pub async fn start(&self) -> Result<()> {
+        let options = format!(r"\; set-option -s exit-empty off \; set-option -g history-limit {HISTORY_ROWS}");
+        let script = format!("{} -u -f /dev/null start-server {options} >/dev/null", self.client().await?);
+        self.script(&script)
+            .await?
+            .map(drop)
+            .map_err(|why| self.not_started(format!("{why}; it needs tmux 3.2 or later")))
+    }
+
+    /// Makes the server end with its last terminal.
     pub async fn let_exit(&self) {
         let _ = self.run(vec![words!["set-option", "-s", "exit-empty", "on"]]).await;
     }
@@ -186,7 +214,7 @@ impl Host {
         self.run(vec![words!["set-option", "-g", HELD, "1"]]).await.map(drop)
     }
 
-    /// A command that leaves alone a server which we do not hold, since that may be the operator's.
+    /// A command that undoes `hold`. It leaves alone a server which we do not hold, since that may be the operator's.
     pub fn end_hold() -> Vec<String> {
         words!["if-shell", "-F", format!("#{{{HELD}}}"), format!("set -gu {HELD} ; set -s exit-empty on")]
     }
@@ -201,16 +229,16 @@ impl Host {
     }
 }
 
-/// A server that is not running, or is about to exit with no sessions, has no terminals, which is no fault.
+/// Gives an empty answer for a server that is not running, or is about to exit with no sessions.
 pub fn or_empty<T: Default>(outcome: Result<T>) -> Result<T> {
     match outcome {
         Err(Error::NotRunning(_)) => Ok(T::default()),
-        Err(Error::Declined { reason: crate::error::Decline::NoPanes, .. }) => Ok(T::default()),
+        Err(Error::Declined { reason: Decline::NoPanes, .. }) => Ok(T::default()),
         other => other,
     }
 }
 
-/// Whoever can write to the socket's directory could put a server of their own there.
+/// Makes a directory that only we can use, since whoever can write beside the socket could put their own server there.
 fn make_private(directory: &Path) -> std::io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     let metadata = directory.symlink_metadata()?;

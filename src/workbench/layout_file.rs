@@ -5,15 +5,16 @@ use std::fs::{DirBuilder, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::creation::Recipe;
+use super::lock_file;
 use crate::error::{Error, Result};
 
 const VERSION: u64 = 1;
+const MOST_LINKS: usize = 40;
 const FILE_NAME: &str = "layouts.json";
 
 #[derive(Serialize, Deserialize)]
@@ -77,20 +78,24 @@ impl LayoutFile {
         let failed = |error: std::io::Error| self.inaccessible(&error);
         DirBuilder::new().recursive(true).mode(0o700).create(&self.directory).map_err(failed)?;
         // Another copy of this server may be saving too, and neither layout may be lost.
-        let lock = File::open(&self.directory).map_err(failed)?;
-        while let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
+        let _lock = lock_file(File::open(&self.directory).map_err(failed)?).await;
         let mut contents = Contents { version: VERSION, layouts: self.read()? };
         contents.layouts.insert(name, layout);
         self.replace(&contents).map_err(failed)
     }
 
+    /// The file that the path leads to through any symbolic links, whether or not it exists yet.
+    fn target(&self) -> PathBuf {
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        std::iter::successors(Some(self.path()), follow).take(MOST_LINKS).last().unwrap_or_else(|| self.path())
+    }
+
     fn replace(&self, contents: &Contents) -> std::io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(&self.directory)?;
+        let target = self.target();
+        let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&self.directory))?;
         writeln!(draft, "{}", serde_json::to_string_pretty(contents)?)?;
         draft.as_file().sync_all()?;
-        draft.persist(self.path())?;
+        draft.persist(target)?;
         Ok(())
     }
 

@@ -28,11 +28,29 @@ mod runs;
 mod script;
 mod terminal;
 mod tools;
+mod typing;
+
+use std::fs::{File, TryLockError};
+use std::time::Duration;
 
 pub use self::cli::main;
 
 /// What leads to the person's own terminals. No program that we start inherits it.
 const WITHHELD_VARIABLES: [&str; 5] = ["TMUX", "TMUX_PANE", "ITERM_SESSION_ID", "ITERM2_COOKIE", "ITERM2_KEY"];
+
+/// How a variant of a keyword enum is spelled in arguments and results.
+fn keyword(variant: impl serde::Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().into()
+}
+
+/// Waits for an exclusive lock on a file or directory, which lasts until it is dropped. A file system that has no
+/// locks goes without.
+async fn lock_file(file: File) -> File {
+    while let Err(TryLockError::WouldBlock) = file.try_lock() {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    file
+}
 
 fn random_id() -> String {
     format!("{:08x}", fastrand::u32(..))

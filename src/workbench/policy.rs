@@ -6,6 +6,8 @@ use crate::error::{Error, Result};
 
 pub struct Policy {
     allowed: Vec<String>,
+    /// The environment variables that `execute` may be given.
+    variables: Vec<String>,
     launchers: Vec<Launcher>,
     pub typing: bool,
 }
@@ -27,9 +29,11 @@ impl FromStr for Launcher {
 }
 
 impl Policy {
-    pub fn new(allowed: Vec<String>, launchers: Vec<Launcher>, typing: bool) -> Self {
-        let allowed = allowed.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect();
-        Self { allowed, launchers, typing }
+    pub fn new(allowed: &[String], variables: &[String], launchers: Vec<Launcher>, typing: bool) -> Self {
+        let trimmed = |names: &[String]| {
+            names.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()
+        };
+        Self { allowed: trimmed(allowed), variables: trimmed(variables), launchers, typing }
     }
 
     /// The program and arguments of a command whose program is allowed, exactly as the operator spelled it.
@@ -53,6 +57,21 @@ impl Policy {
                 format!("is unknown. Launchers: {}. The person can add one with --launcher.", self.launchers());
             Error::argument("launcher", problem)
         })
+    }
+
+    pub fn check_variable(&self, name: &str) -> Result<()> {
+        if self.variables.iter().any(|allowed| allowed == name) {
+            return Ok(());
+        }
+        let allowed = self.variables();
+        let problem = format!(
+            "{name:.100} is not allowed. Allowed variables: {allowed}. The person can add it to --allowed-env."
+        );
+        Err(Error::argument("env", problem))
+    }
+
+    pub fn variables(&self) -> String {
+        listed(self.variables.iter())
     }
 
     pub fn programs(&self) -> String {

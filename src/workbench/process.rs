@@ -8,20 +8,18 @@ use std::time::Duration;
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
-use tokio::process::Command;
 use tokio::time::{Instant, interval, sleep_until};
 
 use super::WITHHELD_VARIABLES;
 use super::output::Output;
 use crate::error::{Error, Result};
-use crate::observe::Progress;
+use crate::observe::{Observer, Progress};
 use crate::text::budget;
-use crate::toolbox::args::Call;
 
-/// A process that has left the group can hold the pipes open for ever.
+/// How long output is read after the program's end. A process that has left the group can hold the pipes for ever.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-/// Some clients give up on a call that reports nothing.
+/// The longest gap between two reports, since some clients give up on a call that reports nothing.
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
 const PROGRESS_BYTES: usize = 8 << 10;
 const READ_BYTES: usize = 64 << 10;
@@ -40,6 +38,8 @@ pub struct Finished {
     pub stderr: String,
     pub timed_out: bool,
     pub truncated: bool,
+    /// A process that it left behind still held its stdout or stderr when reading stopped.
+    pub left_output_open: bool,
 }
 
 /// Ends a process group when dropped, as it is when the call is cancelled or the server exits.
@@ -51,11 +51,21 @@ impl Drop for Group {
     }
 }
 
-pub async fn run(call: &Call, words: &[String], directory: &Path, limits: Limits) -> Result<Finished> {
-    let mut command = Command::new(locate(&words[0], directory)?);
+/// A program, and where and with what it starts.
+pub struct Invocation<'a> {
+    pub words: &'a [String],
+    pub directory: &'a Path,
+    /// Added to our own environment.
+    pub variables: Vec<(String, String)>,
+}
+
+pub async fn run(observer: &Observer, invocation: Invocation<'_>, limits: Limits) -> Result<Finished> {
+    let Invocation { words, directory, variables } = invocation;
+    let mut command = crate::child::command(locate(&words[0], directory)?);
     command.arg0(&words[0]).args(&words[1..]).current_dir(directory).env("PWD", directory);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     WITHHELD_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    command.envs(variables);
     // In a session of its own, it cannot reach the person's terminal through /dev/tty.
     let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn().map_err(|error| {
         Error::Refused(format!("Cannot start {}: {error}. Check that it is an executable program.", words[0]))
@@ -63,10 +73,10 @@ pub async fn run(call: &Call, words: &[String], directory: &Path, limits: Limits
     let mut group = child.id().and_then(|id| Pid::from_raw(id as i32)).map(Group);
     let (mut stdout, mut stderr) = child.stdout().take().zip(child.stderr().take()).ok_or(Error::Internal("Pipe"))?;
 
-    let redact = |text| call.gate().release_text(text);
+    let redact = |text| observer.gate().release_text(text);
     let mut outputs = [Output::new(limits.bytes, redact), Output::new(limits.bytes, redact)];
     let (mut out_buffer, mut err_buffer, mut open) = (vec![0; READ_BYTES], vec![0; READ_BYTES], [true; 2]);
-    let mut reporter = Reporter { call, unsent: String::new(), started: Instant::now(), last_sent: Instant::now() };
+    let mut reporter = Reporter { observer, unsent: String::new(), started: Instant::now(), last_sent: Instant::now() };
     let mut ticks = interval(PROGRESS_INTERVAL);
     let (mut finished, mut deadline) = (Finished::default(), Instant::now() + limits.time);
     while finished.status.is_none() || open.contains(&true) {
@@ -103,10 +113,11 @@ pub async fn run(call: &Call, words: &[String], directory: &Path, limits: Limits
     let stderr_share = (limits.bytes / 2).max(limits.bytes.saturating_sub(stdout.len()));
     let (stderr, stderr_is_cut) = stderr.text(stderr_share);
     let (stdout, stdout_is_cut) = stdout.text(limits.bytes - stderr.len());
-    Ok(Finished { stdout, stderr, truncated: stdout_is_cut || stderr_is_cut, ..finished })
+    let (truncated, left_output_open) = (stdout_is_cut || stderr_is_cut, open.contains(&true));
+    Ok(Finished { stdout, stderr, truncated, left_output_open, ..finished })
 }
 
-/// A relative entry of `PATH` is passed over: with it, the caller's `cwd` would choose the program.
+/// The path of a program. A relative entry of `PATH` is passed over, or the caller's `cwd` would choose the program.
 fn locate(program: &str, directory: &Path) -> Result<PathBuf> {
     if program.contains('/') {
         return Ok(directory.join(program));
@@ -127,7 +138,7 @@ pub fn not_installed(program: &str) -> Error {
 
 /// Sends output as progress, at a rate that a client can follow.
 struct Reporter<'a> {
-    call: &'a Call,
+    observer: &'a Observer,
     unsent: String,
     started: Instant,
     last_sent: Instant,
@@ -144,7 +155,7 @@ impl Reporter<'_> {
         if !self.unsent.is_empty() || self.last_sent.elapsed() >= HEARTBEAT_INTERVAL {
             self.last_sent = Instant::now();
             let message = budget::cut(&std::mem::take(&mut self.unsent), PROGRESS_BYTES).into_owned();
-            self.call.report(Progress { done: self.started.elapsed().as_secs_f64(), total: None, message });
+            self.observer.report(Progress { done: self.started.elapsed().as_secs_f64(), total: None, message });
         }
     }
 }

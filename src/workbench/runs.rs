@@ -15,8 +15,8 @@ use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::gate::Gate;
 use crate::locked;
+use crate::observe::request::MOST_BYTES;
 use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Row, Span, budget};
-use crate::toolbox::args::MOST_BYTES;
 
 pub const RECORDS_KEPT: usize = 100;
 /// How long a shell may take to begin a command before the command is withdrawn.
@@ -58,9 +58,20 @@ enum Stage {
     Over(Result<Outcome>),
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RunState {
+    Running,
+    Finished,
+    Closed,
+    Unknown,
+    #[default]
+    Error,
+}
+
 #[derive(Clone, Default)]
 pub struct Outcome {
-    pub state: &'static str,
+    pub state: RunState,
     pub exit_status: Option<i32>,
     /// Redacted.
     pub text: String,
@@ -142,7 +153,7 @@ impl Runs {
             let earlier = locked(&self.records).iter().rfind(is_earlier).map(|run| run.id.clone());
             let facts = terminal.facts().await?;
             if facts.dead {
-                return Err(ended(terminal));
+                return Err(terminal.has_ended());
             }
             // A script has the name of its shell, so only how it was started tells them apart.
             if facts.runs_script() && !force {
@@ -173,13 +184,6 @@ fn busy(terminal: &Terminal, with: &str) -> Error {
     ))
 }
 
-pub fn ended(terminal: &Terminal) -> Error {
-    Error::Refused(format!(
-        "The program in {} has ended. Read its output, then close it or open another.",
-        terminal.id()
-    ))
-}
-
 /// The start of a command, on one line.
 fn label(command: &str) -> String {
     let command = command.trim();
@@ -198,7 +202,7 @@ impl Run {
         let mut stage = self.stage.subscribe();
         let _ = stage.wait_for(|stage| !matches!(stage, Stage::Typed)).await;
         let _ = timeout_at(deadline, stage.wait_for(|stage| matches!(stage, Stage::Over(_)))).await;
-        let so_far = if self.is_over() { None } else { Some(self.read("running", None, false).await) };
+        let so_far = if self.is_over() { None } else { Some(self.read(RunState::Running, None, false).await) };
         if self.terminal.facts_even_if_hidden().await.is_ok_and(|facts| facts.is_some_and(|facts| facts.hidden)) {
             return Err(Error::NotFound(self.terminal.id()));
         }
@@ -215,7 +219,9 @@ impl Run {
         drop(guard);
         let outcome = self.await_end().await;
         // A later command that was forced on the pane needs it kept.
-        if !self.stays && !outcome.as_ref().is_ok_and(|outcome| matches!(outcome.state, "unknown" | "closed")) {
+        if !self.stays
+            && !outcome.as_ref().is_ok_and(|outcome| matches!(outcome.state, RunState::Unknown | RunState::Closed))
+        {
             let _ = host.run(vec![terminal.unset("remain-on-exit")]).await;
             if terminal.facts().await.is_ok_and(|facts| facts.dead) {
                 let _ = host.run(vec![terminal.command("kill-pane", &[])]).await;
@@ -230,7 +236,7 @@ impl Run {
             sleep((typed.elapsed() / 10).clamp(FASTEST_POLL, SLOWEST_POLL)).await;
             let facts = match self.terminal.facts_even_if_hidden().await {
                 Ok(Some(facts)) if facts.process == self.process => facts,
-                Ok(_) => return Ok(self.as_last_read("closed", None)),
+                Ok(_) => return Ok(self.as_last_read(RunState::Closed, None)),
                 // The command goes on while its host cannot be reached.
                 Err(_) if has_begun => continue,
                 Err(error) => return Err(error),
@@ -240,16 +246,16 @@ impl Run {
                     self.stage.send_replace(Stage::Running);
                 }
                 if facts.status.is_some() {
-                    return self.read("finished", facts.status, !facts.dead).await;
+                    return self.read(RunState::Finished, facts.status, !facts.dead).await;
                 }
                 // tmux can learn that the terminal has closed before it learns the status. A signal leaves none.
                 let is_overdue = facts.dead && dead_since.get_or_insert_with(Instant::now).elapsed() > OUTPUT_PATIENCE;
                 if facts.dead && (facts.dead_status.is_some() || is_overdue) {
-                    let outcome = self.read("finished", facts.dead_status, false).await?;
+                    let outcome = self.read(RunState::Finished, facts.dead_status, false).await?;
                     return Ok(self.after_shell_exit(outcome));
                 }
             } else if has_begun || typed.elapsed() > 2 * START_PATIENCE {
-                return Ok(self.as_last_read("unknown", None));
+                return Ok(self.as_last_read(RunState::Unknown, None));
             } else if typed.elapsed() > START_PATIENCE && self.withdraw().await {
                 return Err(Error::Refused(format!(
                     "The shell in {} did not begin the command, which has been withdrawn. It is busy or reading \
@@ -260,7 +266,7 @@ impl Run {
         }
     }
 
-    fn as_last_read(&self, state: &'static str, exit_status: Option<i32>) -> Outcome {
+    fn as_last_read(&self, state: RunState, exit_status: Option<i32>) -> Outcome {
         Outcome { state, exit_status, text: locked(&self.last_text).clone(), incomplete: true, shell_exited: false }
     }
 
@@ -276,7 +282,7 @@ impl Run {
         self.terminal.host.run(vec![words!["delete-buffer", "-b", markers::buffer(&self.id)]]).await.is_ok()
     }
 
-    async fn read(&self, state: &'static str, exit_status: Option<i32>, expects_end: bool) -> Result<Outcome> {
+    async fn read(&self, state: RunState, exit_status: Option<i32>, expects_end: bool) -> Result<Outcome> {
         let patience = Instant::now() + OUTPUT_PATIENCE;
         let mut printed = self.printed().await;
         while expects_end && printed.as_ref().is_ok_and(|printed| !printed.has_end) && Instant::now() < patience {

@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use super::host::{Host, Hosts};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::host::{Host, Hosts, or_empty};
+use super::keyword;
 use super::script::Dialect;
 use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::is_set;
+use crate::tmux::record::record;
 
 pub const NAME: &str = "@workbench_name";
 /// What `open_terminal` was asked to start.
@@ -24,31 +29,46 @@ pub const STATUS: &str = "@workbench_status";
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
 
-const FIELDS: [&str; 23] = [
-    "#{pane_id}",
-    "#{window_id}",
-    "#{session_id}",
-    "#{pid} #{pane_pid}",
-    "#{@mcp_hidden}",
-    "#{pane_dead}",
-    "#{pane_dead_status}",
-    "#{pane_current_command}",
-    "#{pane_current_path}",
-    "#{history_size}",
-    "#{session_name}",
-    "#{?automatic-rename,,#{window_name}}",
-    "#{window_layout}",
-    "#{@workbench_name}",
-    "#{@workbench_command}",
-    "#{@workbench_launcher}",
-    "#{@workbench_run}",
-    "#{@workbench_status}",
-    "#{@workbench_mark}",
-    "#{@workbench_directory}",
-    "#{@workbench_interactive}",
-    "#{@workbench_saved_directories}",
-    "#{pane_synchronized}",
-];
+record! {
+    /// `Facts` as tmux prints them.
+    struct Variables {
+        pane: "#{pane_id}",
+        window: "#{window_id}",
+        session: "#{session_id}",
+        process: "#{pid} #{pane_pid}",
+        hidden: "#{@mcp_hidden}",
+        synchronized: "#{pane_synchronized}",
+        dead: "#{pane_dead}",
+        dead_status: "#{pane_dead_status}",
+        /// Empty before tmux 3.3.
+        dead_signal: "#{pane_dead_signal}",
+        job: "#{pane_current_command}",
+        directory: "#{pane_current_path}",
+        history_size: "#{history_size}",
+        session_name: "#{session_name}",
+        window_name: "#{?automatic-rename,,#{window_name}}",
+        window_layout: "#{window_layout}",
+        name: "#{@workbench_name}",
+        command: "#{@workbench_command}",
+        launcher: "#{@workbench_launcher}",
+        run: "#{@workbench_run}",
+        status: "#{@workbench_status}",
+        mark: "#{@workbench_mark}",
+        program_directory: "#{@workbench_directory}",
+        interactive: "#{@workbench_interactive}",
+        saved_directories: "#{@workbench_saved_directories}",
+    }
+}
+
+// How far around a pane an action reaches.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    #[default]
+    Pane,
+    Window,
+    Session,
+}
 
 #[derive(Clone)]
 pub struct Terminal {
@@ -68,6 +88,7 @@ pub struct Facts {
     pub synchronized: bool,
     pub dead: bool,
     pub dead_status: Option<i32>,
+    was_killed: bool,
     pub job: String,
     pub directory: Option<String>,
     /// Where the program that the terminal was opened with started.
@@ -87,43 +108,46 @@ pub struct Facts {
 }
 
 impl Facts {
-    fn new(record: [String; FIELDS.len()]) -> Self {
-        let [pane, window, session, process, hidden, dead, dead_status, job, directory, rest @ ..] = record;
-        let [history, session_name, window_name, window_layout, rest @ ..] = rest;
-        let [name, command, launcher, run, status, mark, program_directory, interactive, saved, synchronized] = rest;
+    fn new(raw: Variables) -> Self {
         // Linux adds this to the path of a directory that has been removed.
-        let directory = directory.strip_suffix(" (deleted)").unwrap_or(&directory).to_owned();
+        let directory = raw.directory.strip_suffix(" (deleted)").unwrap_or(&raw.directory).to_owned();
         let known = |value: String| Some(value).filter(|value| !value.is_empty());
         Self {
-            pane,
-            window,
-            session,
-            process,
-            hidden: is_set(&hidden),
-            synchronized: synchronized == "1",
-            dead: dead == "1",
-            dead_status: dead_status.parse().ok(),
-            job,
-            directory: known(directory).or_else(|| known(program_directory.clone())),
-            program_directory: known(program_directory),
-            saved_directories: saved.lines().map(str::to_owned).collect(),
-            history_size: history.parse().unwrap_or(0),
-            session_name: unescaped(&session_name),
-            window_name: known(unescaped(&window_name)),
-            window_layout,
-            name: known(name),
-            command: known(command),
-            launcher: known(launcher),
-            interactive: is_set(&interactive),
-            run: known(run),
-            status: status.parse().ok(),
-            mark: known(mark),
+            pane: raw.pane,
+            window: raw.window,
+            session: raw.session,
+            process: raw.process,
+            hidden: is_set(&raw.hidden),
+            synchronized: raw.synchronized == "1",
+            dead: raw.dead == "1",
+            dead_status: raw.dead_status.parse().ok(),
+            was_killed: !raw.dead_signal.is_empty(),
+            job: raw.job,
+            directory: known(directory).or_else(|| known(raw.program_directory.clone())),
+            program_directory: known(raw.program_directory),
+            saved_directories: raw.saved_directories.lines().map(str::to_owned).collect(),
+            history_size: raw.history_size.parse().unwrap_or(0),
+            session_name: unescaped(&raw.session_name),
+            window_name: known(unescaped(&raw.window_name)),
+            window_layout: raw.window_layout,
+            name: known(raw.name),
+            command: known(raw.command),
+            launcher: known(raw.launcher),
+            interactive: is_set(&raw.interactive),
+            run: known(raw.run),
+            status: raw.status.parse().ok(),
+            mark: known(raw.mark),
         }
     }
 
     /// Every pane of a server in display order, hidden ones included.
     pub async fn all(host: &Host) -> Result<Vec<Self>> {
-        Ok(host.list(words!["list-panes", "-a", "-F"], FIELDS).await?.into_iter().map(Self::new).collect())
+        Ok(or_empty(host.records(words!["list-panes", "-a", "-F"]).await)?.into_iter().map(Self::new).collect())
+    }
+
+    /// Whether the pane's program has ended, and tmux has yet to learn how.
+    pub fn lacks_cause_of_death(&self) -> bool {
+        self.dead && self.dead_status.is_none() && !self.was_killed
     }
 
     /// Whether the terminal was opened with a command or a launcher.
@@ -141,13 +165,13 @@ impl Facts {
     }
 }
 
-/// tmux stores a session's or window's name with a backslash before each backslash, and in some versions before `$`.
+/// A session's or window's name as it was given. tmux puts a backslash before each backslash, and at times before `$`.
 fn unescaped(name: &str) -> String {
     Vec::from_iter(name.split(r"\\").map(|part| part.replace(r"\$", "$"))).join(r"\")
 }
 
 impl Terminal {
-    /// `id` is as the gate spells it.
+    /// A pane of `host`, by the id that callers or tmux know it by.
     pub fn on(host: &Arc<Host>, id: &str) -> Self {
         Self { host: host.clone(), pane: id.rsplit(':').next().unwrap_or(id).into() }
     }
@@ -161,16 +185,22 @@ impl Terminal {
         self.host.tmux.public_id(&self.pane)
     }
 
-    /// A pane that the person has hidden does not exist.
+    /// The error for typing in a pane whose program has ended.
+    pub fn has_ended(&self) -> Error {
+        let remedy = "Read its output, then close it, or start it again with open_terminal and restart=true";
+        Error::Refused(format!("The program in {} has ended. {remedy}.", self.id()))
+    }
+
+    /// The pane's facts. One that the person has hidden is not found.
     pub async fn facts(&self) -> Result<Facts> {
         let facts = self.facts_even_if_hidden().await?;
         facts.filter(|facts| !facts.hidden).ok_or_else(|| Error::NotFound(self.id()))
     }
 
-    /// `None` if the pane has closed.
+    /// The pane's facts, or `None` if it has closed.
     pub async fn facts_even_if_hidden(&self) -> Result<Option<Facts>> {
         let facts = self.read_facts().await?;
-        if facts.as_ref().is_none_or(|facts| !facts.dead || facts.dead_status.is_some()) {
+        if !facts.as_ref().is_some_and(Facts::lacks_cause_of_death) {
             return Ok(facts);
         }
         // tmux can miss a child's exit while it updates utmp, and collects the status only when another child exits.
@@ -179,20 +209,26 @@ impl Terminal {
     }
 
     async fn read_facts(&self) -> Result<Option<Facts>> {
-        let records = self.host.list(words!["display-message", "-p", "-t", self.pane], FIELDS).await?;
+        let records = or_empty(self.host.records(self.command("display-message", &["-p"])).await)?;
         Ok(records.into_iter().map(Facts::new).find(|facts| facts.pane == self.pane))
     }
 
-    /// The panes of this one's `pane`, `window` or `session`. What is done to them all must not reach a hidden one.
-    pub async fn group(&self, scope: &str) -> Result<Vec<Facts>> {
+    /// The value of a tmux format for this pane.
+    pub async fn expand(&self, format: &str) -> Result<String> {
+        Ok(self.host.values(self.command("display-message", &["-p"]), format).await?.concat())
+    }
+
+    /// The panes within `extent` of this one. Refused if one is hidden, since what is done to them all would reach it.
+    pub async fn group(&self, extent: Extent) -> Result<Vec<Facts>> {
         let (own, mut panes) = (self.facts().await?, Facts::all(&self.host).await?);
-        panes.retain(|other| match scope {
-            "session" => other.session == own.session,
-            "window" => other.session == own.session && other.window == own.window,
-            _ => other.session == own.session && other.pane == own.pane,
+        panes.retain(|other| match extent {
+            Extent::Session => other.session == own.session,
+            Extent::Window => other.session == own.session && other.window == own.window,
+            Extent::Pane => other.session == own.session && other.pane == own.pane,
         });
         if panes.iter().any(|pane| pane.hidden) {
-            return Err(Error::Refused(format!("The person has reserved this {scope}. Act on single panes.")));
+            let extent = keyword(extent);
+            return Err(Error::Refused(format!("The person has reserved this {extent}. Act on single panes.")));
         }
         Ok(panes)
     }
@@ -210,15 +246,15 @@ impl Terminal {
         self.command("set-option", &["-pu", "--", option])
     }
 
-    /// Names the `pane`, or its `window` or `session`. tmux expands a name, but not an option that it refers to.
-    pub fn rename(&self, scope: &str, name: &str) -> Vec<Vec<String>> {
-        let apply = match scope {
-            "session" => self.command("rename-session", &["#{@workbench_text}"]),
-            "window" => self.command("rename-window", &["#{@workbench_text}"]),
-            _ => self.command("select-pane", &["-T", "#{@workbench_text}"]),
+    /// Names the pane, or its window or session. tmux expands a name, but not an option that it refers to.
+    pub fn rename(&self, extent: Extent, name: &str) -> Vec<Vec<String>> {
+        let apply = match extent {
+            Extent::Session => self.command("rename-session", &["#{@workbench_text}"]),
+            Extent::Window => self.command("rename-window", &["#{@workbench_text}"]),
+            Extent::Pane => self.command("select-pane", &["-T", "#{@workbench_text}"]),
         };
         let mut commands = vec![self.set("@workbench_text", name), apply, self.unset("@workbench_text")];
-        commands.extend((scope == "pane").then(|| self.set(NAME, name)));
+        commands.extend((extent == Extent::Pane).then(|| self.set(NAME, name)));
         commands
     }
 }

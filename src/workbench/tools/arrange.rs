@@ -2,45 +2,92 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Bench, NAME_CHARACTERS, OK, PANE, PATH_CHARACTERS, SCOPES, SESSION_ID, line, on};
+use super::{Bench, Done, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line, required};
 use crate::error::{Error, Result};
+use crate::observe::Observer;
 use crate::toolbox::Tool;
-use crate::toolbox::args::Call;
-use crate::toolbox::args::require;
-use crate::toolbox::schema::Type::{Boolean, Choice, Integer, Text};
-use crate::toolbox::schema::{Field, optional, required};
-use crate::workbench::terminal::{Facts, Terminal};
+use crate::workbench::keyword;
+use crate::workbench::terminal::{Extent, Facts, Terminal};
 
-const ACTIONS: &[&str] =
-    &["select", "rename", "resize", "zoom", "swap", "join", "break", "move", "layout", "synchronize", "detach"];
-const PRESETS: &[&str] = &["even-horizontal", "even-vertical", "main-horizontal", "main-vertical", "tiled"];
-const SIDES: &[&str] = &["right", "below"];
-const MOST_CELLS: usize = 1000;
+const MOST_CELLS: u32 = 1000;
 
-const FIELDS: (&[Field], &[Field]) = (
-    &[
-        required("action", Choice(ACTIONS), "What to do"),
-        SESSION_ID,
-        optional("name", Text, "For rename"),
-        optional("scope", Choice(SCOPES), "For rename and resize; default pane"),
-        optional("width", Integer, "For resize, in columns"),
-        optional("height", Integer, "For resize, in rows"),
-        optional("target", Text, "The other pane, for swap, join and move"),
-        optional("place", Choice(SIDES), "For join; default right"),
-        optional("layout", Choice(PRESETS), "For layout"),
-        optional("enabled", Boolean, "For zoom and synchronize; default true"),
-        optional("client", Text, "For detach: a client's tty; by default all of the session's"),
-    ],
-    &[OK, PANE],
-);
+#[derive(Deserialize, JsonSchema)]
+pub struct ArrangeRequest {
+    #[serde(deserialize_with = "any_spelling")]
+    action: Action,
+    #[serde(default)]
+    session_id: TerminalId,
+    /// For rename
+    #[schemars(length(max = NAME_CHARACTERS))]
+    name: Option<String>,
+    /// For rename and resize; default pane
+    #[serde(default)]
+    scope: Extent,
+    /// For resize, in columns
+    #[schemars(range(min = 2, max = MOST_CELLS))]
+    width: Option<u32>,
+    /// For resize, in rows
+    #[schemars(range(min = 2, max = MOST_CELLS))]
+    height: Option<u32>,
+    /// The other pane, for swap, join and move
+    target: Option<String>,
+    /// For join; default right
+    place: Option<Side>,
+    /// For layout
+    layout: Option<Preset>,
+    /// For zoom and synchronize; default true
+    enabled: Option<bool>,
+    /// For detach: a client's tty; by default all of the session's
+    #[schemars(length(max = PATH_CHARACTERS))]
+    client: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Select,
+    Rename,
+    Resize,
+    Zoom,
+    Swap,
+    Join,
+    Break,
+    Move,
+    Layout,
+    Synchronize,
+    Detach,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Right,
+    Below,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Preset {
+    EvenHorizontal,
+    EvenVertical,
+    MainHorizontal,
+    MainVertical,
+    Tiled,
+}
 
 pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Arrange your terminals. Use it to select a pane (which makes it the default), rename, resize or \
                        zoom it, swap it with target, join it to target's window, break it out, move its window to \
                        target's session, apply a preset layout, synchronize input across its window, or detach clients.";
-    Tool::untyped("arrange", super::ARRANGES, description, FIELDS, on(bench, arrange))
+    Tool::new("arrange", super::ARRANGES, description, on(bench, Bench::arrange))
+}
+
+fn any_spelling<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Action, D::Error> {
+    Action::deserialize(usual_spelling(&String::deserialize(deserializer)?).into_deserializer())
 }
 
 /// Our name for an action that is spelled the British way, as tmux's command, or by a common synonym.
@@ -57,69 +104,69 @@ fn usual_spelling(action: &str) -> String {
     }
 }
 
-async fn arrange(bench: Arc<Bench>, mut call: Call) -> Result<Value> {
-    if let Some(Value::String(action)) = call.args.0.get_mut("action") {
-        *action = usual_spelling(action);
-    }
-    let args = &call.args;
-    let action = require("action", args.choice("action", ACTIONS)?)?;
-    call.audit("action", action);
-    let terminal = bench.terminal(&call).await?;
-    let scope = args.choice("scope", SCOPES)?.unwrap_or("pane");
-    let enabled = args.0.get("enabled").is_none_or(Value::is_null) || args.flag("enabled")?;
-    let reach = match action {
-        "move" | "layout" => "window",
-        "synchronize" if enabled => "window",
-        "rename" | "resize" => scope,
-        _ => "pane",
-    };
-    if reach != "pane" {
-        terminal.group(reach).await?;
-    }
-    let commands = match action {
-        "select" => {
-            bench.last_opened.set(&call.pane().await?).await?;
-            vec![terminal.command("select-window", &[]), terminal.command("select-pane", &[])]
+impl Bench {
+    async fn arrange(self: Arc<Self>, observer: Observer, request: ArrangeRequest) -> Result<Done> {
+        let ArrangeRequest { action, scope, .. } = request;
+        observer.audit("action", keyword(action));
+        let terminal = self.terminal(&observer, &request.session_id).await?;
+        let (name, enabled) = (one_line("name", request.name)?, request.enabled.unwrap_or(true));
+        let reach = match action {
+            Action::Move | Action::Layout => Extent::Window,
+            Action::Synchronize if enabled => Extent::Window,
+            Action::Rename | Action::Resize => scope,
+            _ => Extent::Pane,
+        };
+        if reach != Extent::Pane {
+            terminal.group(reach).await?;
         }
-        "rename" => rename(&terminal, scope, require("name", line(args, "name", NAME_CHARACTERS)?)?).await?,
-        "resize" => vec![resize(&call, &terminal, scope).await?],
-        "zoom" => {
-            let fields = ["#{window_zoomed_flag}"];
-            let state = terminal.host.query(terminal.command("display-message", &["-p"]), fields).await?;
-            // tmux can only toggle, and another pane may be the one that is zoomed.
-            let is_zoomed = state == [["1"]];
-            vec![terminal.command("resize-pane", &["-Z"]); usize::from(is_zoomed) + usize::from(enabled)]
-        }
-        "swap" | "join" | "move" => {
-            let target = bench.resolve(&call, Some(&require("target", args.word("target")?)?)).await?;
-            if !Arc::ptr_eq(&target.host, &terminal.host) {
-                return Err(Error::argument("target", "is on another host. Choose a pane on the same one."));
+        let target = async || {
+            let target = self.resolve(&observer, Some(required("target", request.target.as_deref())?)).await?;
+            let elsewhere = || Error::argument("target", "is on another host. Choose a pane on the same one.");
+            Arc::ptr_eq(&target.host, &terminal.host).then_some(target).ok_or_else(elsewhere)
+        };
+        let pane = &terminal.pane;
+        let commands = match action {
+            Action::Select => {
+                self.last_opened.set(&observer.gate().resolve(Some(&terminal.id())).await?).await?;
+                vec![terminal.command("select-window", &[]), terminal.command("select-pane", &[])]
             }
-            let side = if args.choice("place", SIDES)? == Some("below") { "-v" } else { "-h" };
-            vec![match action {
-                "swap" => target.command("swap-pane", &["-d", "-s", &terminal.pane]),
-                "join" => target.command("join-pane", &["-d", side, "-s", &terminal.pane]),
-                _ => words!["move-window", "-d", "-s", terminal.pane, "-t", next_window(&target).await?],
-            }]
-        }
-        "break" => vec![words!["break-pane", "-d", "-s", terminal.pane, "-t", next_window(&terminal).await?]],
-        "layout" => {
-            let argument =
-                if args.word("layout")?.is_none() && args.word("name")?.is_some() { "name" } else { "layout" };
-            vec![terminal.command("select-layout", &[require(argument, args.choice(argument, PRESETS)?)?])]
-        }
-        "synchronize" => {
-            vec![terminal.command("set-option", &["-w", "synchronize-panes", if enabled { "on" } else { "off" }])]
-        }
-        _ => detach(&terminal, line(args, "client", PATH_CHARACTERS)?).await?,
-    };
-    terminal.host.run(commands).await.map_err(|error| match error {
-        Error::Declined { answer, .. } => Error::Refused(format!(
-            "tmux would not {action}: it answered \"{answer}\". Check the panes with list_sessions."
-        )),
-        other => other,
-    })?;
-    Ok(json!({"ok": true, "session_id": terminal.id()}))
+            Action::Rename => rename(&terminal, scope, required("name", name)?).await?,
+            Action::Resize => vec![resize(&terminal, scope, request.width, request.height).await?],
+            Action::Zoom => {
+                // tmux can only toggle, and another pane may be the one that is zoomed.
+                let is_zoomed = terminal.expand("#{window_zoomed_flag}").await? == "1";
+                vec![terminal.command("resize-pane", &["-Z"]); usize::from(is_zoomed) + usize::from(enabled)]
+            }
+            Action::Swap => vec![target().await?.command("swap-pane", &["-d", "-s", pane])],
+            Action::Join => {
+                let side = if request.place == Some(Side::Below) { "-v" } else { "-h" };
+                vec![target().await?.command("join-pane", &["-d", side, "-s", pane])]
+            }
+            Action::Move => vec![words!["move-window", "-d", "-s", pane, "-t", next_window(&target().await?).await?]],
+            Action::Break => vec![words!["break-pane", "-d", "-s", pane, "-t", next_window(&terminal).await?]],
+            Action::Layout => vec![terminal.command("select-layout", &[&keyword(preset(request.layout, name)?)])],
+            Action::Synchronize => {
+                vec![terminal.command("set-option", &["-w", "synchronize-panes", if enabled { "on" } else { "off" }])]
+            }
+            Action::Detach => detach(&terminal, one_line("client", request.client)?).await?,
+        };
+        terminal.host.run(commands).await.map_err(|error| match error {
+            Error::Declined { answer, .. } => Error::Refused(format!(
+                "tmux would not {}: it answered \"{answer}\". Check the panes with list_sessions.",
+                keyword(action)
+            )),
+            other => other,
+        })?;
+        Ok(Done::on(&terminal))
+    }
+}
+
+/// The preset in `layout`, or else in `name`, where callers also put it.
+fn preset(layout: Option<Preset>, name: Option<String>) -> Result<Preset> {
+    let (None, Some(name)) = (&layout, name) else { return required("layout", layout) };
+    serde_json::from_value(name.trim().to_lowercase().into()).map_err(|_| {
+        Error::argument("name", "must be one of even-horizontal, even-vertical, main-horizontal, main-vertical, tiled.")
+    })
 }
 
 /// The first free place for a window in a pane's session.
@@ -127,32 +174,29 @@ async fn next_window(terminal: &Terminal) -> Result<String> {
     Ok(format!("{}:", terminal.facts().await?.session))
 }
 
-async fn rename(terminal: &Terminal, scope: &str, name: String) -> Result<Vec<Vec<String>>> {
+async fn rename(terminal: &Terminal, scope: Extent, name: String) -> Result<Vec<Vec<String>>> {
     let has_it = |other: &Facts| !other.hidden && other.pane != terminal.pane && other.name.as_ref() == Some(&name);
-    if scope == "pane" && Facts::all(&terminal.host).await?.iter().any(has_it) {
+    if scope == Extent::Pane && Facts::all(&terminal.host).await?.iter().any(has_it) {
         return Err(Error::argument("name", "is that of another terminal. Choose a different one."));
     }
     Ok(terminal.rename(scope, &name))
 }
 
-async fn resize(call: &Call, terminal: &Terminal, scope: &str) -> Result<Vec<String>> {
-    let mut size = Vec::new();
-    for (name, flag) in [("width", "-x"), ("height", "-y")] {
-        size.extend(call.args.within(name, 2..=MOST_CELLS)?.into_iter().flat_map(|cells| words![flag, cells]));
-    }
+async fn resize(terminal: &Terminal, scope: Extent, width: Option<u32>, height: Option<u32>) -> Result<Vec<String>> {
+    let given = [("-x", width), ("-y", height)].into_iter().filter_map(|(flag, cells)| Some(words![flag, cells?]));
+    let size = Vec::from_iter(given.flatten());
     if size.is_empty() {
         return Err(Error::argument("width", "or height is required."));
     }
     // A pane that is alone has the size of its window.
-    let panes = terminal.host.query(terminal.command("display-message", &["-p"]), ["#{window_panes}"]).await?;
-    let command = if scope == "pane" && panes != [["1"]] { "resize-pane" } else { "resize-window" };
+    let is_alone = terminal.expand("#{window_panes}").await? == "1";
+    let command = if scope == Extent::Pane && !is_alone { "resize-pane" } else { "resize-window" };
     Ok([terminal.command(command, &[]), size].concat())
 }
 
 async fn detach(terminal: &Terminal, client: Option<String>) -> Result<Vec<Vec<String>>> {
     let session = terminal.facts().await?.session;
-    let mut clients =
-        terminal.host.query(words!["list-clients", "-t", session, "-F"], ["#{client_name}"]).await?.concat();
+    let mut clients = terminal.host.values(words!["list-clients", "-t", session, "-F"], "#{client_name}").await?;
     if let Some(client) = client {
         if !clients.contains(&client) {
             return Err(Error::argument("client", format!("is not attached to this session. Attached: {clients:?}.")));

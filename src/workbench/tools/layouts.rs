@@ -3,80 +3,113 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
 
-use super::open::adopt;
-use super::{Bench, NAME_CHARACTERS, OK, PANE, line, on};
+use super::open::Opened;
+use super::{Bench, NAME_CHARACTERS, TerminalId, on, one_line, required};
 use crate::error::{Error, Result};
+use crate::observe::Observer;
 use crate::toolbox::Tool;
-use crate::toolbox::args::Call;
-use crate::toolbox::args::require;
-use crate::toolbox::schema::Type::{Boolean, Choice, Integer, List, Object, Text};
-use crate::toolbox::schema::{Field, key, optional, required};
 use crate::workbench::creation::{Approved, Place, Recipe};
 use crate::workbench::host::Host;
+use crate::workbench::keyword;
 use crate::workbench::layout_file::{Layout, LayoutFile, Window};
-use crate::workbench::terminal::{Facts, SAVED_DIRECTORIES, Terminal};
+use crate::workbench::terminal::{Extent, Facts, SAVED_DIRECTORIES, Terminal};
 
-const ACTIONS: &[&str] = &["save", "apply", "list"];
-/// Each pane takes several round trips to its host.
+/// How long `apply` may take, since each pane needs several round trips to its host.
 const BUILDING_TIME: Duration = Duration::from_secs(45);
 
-const SUMMARY: &[Field] = &[key("name", Text), key("host", Text), key("windows", Integer), key("panes", Integer)];
-const FIELDS: (&[Field], &[Field]) = (
-    &[
-        required("action", Choice(ACTIONS), "What to do"),
-        optional("name", Text, "The layout, for save and apply"),
-        optional("session_id", Text, "A pane of the session to save or to rearrange"),
-        optional("host", Text, "For apply; by default the one that the layout was saved from"),
-    ],
-    &[
-        OK,
-        key("layouts", List(&Object(SUMMARY))),
-        PANE,
-        key("session_ids", List(&Text)),
-        optional("created", Boolean, "False if open terminals were rearranged"),
-        key("attach", Text),
-        key("attach_iterm2", Text),
-    ],
-);
+#[derive(Deserialize, JsonSchema)]
+struct LayoutsRequest {
+    action: Action,
+    /// The layout, for save and apply
+    #[schemars(length(max = NAME_CHARACTERS))]
+    name: Option<String>,
+    /// A pane of the session to save or to rearrange
+    #[serde(default)]
+    session_id: TerminalId,
+    /// For apply; by default the one that the layout was saved from
+    host: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Save,
+    Apply,
+    List,
+}
+
+#[skip_serializing_none]
+#[derive(Default, Serialize, JsonSchema)]
+struct LayoutsReport {
+    ok: Option<bool>,
+    layouts: Option<Vec<Summary>>,
+    session_id: Option<String>,
+    session_ids: Option<Vec<String>>,
+    /// False if open terminals were rearranged
+    created: Option<bool>,
+    attach: Option<String>,
+    attach_iterm2: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Summary {
+    name: String,
+    host: String,
+    windows: usize,
+    panes: usize,
+}
 
 pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = "Save a session's windows, panes, directories and start commands under a name, list what is \
                        saved, or apply one. Use it to bring a set-up back: apply opens the terminals, or restores their \
                        sizes if they are still open. Saving replaces a layout of the same name.";
-    Tool::untyped("layouts", super::RUNS, description, FIELDS, on(bench, layouts)).lasting(BUILDING_TIME)
+    Tool::new("layouts", super::RUNS, description, on(bench, Bench::layouts)).lasting(BUILDING_TIME)
 }
 
-async fn layouts(bench: Arc<Bench>, call: Call) -> Result<Value> {
-    let action = require("action", call.args.choice("action", ACTIONS)?)?;
-    call.audit("action", action);
-    let file = LayoutFile::locate()?;
-    if action == "list" {
-        let summary = |(name, layout): (String, Layout)| {
-            let panes: usize = layout.windows.iter().map(|window| window.panes.len()).sum();
-            let host = layout.host.as_deref().unwrap_or("local");
-            json!({"name": name, "host": host, "windows": layout.windows.len(), "panes": panes})
-        };
-        return Ok(json!({"layouts": Vec::from_iter(file.read()?.into_iter().map(summary))}));
+impl Bench {
+    async fn layouts(self: Arc<Self>, observer: Observer, request: LayoutsRequest) -> Result<LayoutsReport> {
+        observer.audit("action", keyword(request.action));
+        let file = LayoutFile::locate()?;
+        let name = || required("name", one_line("name", request.name.clone())?);
+        match request.action {
+            Action::List => {
+                let layouts = Some(file.read()?.into_iter().map(summary).collect());
+                Ok(LayoutsReport { layouts, ..LayoutsReport::default() })
+            }
+            Action::Save => {
+                let (name, terminal) = (name()?, self.terminal(&observer, &request.session_id).await?);
+                save(&self, &file, name, &terminal).await?;
+                Ok(LayoutsReport { ok: Some(true), session_id: Some(terminal.id()), ..LayoutsReport::default() })
+            }
+            Action::Apply => {
+                let missing = || Error::argument("name", "not found. Use action=list for the saved layouts.");
+                let layout = file.read()?.remove(&name()?).ok_or_else(missing)?;
+                apply(&self, &observer, &request, &layout).await
+            }
+        }
     }
-    let name = require("name", line(&call.args, "name", NAME_CHARACTERS)?)?;
-    if action == "save" {
-        let terminal = bench.terminal(&call).await?;
-        let is_default_host = Arc::ptr_eq(&terminal.host, bench.hosts.named(None)?);
-        let host = (!is_default_host).then(|| terminal.host.tmux.alias().to_owned());
-        let session = terminal.group("session").await?;
-        file.save(name, describe(host, &session)).await?;
-        let unnoted = session.iter().filter_map(|pane| {
-            let directory = directory_to_save(pane).filter(|directory| !pane.saved_directories.contains(directory))?;
-            Some(note_directory(&Terminal::on(&terminal.host, &pane.pane), directory))
-        });
-        terminal.host.run(unnoted.collect()).await?;
-        return Ok(json!({"ok": true, "session_id": terminal.id()}));
-    }
-    let layout = file.read()?.remove(&name);
-    let layout = layout.ok_or_else(|| Error::argument("name", "not found. Use action=list for the saved layouts."))?;
-    apply(&bench, &call, &layout).await
+}
+
+fn summary((name, layout): (String, Layout)) -> Summary {
+    let (windows, panes) = (layout.windows.len(), recipes(&layout).count());
+    Summary { name, host: layout.host.unwrap_or_else(|| "local".into()), windows, panes }
+}
+
+async fn save(bench: &Bench, file: &LayoutFile, name: String, terminal: &Terminal) -> Result<()> {
+    let is_default_host = Arc::ptr_eq(&terminal.host, bench.hosts.named(None)?);
+    let host = (!is_default_host).then(|| terminal.host.tmux.alias().to_owned());
+    let session = terminal.group(Extent::Session).await?;
+    file.save(name, describe(host, &session)).await?;
+    let unnoted = session.iter().filter_map(|pane| {
+        let directory = directory_to_save(pane).filter(|directory| !pane.saved_directories.contains(directory))?;
+        Some(note_directory(&Terminal::on(&terminal.host, &pane.pane), directory))
+    });
+    terminal.host.run(unnoted.collect()).await.map(drop)
 }
 
 fn windows(session: &[Facts]) -> impl Iterator<Item = &[Facts]> {
@@ -113,18 +146,18 @@ fn has_shape(session: &[Facts], layout: &Layout) -> bool {
     windows(session).map(<[Facts]>::len).eq(layout.windows.iter().map(|window| window.panes.len()))
 }
 
-async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
-    let given = match call.args.word("session_id")? {
-        Some(_) => Some(bench.terminal(call).await?),
+async fn apply(bench: &Bench, observer: &Observer, request: &LayoutsRequest, layout: &Layout) -> Result<LayoutsReport> {
+    let given = match request.session_id.0 {
+        Some(_) => Some(bench.terminal(observer, &request.session_id).await?),
         None => None,
     };
     let host = match &given {
         Some(terminal) => &terminal.host,
-        None => bench.hosts.named(call.args.word("host")?.as_deref().or(layout.host.as_deref()))?,
+        None => bench.hosts.named(request.host.as_deref().or(layout.host.as_deref()))?,
     };
-    let _creating = host.creating.lock().await;
+    let _creating = host.lock_for_creating().await?;
     let open = match &given {
-        Some(terminal) => Some(terminal.group("session").await?),
+        Some(terminal) => Some(terminal.group(Extent::Session).await?),
         None => still_open(host, layout).await?,
     };
     let terminals = match &open {
@@ -134,19 +167,25 @@ async fn apply(bench: &Bench, call: &Call, layout: &Layout) -> Result<Value> {
                 "is in a session with other numbers of windows and panes. Leave it out to open the layout anew.";
             return Err(Error::argument("session_id", problem));
         }
-        None => build(bench, call, host, layout).await?,
+        None => build(bench, observer, host, layout).await?,
     };
     let (mut commands, mut first) = (Vec::new(), 0);
     for window in &layout.windows {
         commands.push(terminals[first].command("select-layout", &["--", &window.geometry]));
-        commands.extend(window.name.iter().flat_map(|name| terminals[first].rename("window", name)));
+        commands.extend(window.name.iter().flat_map(|name| terminals[first].rename(Extent::Window, name)));
         first += window.panes.len();
     }
     host.run(commands).await?;
-    let mut result = adopt(bench, call, &terminals[0], open.is_none()).await?;
-    result["session_ids"] = terminals.iter().map(Terminal::id).collect();
-    result["ok"] = true.into();
-    Ok(result)
+    let Opened { session_id, attach, attach_iterm2, .. } = bench.adopt(observer, &terminals[0]).await?;
+    Ok(LayoutsReport {
+        ok: Some(true),
+        layouts: None,
+        session_id: Some(session_id),
+        session_ids: Some(terminals.iter().map(Terminal::id).collect()),
+        created: Some(open.is_none()),
+        attach: Some(attach),
+        attach_iterm2: Some(attach_iterm2),
+    })
 }
 
 /// The pane of `session` for each of the layout's, if all of them are there.
@@ -193,9 +232,9 @@ async fn still_open(host: &Host, layout: &Layout) -> Result<Option<Vec<Facts>>> 
     }
 }
 
-/// The file may be older than today's allow-list, so every pane is approved before any is made.
-async fn build(bench: &Bench, call: &Call, host: &Arc<Host>, layout: &Layout) -> Result<Vec<Terminal>> {
-    call.audit("terminals", json!(Vec::from_iter(recipes(layout))));
+/// Opens a layout's terminals. All are approved before any is made, since the file may be older than the allow-list.
+async fn build(bench: &Bench, observer: &Observer, host: &Arc<Host>, layout: &Layout) -> Result<Vec<Terminal>> {
+    observer.audit("terminals", json!(Vec::from_iter(recipes(layout))));
     let mut approved = Vec::new();
     for window in &layout.windows {
         for (index, recipe) in window.panes.iter().enumerate() {
@@ -211,7 +250,7 @@ async fn build(bench: &Bench, call: &Call, host: &Arc<Host>, layout: &Layout) ->
     host.run(notes.filter_map(|(terminal, recipe)| Some(note_directory(terminal, recipe.cwd.as_ref()?))).collect())
         .await?;
     // tmux refuses a session's name if it is taken, and its own choice will do.
-    let _ = host.run(terminals[0].rename("session", &layout.session)).await;
+    let _ = host.run(terminals[0].rename(Extent::Session, &layout.session)).await;
     Ok(terminals)
 }
 

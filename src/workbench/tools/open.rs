@@ -3,41 +3,71 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::{Bench, HOST, NAME_CHARACTERS, PANE, PATH_CHARACTERS, line, on};
+use super::{Bench, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line};
 use crate::backend::REQUEST_DEADLINE;
 use crate::error::{Error, Result};
-use crate::locked;
+use crate::observe::Observer;
 use crate::toolbox::Tool;
-use crate::toolbox::args::Call;
-use crate::toolbox::schema::Type::{Boolean, Choice, Text};
-use crate::toolbox::schema::{Field, key, optional};
 use crate::workbench::creation::{Place, Recipe};
-use crate::workbench::terminal::{Facts, Terminal};
+use crate::workbench::host::Host;
+use crate::workbench::terminal::{Extent, Facts, Terminal};
 
-const PLACES: &[&str] = &["session", "window", "right", "below"];
-/// tmux passes a new pane's arguments in one message of 16 KiB on some systems.
+/// The longest command. tmux passes a new pane's arguments in one message of 16 KiB on some systems.
 const COMMAND_CHARACTERS: usize = 4096;
 
-const FIELDS: (&[Field], &[Field]) = (
-    &[
-        optional("name", Text, "If a terminal has this name, it is returned and nothing is started"),
-        optional("place", Choice(PLACES), "Default session, or window if session_id is given"),
-        optional("session_id", Text, "The pane to open beside; by default the terminal last opened"),
-        optional("cwd", Text, "Directory to start in"),
-        optional("command", Text, "An allowed program and its arguments; no shell runs it"),
-        optional("launcher", Text, "The name of a command that the person has configured"),
-        HOST,
-    ],
-    &[
-        PANE,
-        optional("created", Boolean, "False if it was found by name"),
-        optional("attach", Text, "The command with which the person can watch or join"),
-        optional("attach_iterm2", Text, "The same, as native iTerm2 tabs"),
-        key("note", Text),
-    ],
-);
+const HAS_ENDED: &str = "Its program has ended. To start it again, pass restart=true.";
+const STILL_RUNS: &str = "Its program is still running, so it was not restarted. Interrupt or close it first.";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct OpenRequest {
+    /// If a terminal has this name, it is returned and nothing is started
+    #[schemars(length(max = NAME_CHARACTERS))]
+    pub name: Option<String>,
+    /// Default session, or window if session_id is given
+    pub place: Option<Placement>,
+    /// The pane to open beside; default the terminal last opened
+    pub session_id: TerminalId,
+    /// Directory to start in
+    #[schemars(length(max = PATH_CHARACTERS))]
+    pub cwd: Option<String>,
+    /// An allowed program and its arguments; no shell runs it
+    #[schemars(length(max = COMMAND_CHARACTERS))]
+    pub command: Option<String>,
+    /// The name of a command that the person has configured
+    pub launcher: Option<String>,
+    /// One that the person has configured; default local
+    pub host: Option<String>,
+    /// If the program in the terminal of that name has ended, start it again
+    pub restart: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    Session,
+    Window,
+    Right,
+    Below,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Opened {
+    pub session_id: String,
+    /// False if it was found by name
+    pub created: bool,
+    pub restarted: Option<bool>,
+    /// The command with which the person can watch or join
+    pub attach: String,
+    /// The same, as native iTerm2 tabs
+    pub attach_iterm2: String,
+    pub note: Option<&'static str>,
+}
 
 pub fn tool(bench: &Arc<Bench>) -> Tool {
     let description = format!(
@@ -52,75 +82,117 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
         bench.policy.launchers(),
         bench.hosts.names(),
     );
-    Tool::untyped("open_terminal", super::RUNS, description, FIELDS, on(bench, open)).lasting(REQUEST_DEADLINE)
+    Tool::new("open_terminal", super::RUNS, description, on(bench, Bench::open)).lasting(REQUEST_DEADLINE)
 }
 
-async fn open(bench: Arc<Bench>, call: Call) -> Result<Value> {
-    let args = &call.args;
-    let recipe = Recipe {
-        name: line(args, "name", NAME_CHARACTERS)?,
-        cwd: line(args, "cwd", PATH_CHARACTERS)?,
-        command: args.optional_text("command", COMMAND_CHARACTERS)?.filter(|text| !matches!(text.trim(), "" | "null")),
-        launcher: args.word("launcher")?,
-    };
-    recipe.command.iter().for_each(|command| call.audit("command", command.as_str()));
-    recipe.launcher.iter().for_each(|launcher| call.audit("launcher", launcher.as_str()));
-    if recipe.command.is_some() || recipe.launcher.is_some() {
-        recipe.program(&bench.policy)?;
-    }
-    let default_place = if args.word("session_id")?.is_some() { "window" } else { "session" };
-    let place = args.choice("place", PLACES)?.unwrap_or(default_place);
-    let named_host = args.word("host")?.map(|name| bench.hosts.named(Some(&name))).transpose()?;
-    let neighbour = if place == "session" { None } else { Some(bench.terminal(&call).await?) };
-    let host = match (&neighbour, named_host) {
-        (Some(neighbour), Some(host)) if !Arc::ptr_eq(&neighbour.host, host) => {
-            let problem = format!("is not that of {}. Use place=session, or a session_id on it.", neighbour.id());
-            return Err(Error::argument("host", problem));
+impl Bench {
+    pub async fn open(self: Arc<Self>, observer: Observer, request: OpenRequest) -> Result<Opened> {
+        let recipe = Recipe {
+            name: one_line("name", request.name)?,
+            cwd: one_line("cwd", request.cwd)?,
+            command: request.command.filter(|text| !matches!(text.trim(), "" | "null")),
+            launcher: request.launcher,
+        };
+        audit_program(&observer, &recipe);
+        if recipe.has_program() {
+            recipe.program(&self.policy)?;
         }
-        (Some(neighbour), _) => &neighbour.host,
-        (None, Some(host)) => host,
-        (None, None) => bench.hosts.named(None)?,
-    };
+        if request.restart && recipe.name.is_none() {
+            return Err(Error::argument("name", "is required with restart."));
+        }
+        let default_placement = if request.session_id.0.is_some() { Placement::Window } else { Placement::Session };
+        let placement = request.place.unwrap_or(default_placement);
+        let neighbour = match placement {
+            Placement::Session => None,
+            _ => Some(self.terminal(&observer, &request.session_id).await?),
+        };
+        let host = self.host_for(request.host.as_deref(), neighbour.as_ref())?;
 
-    let creating = host.creating.lock().await;
-    if recipe.name.is_some()
-        && let Some(found) = Facts::all(host).await?.into_iter().find(|pane| !pane.hidden && pane.name == recipe.name)
-    {
-        let mut result = adopt(&bench, &call, &Terminal::on(host, &found.pane), false).await?;
-        if found.dead {
-            result["note"] = "Its program has ended. To start it again, close this terminal first.".into();
+        let creating = host.lock_for_creating().await?;
+        if recipe.name.is_some()
+            && let Some(found) = Facts::all(host).await?.into_iter().find(|it| !it.hidden && it.name == recipe.name)
+        {
+            return self.reopen(&observer, host, found, recipe, request.restart).await;
         }
-        return Ok(result);
+        let beside = match &neighbour {
+            Some(neighbour) => Some((neighbour, neighbour.facts().await?)),
+            None => None,
+        };
+        let base = beside.as_ref().and_then(|(_, facts)| facts.directory.as_ref()).map(PathBuf::from);
+        let base = base.or_else(|| self.base_on(host));
+        let approved = recipe.approve(&self.policy, host, base.as_deref()).await?;
+        let (place, named_too) = match (placement, &beside) {
+            (Placement::Session, _) | (_, None) => (Place::Session, &[Extent::Window, Extent::Session][..]),
+            (Placement::Window, Some((_, facts))) => (Place::Window(&facts.session), &[Extent::Window][..]),
+            (Placement::Right, Some((neighbour, _))) => (Place::Right(neighbour), &[][..]),
+            (Placement::Below, Some((neighbour, _))) => (Place::Below(neighbour), &[][..]),
+        };
+        let terminal = approved.create(host, place).await?;
+        if let Some(name) = recipe.name.as_ref().filter(|_| !named_too.is_empty()) {
+            // These names are for the person's eyes, and tmux refuses a session's if it is taken.
+            let _ = host.run(named_too.iter().flat_map(|extent| terminal.rename(*extent, name)).collect()).await;
+        }
+        drop(creating);
+        approved.await_prompt(&terminal).await;
+        Ok(Opened { created: true, ..self.adopt(&observer, &terminal).await? })
     }
-    let beside = match &neighbour {
-        Some(neighbour) => Some((neighbour, neighbour.facts().await?)),
-        None => None,
-    };
-    let base = beside.as_ref().and_then(|(_, facts)| facts.directory.as_ref()).map(PathBuf::from);
-    let base = base.or_else(|| host.is_local().then(|| locked(&bench.directory).clone()));
-    let approved = recipe.approve(&bench.policy, host, base.as_deref()).await?;
-    let location = match (place, &beside) {
-        (_, None) => Place::Session,
-        ("right", Some((neighbour, _))) => Place::Right(neighbour),
-        ("below", Some((neighbour, _))) => Place::Below(neighbour),
-        (_, Some((_, facts))) => Place::Window(&facts.session),
-    };
-    let terminal = approved.create(host, location).await?;
-    if let Some(name) = recipe.name.as_ref().filter(|_| matches!(place, "session" | "window")) {
-        // These names are for the person's eyes, and tmux refuses a session's if it is taken.
-        let _ = host.run([terminal.rename("window", name), terminal.rename(place, name)].concat()).await;
+
+    /// The server for a new terminal: its neighbour's, or the one that `host` names.
+    fn host_for<'a>(&'a self, name: Option<&str>, neighbour: Option<&'a Terminal>) -> Result<&'a Arc<Host>> {
+        let named = self.hosts.named(name)?;
+        match neighbour {
+            Some(neighbour) if name.is_some() && !Arc::ptr_eq(&neighbour.host, named) => {
+                let problem = format!("is not that of {}. Use place=session, or a session_id on it.", neighbour.id());
+                Err(Error::argument("host", problem))
+            }
+            Some(neighbour) => Ok(&neighbour.host),
+            None => Ok(named),
+        }
     }
-    drop(creating);
-    approved.await_prompt(&terminal).await;
-    adopt(&bench, &call, &terminal, true).await
+
+    /// What a `cwd` on a host is relative to, unless that is the account's home.
+    fn base_on(&self, host: &Host) -> Option<PathBuf> {
+        host.is_local().then(|| self.directory())
+    }
+
+    /// Adopts a terminal that was found by name. In a restart, what `asked` leaves out is as it was.
+    async fn reopen(
+        &self,
+        observer: &Observer,
+        host: &Arc<Host>,
+        found: Facts,
+        asked: Recipe,
+        restart: bool,
+    ) -> Result<Opened> {
+        let terminal = Terminal::on(host, &found.pane);
+        if !(restart && found.dead) {
+            let note = found.dead.then_some(HAS_ENDED).or(restart.then_some(STILL_RUNS));
+            return Ok(Opened { note, restarted: restart.then_some(false), ..self.adopt(observer, &terminal).await? });
+        }
+        let (command, launcher) =
+            if asked.has_program() { (asked.command, asked.launcher) } else { (found.command, found.launcher) };
+        let recipe = Recipe { name: asked.name, cwd: asked.cwd.or(found.program_directory), command, launcher };
+        audit_program(observer, &recipe);
+        let approved = recipe.approve(&self.policy, host, self.base_on(host).as_deref()).await?;
+        approved.restart(&terminal).await?;
+        approved.await_prompt(&terminal).await;
+        Ok(Opened { restarted: Some(true), ..self.adopt(observer, &terminal).await? })
+    }
+
+    /// Makes a terminal the caller's default, and says how to reach it.
+    pub(super) async fn adopt(&self, observer: &Observer, terminal: &Terminal) -> Result<Opened> {
+        let session_id = terminal.id();
+        self.last_opened.set(&observer.gate().resolve(Some(&session_id)).await?).await?;
+        observer.audit("pane", session_id.as_str());
+        let in_iterm2 =
+            crate::env("ITERM_SESSION_ID").is_some() || crate::env("LC_TERMINAL").as_deref() == Some("iTerm2");
+        let [attach, attach_iterm2] =
+            [in_iterm2, true].map(|control_mode| terminal.host.attach_command(&terminal.pane, control_mode));
+        Ok(Opened { session_id, created: false, restarted: None, attach, attach_iterm2, note: None })
+    }
 }
 
-/// Makes a terminal the default, and says how to reach it.
-pub async fn adopt(bench: &Bench, call: &Call, terminal: &Terminal, created: bool) -> Result<Value> {
-    let id = terminal.id();
-    bench.last_opened.set(&call.gate().resolve(Some(&id)).await?).await?;
-    call.audit("pane", id.as_str());
-    let in_iterm2 = crate::env("ITERM_SESSION_ID").is_some() || crate::env("LC_TERMINAL").as_deref() == Some("iTerm2");
-    let attach = |control_mode| terminal.host.attach_command(&terminal.pane, control_mode);
-    Ok(json!({"session_id": id, "created": created, "attach": attach(in_iterm2), "attach_iterm2": attach(true)}))
+fn audit_program(observer: &Observer, recipe: &Recipe) {
+    recipe.command.iter().for_each(|command| observer.audit("command", command.as_str()));
+    recipe.launcher.iter().for_each(|launcher| observer.audit("launcher", launcher.as_str()));
 }
