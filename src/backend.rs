@@ -95,6 +95,11 @@ pub trait Backend: Send + Sync {
     /// Returns a note if the person may not see the result.
     async fn label(&self, id: &str, label: Label<'_>) -> Result<Option<String>>;
 
+    /// The tab colour that the pane was last labelled with, by any copy of this program, unless it has been cleared.
+    async fn labelled_color(&self, _id: &str) -> Result<Option<[u8; 3]>> {
+        Ok(None)
+    }
+
     /// Shows a message in the terminal itself, and says whether anyone could see it.
     async fn announce(&self, _message: &str) -> Result<bool> {
         Ok(false)

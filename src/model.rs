@@ -33,6 +33,8 @@ pub struct Layout {
 pub struct Pane {
     pub id: String,
     pub name: String,
+    /// Nothing has given it a title, and `name` is what the terminal calls every such pane.
+    pub is_untitled: bool,
     /// The name that it was opened under, which selects it. No program can change it.
     pub own_name: Option<String>,
     /// `None` for a buried pane, and for one that was looked up by id.
@@ -93,6 +95,10 @@ pub struct Place {
     pub window_name: Option<String>,
     pub tab_id: String,
     pub tab_name: Option<String>,
+    /// Nobody chose `tab_name`: the terminal names the tab after its program.
+    pub tab_name_is_automatic: bool,
+    /// Where a person finds the pane, in the terminal's own terms, such as `work:2.0`.
+    pub position: String,
     pub tab_is_selected: bool,
     pub pane_is_selected: bool,
 }
@@ -223,6 +229,8 @@ pub enum Label<'a> {
     Variable(&'a UserVariable, &'a str),
     /// Puts back what the person had.
     Clear,
+    /// As `Clear`, for the tab colour alone.
+    ClearTabColor,
 }
 
 /// The name of a variable that a tool may set, without its `user.` prefix.

@@ -204,6 +204,11 @@ impl<'a> Handle<'a> {
         self.or_missing(self.terminal().label(&self.id, label).await)
     }
 
+    pub async fn labelled_color(&self) -> Result<Option<[u8; 3]>> {
+        self.ensure_admitted().await?;
+        self.or_missing(self.terminal().labelled_color(&self.id).await)
+    }
+
     pub async fn watch(&self) -> Result<Box<dyn Watch>> {
         self.ensure_admitted().await?;
         self.or_missing(self.terminal().watch(Some(&self.id)).await)

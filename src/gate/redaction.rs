@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::{Job, Marks, Pane};
+use crate::model::{Job, Marks, Pane, Place};
 use crate::secrets::{self, MARKER_PREFIX, Secret};
 use crate::text::{Snapshot, budget, is_tag};
 
@@ -124,7 +124,9 @@ fn texts_of(pane: &mut Pane) -> impl Iterator<Item = (&mut String, usize)> {
     let mut lines = Vec::from_iter(&mut pane.working_directory);
     let facts = [&mut pane.job, &mut pane.profile_name, &mut pane.badge, &mut pane.agent_status];
     names.extend(facts.into_iter().flatten().chain(&mut pane.addresses));
-    names.extend(pane.place.iter_mut().flat_map(|place| [&mut place.window_name, &mut place.tab_name]).flatten());
+    if let Some(Place { window_name, tab_name, position, .. }) = &mut pane.place {
+        names.extend([window_name, tab_name].into_iter().flatten().chain([position]));
+    }
     lines.extend(pane.other_directories.iter_mut().chain(&mut pane.job_aliases));
     if let Some(Job { command, names: processes, .. }) = &mut pane.foreground {
         lines.extend(command);

@@ -50,7 +50,8 @@ impl Labeller<'_> {
             Label::Title(title) => self.title(title).await,
             Label::TabColor(rgb) => self.color(rgb).await,
             Label::Variable(name, value) => self.write(&[], &[(name.clone(), value.into())]).await.map(|()| None),
-            Label::Clear => self.clear().await,
+            Label::Clear => self.clear(|_| true, vec![(UserVariable::agent_status(), Value::Null)]).await,
+            Label::ClearTabColor => self.clear(|part| matches!(part, Part::Color(_)), Vec::new()).await,
         };
         Ok(note?.map(str::to_owned))
     }
@@ -101,13 +102,16 @@ impl Labeller<'_> {
         Ok((!is_active).then_some("A tab shows its active pane's colour, so this one shows only while it is active."))
     }
 
-    /// Puts back each part that still shows a label of ours, and leaves the others as they are.
-    async fn clear(&self) -> Result<Note> {
+    pub async fn labelled_color(&self) -> Result<Option<[u8; 3]>> {
+        Ok(self.looks().await?.labelled_color())
+    }
+
+    /// Puts back each wanted part that still shows a label of ours, and sets `variables` along with them.
+    async fn clear(&self, is_wanted: fn(Part) -> bool, mut variables: Vec<(UserVariable, Value)>) -> Result<Note> {
         let mut looks = self.looks().await?;
         let mut originals = self.originals.recall(self.session);
-        let (mut settings, mut variables) = (Vec::new(), vec![(UserVariable::agent_status(), Value::Null)]);
-        let (mut receipts, mut note) = (BTreeSet::new(), None);
-        let ours = Vec::from_iter(self.parts().filter(|part| looks.is_ours(*part)));
+        let (mut settings, mut receipts, mut note) = (Vec::new(), BTreeSet::new(), None);
+        let ours = Vec::from_iter(self.parts().filter(|part| is_wanted(*part) && looks.is_ours(*part)));
         for part in ours {
             let belongs_here =
                 |original: &Original| part == Part::BadgeText || original.stored_guid == looks.stored_guid();

@@ -66,18 +66,23 @@ pub async fn output_delay(connection: &Connection, session: SessionId<'_>) -> Re
 /// Every session in display order, the buried ones last.
 fn sessions_of<'a>(listing: &'a pb::LayoutReply, focus: &pb::FocusReply) -> Vec<Listed<'a>> {
     let mut listed = Vec::new();
-    for window in &listing.windows {
-        for tab in &window.tabs {
+    for (window, window_number) in listing.windows.iter().zip(1..) {
+        for (tab, tab_number) in window.tabs.iter().zip(1..) {
             let mut sessions = Vec::new();
             tab.root.iter().for_each(|root| collect(root, &mut sessions));
             sessions.extend(tab.behind_maximized.iter().chain(tab.floating.iter().flat_map(|pane| &pane.session)));
             let tab_is_selected = focus.selects_tab(tab.id());
             // Ordinary tabs say "-1".
             let tmux_window = tab.tmux_window().trim_start_matches('@').parse().ok();
+            let position = match listing.windows.len() {
+                1 => format!("tab {tab_number}"),
+                _ => format!("win {window_number} tab {tab_number}"),
+            };
             listed.extend(sessions.into_iter().map(|session| {
-                let (window_id, tab_id) = (window.id().into(), tab.id().into());
+                let (window_id, tab_id, position) = (window.id().into(), tab.id().into(), position.clone());
                 let pane_is_selected = focus.selects_session(session.id());
-                let place = Place { window_id, tab_id, tab_is_selected, pane_is_selected, ..Place::default() };
+                let place =
+                    Place { window_id, tab_id, position, tab_is_selected, pane_is_selected, ..Place::default() };
                 Listed { session, place: Some(place), tmux_window }
             }));
         }

@@ -133,6 +133,11 @@ impl Looks {
         }
     }
 
+    /// The tab's colour, if it is a label of ours.
+    pub fn labelled_color(&self) -> Option<[u8; 3]> {
+        self.color(Appearance::Plain).filter(|_| self.is_ours(Part::Color(Appearance::Plain)))
+    }
+
     fn receipts(&self, receipt: Receipt) -> [&Value; 2] {
         receipt.paths().map(|path| self.variables.get(path))
     }

@@ -266,6 +266,15 @@ impl Backend for Iterm2 {
         .await
     }
 
+    async fn labelled_color(&self, id: &str) -> Result<Option<[u8; 3]>> {
+        let session = SessionId::new(id)?;
+        self.run(|connection| async move {
+            let originals = &*self.originals.lock().await;
+            labels::Labeller { connection: &connection, originals, session }.labelled_color().await
+        })
+        .await
+    }
+
     async fn watch(&self, id: Option<&str>) -> Result<Box<dyn Watch>> {
         let session = id.map(SessionId::new).transpose()?;
         self.run(|connection| feed::join(connection, session)).await

@@ -39,8 +39,19 @@ impl Tmux {
             Label::Badge(text) => self.set_badge(pane, text).await,
             Label::Title(text) => self.set_title(pane, text).await,
             Label::TabColor(rgb) => self.set_tab_color(pane, rgb).await,
-            Label::Clear => self.clear(pane).await,
+            Label::Clear => {
+                self.clear_texts(pane).await?;
+                self.clear_tab_color(pane).await
+            }
+            Label::ClearTabColor => self.clear_tab_color(pane).await,
         }
+    }
+
+    /// The colour that the pane asks of its tab.
+    pub(super) async fn tab_color(&self, pane: PaneNumber) -> Result<Option<[u8; 3]>> {
+        let (_, [style]) = self.look(pane, [PaneTabStyle(pane)]).await?;
+        let number = style.and_then(|style| u32::from_str_radix(style.strip_prefix("bg=#")?.get(..6)?, 16).ok());
+        Ok(number.map(u32::to_be_bytes).map(|[_, red, green, blue]| [red, green, blue]))
     }
 
     async fn look<const N: usize>(
@@ -123,21 +134,26 @@ impl Tmux {
             .then_some("The status line's theme sets its own colours, which may hide this one."))
     }
 
-    /// A title or style that has been changed since we set it is the person's, and stays.
-    async fn clear(&self, pane: PaneNumber) -> Result<Note> {
+    /// A title that has been changed since we set it is the person's, and stays.
+    async fn clear_texts(&self, pane: PaneNumber) -> Result<()> {
         let (badge, status) = (UserVariable::badge(), UserVariable::agent_status());
-        let of_pane = [Title(pane), SavedTitle(pane), SavedBadge(pane), PaneTabStyle(pane), User(pane, &status)];
-        let of_window = [OurTabStyle(pane), SavedTabStyle(pane), SavedCurrentTabStyle(pane)];
-        let shown = [TabStyle(pane), CurrentTabStyle(pane)];
-        let options =
-            [of_pane[0], of_pane[1], of_pane[2], of_window[0], of_window[1], of_window[2], shown[0], shown[1]];
-        let (looks, [our_title, saved_title, saved_badge, our_style, saved_style, saved_current, style, current]) =
-            self.look(pane, options).await?;
-
+        let ours = [Title(pane), SavedTitle(pane), SavedBadge(pane)];
+        let (looks, [our_title, saved_title, saved_badge]) = self.look(pane, ours).await?;
         let mut commands = Vec::from_iter(saved_badge.as_deref().map(|saved| restore(User(pane, &badge), saved)));
         if let Some(saved) = saved_title.as_deref().filter(|_| our_title.as_ref() == Some(&looks.title)) {
             commands.extend([restore(Title(pane), saved), Command::ApplyTitle(pane)]);
         }
+        commands.extend(ours.into_iter().chain([User(pane, &status)]).map(Command::Unset));
+        self.run(commands).await.map(drop)
+    }
+
+    /// A style that has been changed since we set it is the person's, and stays.
+    async fn clear_tab_color(&self, pane: PaneNumber) -> Result<Note> {
+        let of_window = [OurTabStyle(pane), SavedTabStyle(pane), SavedCurrentTabStyle(pane)];
+        let shown = [TabStyle(pane), CurrentTabStyle(pane)];
+        let options = [of_window[0], of_window[1], of_window[2], shown[0], shown[1]];
+        let (looks, [our_style, saved_style, saved_current, style, current]) = self.look(pane, options).await?;
+        let mut commands = Vec::new();
         for (option, style, saved) in [(shown[0], &style, &saved_style), (shown[1], &current, &saved_current)] {
             if our_style.is_some() && *style == our_style {
                 commands.push(match &looks.neighbours_style {
@@ -150,7 +166,7 @@ impl Tmux {
             Some(neighbours) => commands.push(Command::Set(OurTabStyle(pane), neighbours)),
             None => commands.extend(of_window.map(Command::Unset)),
         }
-        self.run(commands.into_iter().chain(of_pane.map(Command::Unset))).await?;
+        self.run(commands.into_iter().chain([Command::Unset(PaneTabStyle(pane))])).await?;
         Ok(None)
     }
 

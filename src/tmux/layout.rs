@@ -48,6 +48,9 @@ record! {
         reported_directory: "#{pane_path}",
         badge: "#{@mcp_user_badge}",
         agent_status: "#{@mcp_user_agent_status}",
+        /// A pane's title is the host's name until something sets it.
+        is_untitled: "#{==:#{pane_title},#{host}}",
+        is_named_automatically: "#{automatic-rename}",
         /// Empty before 3.8, and until the pane prints.
         last_output: "#{pane_last_output_time}",
         /// When the window last printed or was selected, unless it has other panes.
@@ -154,12 +157,15 @@ impl Tmux {
         Some(Pane {
             id: self.id(number),
             name: title_text(names.title, context.version),
+            is_untitled: facts.is_untitled == "1",
             addresses: addresses.chain([tab_id.clone(), window_id.clone()]).collect(),
             place: Some(Place {
                 window_id,
+                position: self.id(format_args!("{session_name}:{}.{}", names.window_index, names.index)),
                 window_name: known(session_name),
                 tab_id,
                 tab_name: known(window_name),
+                tab_name_is_automatic: facts.is_named_automatically == "1",
                 tab_is_selected: names.window_is_active == "1",
                 pane_is_selected: names.is_active == "1",
             }),

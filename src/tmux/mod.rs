@@ -260,6 +260,10 @@ impl Backend for Tmux {
         Ok(self.apply(self.number(id)?, label).await?.map(str::to_owned))
     }
 
+    async fn labelled_color(&self, id: &str) -> Result<Option<[u8; 3]>> {
+        self.tab_color(self.number(id)?).await
+    }
+
     async fn announce(&self, message: &str) -> Result<bool> {
         self.show_message(message).await
     }
