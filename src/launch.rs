@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use clap::ArgMatches;
 use tokio::signal::unix::{SignalKind, signal};
@@ -11,6 +11,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::audit::AuditLog;
+use crate::locked;
 use crate::observe::CallOptions;
 use crate::tmux::Server;
 use crate::toolbox::Toolbox;
@@ -63,36 +64,81 @@ impl CommonFlags {
 
 /// Runs a program to its end or to a signal. An error goes to stderr, with exit status 1.
 pub fn run(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode {
+    run_to_its_end(async {
+        tokio::select! {
+            biased;
+            status = signalled() => Ok(status),
+            outcome = program => outcome,
+        }
+    })
+}
+
+/// Returns at the next signal that asks a program to end, with the exit status that tells of it.
+pub async fn signalled() -> ExitCode {
+    let received = async |kind: SignalKind| match signal(kind) {
+        Ok(mut signals) => signals.recv().await.map(|()| ExitCode::from(128 + kind.as_raw_value() as u8)),
+        Err(_) => None,
+    };
+    tokio::select! {
+        Some(status) = received(SignalKind::terminate()) => status,
+        Some(status) = received(SignalKind::interrupt()) => status,
+        Some(status) = received(SignalKind::hangup()) => status,
+        else => std::future::pending().await,
+    }
+}
+
+/// As `run`, for a program that has things to put back, and so awaits `signalled` itself.
+pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode {
     // Libraries log whole messages, cookies included, and a panic's message can quote terminal text.
     let ours_only = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(ours_only)
-        .init();
+    tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(|| Log)).with(ours_only).init();
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(location = panic.location().map(ToString::to_string), "panicked")
     }));
 
-    let until_signalled = async {
-        let received = async |kind: SignalKind| match signal(kind) {
-            Ok(mut signals) => signals.recv().await.map(|()| ExitCode::from(128 + kind.as_raw_value() as u8)),
-            Err(_) => None,
-        };
-        tokio::select! {
-            biased;
-            Some(status) = received(SignalKind::terminate()) => Ok(status),
-            Some(status) = received(SignalKind::interrupt()) => Ok(status),
-            Some(status) = received(SignalKind::hangup()) => Ok(status),
-            outcome = program => outcome,
-        }
-    };
     // Dropping the runtime drops every task, which ends each child process that one owns.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(|error| error.to_string()).and_then(|runtime| runtime.block_on(until_signalled));
+    let outcome = runtime.map_err(|error| error.to_string()).and_then(|runtime| runtime.block_on(program));
     outcome.unwrap_or_else(|message| {
         eprintln!("{message}");
         ExitCode::FAILURE
     })
+}
+
+/// The log's lines while a `LogHold` keeps them off stderr.
+static HELD_LOG: Mutex<Option<Vec<u8>>> = Mutex::new(None);
+const MOST_HELD_BYTES: usize = 64 << 10;
+
+struct Log;
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        match &mut *locked(&HELD_LOG) {
+            Some(held) if held.len() < MOST_HELD_BYTES => held.write(line),
+            Some(_) => Ok(line.len()),
+            None => std::io::stderr().write(line),
+        }
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Keeps the log back until it is dropped, so that it does not write over a full-screen view.
+pub struct LogHold(());
+
+impl LogHold {
+    pub fn begin() -> Self {
+        *locked(&HELD_LOG) = Some(Vec::new());
+        Self(())
+    }
+}
+
+impl Drop for LogHold {
+    fn drop(&mut self) {
+        let _ = std::io::stderr().write_all(&locked(&HELD_LOG).take().unwrap_or_default());
+    }
 }
 
 /// The `call` command.

@@ -62,6 +62,13 @@ impl Toolbox {
         self.call_logged(name, Map::new(), CallOptions::default(), None).await
     }
 
+    /// Enters in the audit log what a front end has done through the typed operations, rather than through a tool.
+    pub fn record(&self, name: &'static str, fact: (&str, Value), outcome: &str) -> Result<()> {
+        let observer = self.observer.for_call(CallOptions::default());
+        observer.audit(fact.0, fact.1);
+        Entry::open(self.audit.as_ref(), name, observer).close(outcome, 0)
+    }
+
     /// Whether a call asks to wait for longer than a client waits for an answer.
     pub fn outlasts_a_request(&self, name: &str, given: &Map<String, Value>) -> bool {
         let tool = self.find(name).ok().filter(|tool| tool.can_wait_long);
