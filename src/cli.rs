@@ -14,7 +14,7 @@ use crate::launch::{self, CommonFlags};
 use crate::observe::Observer;
 use crate::tmux::{Server, Shell, Tmux};
 use crate::toolbox::{PANE_KEYS, Toolbox};
-use crate::{doctor, explain, mcp, setup, tools};
+use crate::{doctor, explain, mcp, setup, tools, watch};
 
 /// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
 #[derive(Parser)]
@@ -50,6 +50,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Print a table of all panes, those that need you first
+    Status(watch::StatusOptions),
+    /// Show all panes live, those that need you first, with a preview and a filter
+    Watch(watch::WatchOptions),
     /// Register with the installed MCP clients, and add the shell hook
     ///
     /// Shows its plan and asks first. The server's own flags, such as --hide, go into each client's entry.
@@ -89,6 +93,7 @@ pub fn main() -> ExitCode {
         Some(Command::Setup(options)) => setup::run(options, &server_flags(&matches)),
         Some(Command::ShellInit { shell }) => print(shell.hook()),
         Some(Command::Completions { shell }) => print(&completions(*shell)),
+        Some(Command::Watch(_)) => launch::run_to_its_end(run(cli, &matches)),
         _ => launch::run(run(cli, &matches)),
     }
 }
@@ -161,6 +166,11 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
             tokio::spawn(async move { shared.observer.gate().warn_early().await });
             mcp::serve(&tools::IDENTITY, toolbox).await;
         }
+        Some(Command::Status(options)) => return watch::status(&toolbox, options).await,
+        Some(Command::Watch(options)) if cli.read_only && options.writes() => {
+            return Err("--label and --notify write, which --read-only forbids. Leave out one or the other.".into());
+        }
+        Some(Command::Watch(options)) => return watch::run(&toolbox, options, None).await,
         Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate()).await),
         Some(Command::Explain { pane }) => return explain::run(&toolbox.observer, pane).await,
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,

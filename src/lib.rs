@@ -3,6 +3,7 @@
 //! A call travels down this list, and each module knows only those below it:
 //!
 //! - `cli`, `launch`, `doctor`: flags, start-up and exit. `setup`: registering with clients and shells.
+//! - `watch`: the `status` and `watch` commands, for the person.
 //! - `mcp`: the protocol. `tools`: what each tool does. `toolbox`: arguments, schemas, deadlines, the audit log.
 //! - `gate`: which pane is meant, whether it is in scope, and redaction.
 //! - `iterm2` and `tmux`: the two implementations of `backend`. Neither imports the other.
@@ -38,6 +39,7 @@ mod tmux;
 mod toolbox;
 mod tools;
 mod triage;
+mod watch;
 #[cfg(feature = "workbench")]
 mod workbench;
 

@@ -4,6 +4,8 @@
 //! text of panes that are in scope. The doc comments on their fields are the descriptions in the tools' schemas.
 
 mod activity;
+mod board;
+mod card;
 mod command_choice;
 mod commands;
 mod facts;
@@ -15,6 +17,8 @@ pub mod request;
 mod scrollback;
 mod search;
 mod state;
+mod story;
+mod tab_colors;
 mod transcript;
 mod wait;
 
@@ -26,10 +30,14 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 pub use self::activity::ACTIVITY_TIME_LIMIT;
+pub use self::board::{Board, LiveBoard};
+pub use self::card::{Attention, Card};
+pub use self::labels::NotificationRequest;
 pub use self::listing::{ListRequest, Sessions};
 pub use self::reading::ReadRequest;
 pub use self::request::{PaneRequest, SessionId};
 pub use self::search::SEARCH_TIME_LIMIT;
+pub use self::tab_colors::TabColors;
 pub use self::transcript::how_to_get_marks;
 use crate::cursor::Cursors;
 use crate::error::Result;

@@ -30,7 +30,7 @@ const SETTLING_TIME: Duration = Duration::from_secs(3);
 
 pub struct Monitor<'a> {
     observer: &'a Observer,
-    /// The ids of the panes to follow, or `None` for all that there are or will be.
+    /// The ids of the panes to follow, or `None` for all that there are or will be, except the one that shows us.
     wanted: Option<HashSet<String>>,
     /// In display order.
     pub panes: Vec<Tracked<'a>>,
@@ -169,7 +169,8 @@ impl<'a> Monitor<'a> {
             self.panes.drain(..).map(|pane| (pane.observed.listed.pane.id.clone(), pane)).collect();
         for listed in listing.panes {
             let ids = [Some(&listed.pane.id), listed.tmux_alias.as_ref()];
-            if self.wanted.as_ref().is_none_or(|wanted| ids.into_iter().flatten().any(|id| wanted.contains(id))) {
+            let is_named = |wanted: &HashSet<String>| ids.into_iter().flatten().any(|id| wanted.contains(id));
+            if self.wanted.as_ref().map_or(!listed.shows_caller, is_named) {
                 self.panes.push(match known.remove(&listed.pane.id) {
                     Some(pane) => Tracked { observed: Observed { listed, ..pane.observed }, ..pane },
                     None => Tracked::unread(self.observer, listed),
