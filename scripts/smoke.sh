@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs every tool through the real binary, on iTerm2 and then on tmux: the ones you are in, or else stand-ins.
+# Then asks the README's questions.
 # The argument is a binary to try instead of one built from this checkout.
 
 binary=${1-}
@@ -39,6 +40,13 @@ elif system_programs tmux; then
     "$smoke" private-tmux "$binary" "$shell" || failed=1
 else
     step "tmux: SKIPPED, as it is not installed"
+fi
+
+step "The README's questions in shells with no integration, on the iTerm2 DOUBLE"
+"$smoke" ask-double "$binary" || failed=1
+if has tmux; then
+    step "The README's questions in shells with no hook, on a private tmux"
+    "$smoke" ask-tmux "$binary" || failed=1
 fi
 
 exit "$failed"

@@ -5,6 +5,7 @@
 #[path = "../../tests/support/mod.rs"]
 pub mod support;
 
+mod questions;
 mod readers;
 mod report;
 mod stage;
@@ -22,8 +23,11 @@ fn main() -> ExitCode {
         ["double", binary] => Stage::double(binary),
         ["this-tmux", binary] => Stage::this_tmux(binary),
         ["private-tmux", binary, shell] => Stage::private_tmux(binary, shell),
+        ["ask-double", binary] => return questions::on_the_double(binary),
+        ["ask-tmux", binary] => return questions::on_tmux(binary),
         _ => {
-            eprintln!("usage: smoke this-iterm2|double|this-tmux BINARY, or smoke private-tmux BINARY bash|zsh");
+            eprintln!("usage: smoke this-iterm2|double|this-tmux|ask-double|ask-tmux BINARY");
+            eprintln!("       smoke private-tmux BINARY bash|zsh");
             return ExitCode::from(2);
         }
     };
@@ -36,7 +40,7 @@ fn main() -> ExitCode {
     }
 
     let client = stage.server.start();
-    let mut report = Report::new(&client);
+    let mut report = Report::on_every_tool(&client);
     readers::check(&stage, &client, &mut report);
     writers::check(&stage, &client, &mut report);
     report.finish()

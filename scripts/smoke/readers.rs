@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::time::Instant;
 
 use rustix::fs::{Mode, OFlags};
 use serde_json::{Value, json};
@@ -44,6 +45,16 @@ pub fn check(stage: &Stage, client: &Client, report: &mut Report) {
         }
         format!("characters selected: {}", selected.chars().count())
     });
+    report.check("get_activity", || {
+        let activity = client.call("get_activity", json!({}));
+        let panes = activity["sessions"].as_array().expect("sessions");
+        assert!(panes.iter().all(|pane| pane["session_id"] != me["session_id"]), "it gives me too");
+        assert_keys(
+            &client.call("get_activity", json!({"cursor": activity["cursor"]})),
+            json!({"cursor_expired": false}),
+        );
+        format!("other panes: {}", panes.len())
+    });
     check_text(stage, client, report, &me);
 }
 
@@ -73,8 +84,10 @@ fn check_text(stage: &Stage, client: &Client, report: &mut Report, me: &Value) {
         "shows that line"
     });
     report.check("get_scrollback", || {
-        assert_has(client.text("get_scrollback", json!({})), line());
-        "holds that line"
+        let started = Instant::now();
+        let text = client.text("get_scrollback", json!({"n_lines": 5000, "max_bytes": 1_000_000}));
+        assert_has(&text, line());
+        format!("holds that line; {} lines in {} ms", text.lines().count(), started.elapsed().as_millis())
     });
     report.check("get_recent_output", || {
         let first = client.call("get_recent_output", json!({"cursor": known.as_ref().map(|(_, cursor)| cursor)}));

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use crate::support::{Client, string};
 
+#[derive(Default)]
 pub struct Report {
     untried: Vec<String>,
     passed: usize,
@@ -13,9 +14,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(client: &Client) -> Self {
+    /// A report that fails unless every tool of the server has been checked.
+    pub fn on_every_tool(client: &Client) -> Self {
         let untried = client.tools().iter().map(|tool| string(tool, "name").to_owned()).collect();
-        Self { untried, passed: 0, failed: 0, skipped: 0 }
+        Self { untried, ..Self::default() }
     }
 
     /// `check` says what it saw, or panics. The run goes on either way, so that the pane is always put back.

@@ -47,7 +47,7 @@ pub struct Activity {
     pub sessions: Vec<PaneActivity>,
     pub closed: Vec<String>,
     pub cursor: String,
-    /// It was forgotten, so every pane is given
+    /// Every pane is given
     pub cursor_expired: bool,
     /// Call again with the new cursor
     pub has_more: bool,

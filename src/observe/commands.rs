@@ -50,7 +50,7 @@ pub struct CommandOutput {
     #[serialize_always]
     pub exit_status: Option<i32>,
     pub boundaries: Boundaries,
-    /// With no exit status, the line that says it failed
+    /// The line that says it failed
     pub failure: Option<String>,
     pub signal: Option<i32>,
     pub duration_s: Option<f64>,

@@ -53,7 +53,7 @@ pub struct Highlight {
 #[serde(default)]
 pub struct RecentRequest {
     pub session_id: SessionId,
-    /// From the last result; without it, starts at the top of the screen
+    /// From the last result; default the top of the screen
     pub cursor: Option<String>,
     pub max_bytes: MaxBytes,
 }

@@ -34,7 +34,7 @@ pub struct SearchRequest {
     pub literal: bool,
     #[serde(default)]
     pub ignore_case: bool,
-    /// Pane id or selector; by default every pane but me
+    /// Id or selector; default all but me
     pub session_id: Option<String>,
     /// Lines searched in each pane; default 5000, at most 50000
     pub n_lines: Option<i64>,
@@ -53,7 +53,7 @@ pub struct Matches {
     pub truncated: bool,
     /// Panes that were not searched
     pub skipped: Vec<Shortfall>,
-    /// Panes that printed more than was searched
+    /// Panes searched only in part
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partial: Vec<Shortfall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

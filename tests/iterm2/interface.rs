@@ -55,6 +55,19 @@ fn arguments_are_read_as_clients_send_them() {
 }
 
 #[test]
+fn another_name_for_the_pane_is_understood_and_an_unknown_key_is_listed() {
+    let (_iterm2, me, client) = start();
+    let other = me.new_tab();
+    other.print(&numbered(0..5));
+    for key in ["sessionId", "session-id", "pane_id", "paneId", "pane", "target"] {
+        let result = client.call("get_scrollback", json!({key: other.id, "nLines": 1, "max_bytes": 0, "why": "x"}));
+        assert_keys(&result, json!({"session_id": other.id, "text": "line 4", "ignored_arguments": ["why"]}));
+    }
+    assert_has(client.error("set_title", json!({"title": "a", "pane": me.id, "target": other.id})), "target");
+    assert_eq!(client.call("get_session_info", Value::Null).get("ignored_arguments"), None);
+}
+
+#[test]
 fn a_bad_argument_is_a_tool_error_that_says_which() {
     let (_iterm2, _, client) = start();
     let long = |length| "é".repeat(length);

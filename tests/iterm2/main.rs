@@ -12,6 +12,7 @@ mod interface;
 mod jobs;
 mod panes;
 mod privacy;
+mod protocol;
 mod reading;
 mod states;
 mod waits;

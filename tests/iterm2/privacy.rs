@@ -154,6 +154,21 @@ fn the_audit_log_is_private_and_holds_no_terminal_text() {
 }
 
 #[test]
+fn the_audit_log_names_every_pane_that_a_call_on_many_has_read() {
+    let directory = Sandbox::default();
+    let (_iterm2, me, client) = start_with(&["--audit-log", &directory.path("audit"), "--hide", "vault"]);
+    let other = me.new_tab();
+    me.new_tab().name_tab("vault");
+    client.call("list_sessions", json!({"detail": true}));
+    client.call("search_sessions", json!({"pattern": "x"}));
+    client.call("get_activity", json!({}));
+    client.call("wait_for", json!({"session_ids": ["others"], "pattern": "x", "timeout_s": 0}));
+    let log = directory.read("audit");
+    let panes = Vec::from_iter(log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["panes"].take()));
+    assert_eq!(panes, [json!([me.id, other.id]), json!([other.id]), json!([other.id]), json!([other.id])]);
+}
+
+#[test]
 fn a_variable_is_redacted_by_its_name() {
     let (_iterm2, me, client) = start();
     me.set_variable("user.API_TOKEN", "hunter22");

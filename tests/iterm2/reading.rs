@@ -166,3 +166,34 @@ fn a_pane_that_is_in_no_listing_is_read_by_its_id() {
     assert!(!client.call("list_sessions", json!({})).to_string().contains(&peer.id));
     assert_eq!(client.text("get_screen_contents", json!({"session_id": peer.id})), "a diff");
 }
+
+#[test]
+fn a_search_says_what_it_did_not_reach_and_leads_back_to_its_match() {
+    let (_iterm2, me, client) = start();
+    let [long, overflowed, full_screen, _whole] = [(); 4].map(|()| me.new_tab());
+    long.print(&numbered(0..900));
+    overflowed.set_history_limit(100);
+    overflowed.print(&numbered(1000..1300));
+    full_screen.print("\x1b[?1049h");
+    let found = client.call("search_sessions", json!({"pattern": "^line 800$", "n_lines": 500}));
+    let partial = found["partial"].as_array().unwrap();
+    assert_eq!(partial.len(), 3, "{found}");
+    for (entry, (pane, why)) in
+        partial.iter().zip([(&long, "n_lines"), (&overflowed, "gone"), (&full_screen, "full-screen")])
+    {
+        assert_eq!(entry["session_id"], pane.id);
+        assert_has(string(entry, "reason"), why);
+    }
+    long.print(&numbered(900..950));
+    let around = json!({"session_id": long.id, "around": found["matches"][0]["at"], "n_lines": 3});
+    assert_eq!(client.text("get_scrollback", around), "line 799\nline 800\nline 801");
+    assert_eq!(client.call("get_scrollback", json!({"session_id": full_screen.id}))["alternate_screen"], true);
+}
+
+#[test]
+fn a_menus_selected_item_is_highlighted() {
+    let (_iterm2, me, client) = start();
+    me.print("one\n\x1b[7mtwo\x1b[m\nthree\n\x1b[44mfour\x1b[m\nfive");
+    let expected = json!([{"row": 1, "text": "two"}, {"row": 3, "text": "four"}]);
+    assert_eq!(client.call("get_screen_contents", json!({}))["highlighted"], expected);
+}

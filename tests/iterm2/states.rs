@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::iterm2::Pane;
-use crate::support::screens::{AGENTS, CONVERSATION, SIZE, drawing};
+use crate::support::screens::{AGENTS, CONVERSATION, drawing};
 use crate::support::{Client, assert_has, assert_keys, eventually, listed};
 use crate::{BINARY, start};
 
@@ -23,20 +23,11 @@ fn once(client: &Client, pane: &Pane, state: &str) -> Value {
     last
 }
 
-/// A large tab in which a marked command has started.
-fn running(beside: &Pane, command: &str) -> Pane {
-    let pane = beside.new_tab();
-    pane.resize(SIZE.0, SIZE.1);
-    pane.prompt();
-    pane.start_command(command);
-    pane
-}
-
 #[test]
 fn agents_are_followed_through_a_conversation_by_their_job_or_their_looks() {
     for agent in AGENTS {
         let (_iterm2, me, client) = start();
-        for pane in [agent, "ssh box"].map(|command| running(&me, command)) {
+        for pane in [agent, "ssh box"].map(|command| me.tab_running(command)) {
             for (screen, state) in CONVERSATION {
                 pane.feed(drawing(agent, screen).as_bytes());
                 assert_keys(&entry(&client, &pane), json!({"state": state, "agent": agent}));
@@ -49,7 +40,7 @@ fn agents_are_followed_through_a_conversation_by_their_job_or_their_looks() {
 #[test]
 fn a_spinner_that_stands_still_becomes_unknown_until_it_moves() {
     let (_iterm2, me, client) = start();
-    let pane = running(&me, "claude");
+    let pane = me.tab_running("claude");
     pane.feed(drawing("claude", "working").as_bytes());
     assert_has(once(&client, &pane, "unknown")["evidence"].to_string(), "nothing has changed");
     pane.feed(drawing("claude", "working, with a draft").as_bytes());
@@ -86,7 +77,7 @@ fn fzf_and_an_editor_that_git_waits_for_need_the_person() {
 #[test]
 fn explain_shows_the_rule_that_decided() {
     let (iterm2, me, _) = start();
-    let pane = running(&me, "claude");
+    let pane = me.tab_running("claude");
     pane.feed(drawing("claude", "an API error").as_bytes());
     let explained = iterm2.server(BINARY, &me).run(&["explain", &pane.id]).stdout;
     assert_has(&explained, "state     failed\n");

@@ -144,6 +144,11 @@ impl Client {
         Call { id, tool: tool.to_owned() }
     }
 
+    /// Begins a `wait_for`, and returns once it has its place in its panes.
+    pub fn begin_wait(&self, arguments: Value) -> Call {
+        self.begin_with_progress("wait_for", arguments)
+    }
+
     /// Waits for a call, and checks what must hold for every result.
     #[track_caller]
     pub fn finish(&self, call: Call) -> Result<Value, String> {

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::fs::{Mode, OFlags};
 
 use super::sandbox::{LOCALE, find_program, search_path};
+use super::screens::SIZE;
 use super::{Sandbox, Server, eventually};
 
 /// A program that prints nothing and ends with its terminal.
@@ -129,6 +130,15 @@ impl Tmux {
     /// A [`Tmux::shell`] that is bash with no start-up files.
     pub fn bash(&self) -> String {
         self.shell("exec env PS1='$ ' HISTFILE=/dev/null BASH_SILENCE_DEPRECATION_WARNING=1 bash --noprofile --norc")
+    }
+
+    /// Opens a window that is large enough for an agent's screen, and whose silent program has this name.
+    pub fn program_named(&self, name: &str) -> String {
+        let path = self.sandbox.path(name);
+        std::os::unix::fs::symlink(find_program("sleep"), &path).unwrap();
+        let pane = self.window(&format!("exec {path} 600"));
+        self.resize(&pane, SIZE.0, SIZE.1);
+        pane
     }
 
     /// Whatever is written to this shows as if the pane's program had printed it.

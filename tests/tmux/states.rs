@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::calls::token;
-use crate::support::sandbox::find_program;
-use crate::support::screens::{AGENTS, CONVERSATION, SIZE, drawing};
+use crate::support::screens::{AGENTS, CONVERSATION, drawing};
 use crate::support::tmux::SILENT;
 use crate::support::{Client, Server, Tmux, assert_has, assert_keys, assert_lacks, eventually, listed};
 use crate::{BINARY, start};
@@ -33,15 +32,6 @@ fn await_text(tmux: &Tmux, pane: &str, text: &str) {
     eventually(&format!("{pane} shows {text}"), || tmux.screen(pane).contains(text));
 }
 
-/// A large pane whose silent program has this name.
-fn program_named(tmux: &Tmux, name: &str) -> String {
-    let path = tmux.sandbox.path(name);
-    std::os::unix::fs::symlink(find_program("sleep"), &path).unwrap();
-    let pane = tmux.window(&format!("exec {path} 600"));
-    tmux.resize(&pane, SIZE.0, SIZE.1);
-    pane
-}
-
 /// A server whose person has this rule file.
 fn with_rules(tmux: &Tmux, rules: &str) -> Server {
     tmux.sandbox.write("config/mcp-server-iterm2/rules.toml", rules);
@@ -52,7 +42,7 @@ fn with_rules(tmux: &Tmux, rules: &str) -> Server {
 fn agents_are_followed_through_a_conversation_by_their_processes_or_their_looks() {
     for agent in AGENTS {
         let (tmux, client) = start();
-        for pane in [agent, "ssh"].map(|program| program_named(&tmux, program)) {
+        for pane in [agent, "ssh"].map(|program| tmux.program_named(program)) {
             for (screen, state) in CONVERSATION {
                 tmux.print(&pane, &drawing(agent, screen));
                 assert_eq!(once(&client, &pane, state)["agent"], agent, "{screen}");
@@ -67,7 +57,7 @@ fn agents_are_followed_through_a_conversation_by_their_processes_or_their_looks(
 #[test]
 fn a_spinner_that_stands_still_becomes_unknown_until_it_moves() {
     let (tmux, client) = start();
-    let pane = program_named(&tmux, "claude");
+    let pane = tmux.program_named("claude");
     tmux.print(&pane, &drawing("claude", "working"));
     assert_has(once(&client, &pane, "unknown")["evidence"].to_string(), "nothing has changed");
     tmux.print(&pane, &drawing("claude", "working, with a draft"));
@@ -134,7 +124,7 @@ fn a_program_that_a_signal_killed_has_failed() {
 #[test]
 fn explain_shows_the_rule_that_decided_and_only_what_the_gate_allows() {
     let tmux = Tmux::default();
-    let (asking, secret) = (program_named(&tmux, "codex"), tmux.window(SILENT));
+    let (asking, secret) = (tmux.program_named("codex"), tmux.window(SILENT));
     tmux.print(&asking, &drawing("codex", "asking to run a command"));
     tmux.print(&secret, &format!("\x1b]2;{0}\x07Use {0}? [y/N] ", token()));
     let explained = tmux.server(BINARY).run(&["explain", &asking]).stdout;

@@ -13,6 +13,7 @@ mod tests;
 
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ use self::follower::{Conditions, Follower, Subject};
 use self::lines::Patterns;
 pub use self::report::Waited;
 use self::report::left_out;
-use self::states::{Found, Wanted};
+use self::states::{Found, States, Wanted};
 use super::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
 use super::{LONGEST_WAIT, Observer, SessionId, how_to_get_marks};
 use crate::cursor::Position;
@@ -47,24 +48,24 @@ pub struct WaitRequest {
     /// Each may match several panes; others is all but me
     #[schemars(length(max = 500))]
     pub session_ids: Vec<String>,
-    /// Regex for a line that means success
+    /// Regex for a line of success
     #[schemars(length(max = PATTERN_CHARACTERS))]
     pub pattern: Option<String>,
-    /// Regex for a line that means failure
+    /// Regex for a line of failure
     #[schemars(length(max = PATTERN_CHARACTERS))]
     pub fail_pattern: Option<String>,
     /// idle: an agent or shell is back at its prompt
     pub until: Vec<Until>,
     /// As until=["command_end"]
     pub command_end: bool,
-    /// Return after this long without output
+    /// Return after this much silence
     #[schemars(range(max = 3_600_000))]
     pub quiet_ms: Option<u64>,
-    /// Count only what happens after this call
+    /// Ignore what is so already
     pub new_only: bool,
     /// Look only after it; by default, from the newest command
     pub cursor: Option<String>,
-    /// Default 30; at most 55, or 3600 as a task
+    /// Default 30; up to 55, or 3600 as a task
     pub timeout_s: Option<f64>,
     pub max_bytes: MaxBytes,
 }
@@ -135,13 +136,17 @@ impl Observer {
         let timeout = Duration::from_secs_f64(asked.clamp(0.0, self.longest_wait().as_secs_f64()));
         let deadline = Instant::now() + timeout;
         let targets = self.targets(&request).await?;
-        let (mut followers, mut notes) = begin(&targets, &conditions, &request, wanted.is_some()).await?;
+        let states = OptionFuture::from(wanted.map(|wanted| States::begin(&self, &targets, wanted, deadline)));
+        let ((mut followers, mut notes), states) =
+            tokio::try_join!(begin(&targets, &conditions, &request, wanted.is_some()), async {
+                states.await.transpose()
+            })?;
 
         let message = match &targets[..] {
             [only] => format!("Waiting on {}", only.pane.id()),
             several => format!("Waiting on {} panes", several.len()),
         };
-        let race = self.race(&targets, &mut followers, wanted, deadline, &mut notes);
+        let race = race(&targets, &mut followers, states, deadline, &mut notes);
         let found = self.reporting(&message, Some(timeout), race).await?;
         let timed_out = || Found { target: 0, outcome: Outcome::Timeout, already_present: false, verdict: None };
         let waited = match found.or_else(|| (targets.len() == 1).then(timed_out)) {
@@ -186,40 +191,34 @@ impl Observer {
         }
         Ok(targets)
     }
+}
 
-    /// The first pane to meet a condition, or `None` when time is up.
-    async fn race(
-        &self,
-        targets: &[Target<'_>],
-        followers: &mut Followers<'_>,
-        wanted: Option<Wanted>,
-        deadline: Instant,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Found>> {
-        let by_state = async {
-            match wanted {
-                Some(wanted) => states::run(self, targets, wanted, deadline).await,
-                None => Ok(None),
-            }
-        };
-        let by_text = first_by_text(targets, followers, deadline, notes);
-        // An error or an outcome on one side ends the other too.
-        let found = tokio::select! {
-            biased;
-            Some(found) = by_text.map(Result::transpose) => found?,
-            Some(found) = by_state.map(Result::transpose) => found?,
-            else => return Ok(None),
-        };
-        // The follower may be behind the look that found a state, and what it has yet to read came first.
-        match &mut followers[found.target] {
-            Some(follower) if matches!(found.outcome, Outcome::NeedsInput | Outcome::Idle | Outcome::Closed) => {
-                Ok(Some(match follower.run(Instant::now()).await? {
-                    Outcome::Timeout | Outcome::Quiet => found,
-                    outcome => Found { outcome, already_present: follower.was_present(outcome), ..found },
-                }))
-            }
-            _ => Ok(Some(found)),
+/// The first pane to meet a condition, or `None` when time is up.
+async fn race(
+    targets: &[Target<'_>],
+    followers: &mut Followers<'_>,
+    states: Option<States<'_>>,
+    deadline: Instant,
+    notes: &mut Vec<String>,
+) -> Result<Option<Found>> {
+    let by_state = OptionFuture::from(states.map(States::run));
+    let by_text = first_by_text(targets, followers, deadline, notes);
+    // An error or an outcome on one side ends the other too.
+    let found = tokio::select! {
+        biased;
+        Some(found) = by_text.map(Result::transpose) => found?,
+        Some(found) = by_state.map(|found| found?.transpose()) => found?,
+        else => return Ok(None),
+    };
+    // The follower may be behind the look that found a state, and what it has yet to read came first.
+    match &mut followers[found.target] {
+        Some(follower) if matches!(found.outcome, Outcome::NeedsInput | Outcome::Idle | Outcome::Closed) => {
+            Ok(Some(match follower.run(Instant::now()).await? {
+                Outcome::Timeout | Outcome::Quiet => found,
+                outcome => Found { outcome, already_present: follower.was_present(outcome), ..found },
+            }))
         }
+        _ => Ok(Some(found)),
     }
 }
 

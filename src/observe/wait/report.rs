@@ -40,7 +40,7 @@ pub struct Waited {
     pub question: Option<Question>,
     /// The last lines only
     pub text: String,
-    /// Passed by the cursor, and not in text
+    /// Before cursor, not in text
     pub omitted_lines: usize,
     /// To wait or read on from
     pub cursor: Option<String>,

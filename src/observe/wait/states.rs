@@ -7,6 +7,7 @@ use tokio::time::{Instant, sleep_until};
 use super::follower::Subject;
 use super::{Outcome, Retries, Target};
 use crate::error::Result;
+use crate::gate::Listed;
 use crate::observe::Observer;
 use crate::observe::monitor::{Monitor, Tracked};
 use crate::triage::{State, Verdict};
@@ -45,60 +46,98 @@ impl Wanted {
     }
 }
 
-/// Gives `None` when time is up.
-pub async fn run(
-    observer: &Observer,
-    targets: &[Target<'_>],
+/// The states of a wait's panes.
+pub struct States<'a> {
+    monitor: Monitor<'a>,
+    targets: &'a [Target<'a>],
     wanted: Wanted,
     deadline: Instant,
-) -> Result<Option<Found>> {
-    let mut monitor = Monitor::new(observer, Some(targets.iter().map(|target| target.pane.id().into()).collect()));
-    let mut retries = Retries::until(deadline);
-    loop {
-        match monitor.refresh().await {
-            Ok(()) => retries = Retries::until(deadline),
-            Err(error) if targets.iter().all(|target| target.pane.has_closed(&error)) => return Ok(Some(closed(0))),
-            Err(error) => {
-                retries.after(error).await?;
-                continue;
-            }
-        }
-        let (now, mut due, mut gone) = (Instant::now(), deadline, Vec::new());
-        for (index, target) in targets.iter().enumerate() {
-            let tracked = monitor.panes.iter().find(|tracked| is_pane(tracked, target.pane.id()));
-            let Some(tracked) = tracked.filter(|tracked| !tracked.observed.listed.pane.is_dead) else {
-                // A pane of a terminal that did not answer may still be there.
-                if tracked.is_some() || target.pane.recheck().await.is_err_and(|error| target.pane.has_closed(&error)) {
-                    gone.push(index);
-                }
-                continue;
+    /// The terminals have exited, and every target with them.
+    are_all_gone: bool,
+}
+
+impl<'a> States<'a> {
+    /// Takes the first look, against which a state counts as new.
+    pub async fn begin(
+        observer: &'a Observer,
+        targets: &'a [Target<'a>],
+        wanted: Wanted,
+        deadline: Instant,
+    ) -> Result<Self> {
+        let monitor = Monitor::new(observer, Some(targets.iter().map(|target| target.pane.id().into()).collect()));
+        let mut states = Self { monitor, targets, wanted, deadline, are_all_gone: false };
+        states.refresh().await?;
+        Ok(states)
+    }
+
+    /// Gives `None` when time is up.
+    pub async fn run(mut self) -> Result<Option<Found>> {
+        loop {
+            let now = Instant::now();
+            let due = match self.first_to_hold(now) {
+                Ok(found) => return Ok(Some(found)),
+                Err(due) => due,
             };
+            if let Some(target) = self.closed_target().await {
+                return Ok(Some(Found { target, outcome: Outcome::Closed, already_present: false, verdict: None }));
+            }
+            if now >= self.deadline {
+                return Ok(None);
+            }
+            tokio::select! {
+                biased;
+                () = self.monitor.changed() => {}
+                () = sleep_until(due) => {}
+            }
+            self.refresh().await?;
+        }
+    }
+
+    async fn refresh(&mut self) -> Result<()> {
+        let mut retries = Retries::until(self.deadline);
+        while let Err(error) = self.monitor.refresh().await {
+            self.are_all_gone = self.targets.iter().all(|target| target.pane.has_closed(&error));
+            if self.are_all_gone {
+                break;
+            }
+            retries.after(error).await?;
+        }
+        Ok(())
+    }
+
+    fn tracked(&self, target: &Target<'_>) -> Option<&Tracked<'a>> {
+        let id = target.pane.id();
+        let is_it = |listed: &Listed<'_>| listed.pane.id == id || listed.tmux_alias.as_deref() == Some(id);
+        self.monitor.panes.iter().find(|tracked| is_it(&tracked.observed.listed))
+    }
+
+    /// The first pane that has been in a wanted state for long enough, or else when to look again at the latest.
+    fn first_to_hold(&self, now: Instant) -> std::result::Result<Found, Instant> {
+        let mut due = self.deadline;
+        for (index, target) in self.targets.iter().enumerate().filter(|_| !self.are_all_gone) {
+            let Some(tracked) = self.tracked(target).filter(|it| !it.observed.listed.pane.is_dead) else { continue };
             let (verdict, already_present) = (&tracked.observed.assessment.verdict, tracked.is_as_found);
-            let Some((outcome, hold)) = wanted.outcome(verdict, already_present) else { continue };
-            if tracked.held_for() >= hold || (already_present && now >= deadline) {
-                return Ok(Some(Found { target: index, outcome, already_present, verdict: Some(verdict.clone()) }));
+            let Some((outcome, hold)) = self.wanted.outcome(verdict, already_present) else { continue };
+            if tracked.held_for() >= hold || (already_present && now >= self.deadline) {
+                return Ok(Found { target: index, outcome, already_present, verdict: Some(verdict.clone()) });
             }
             due = due.min(tracked.since + hold);
         }
-        if let Some(index) = gone.iter().find(|index| targets[**index].is_named || gone.len() == targets.len()) {
-            return Ok(Some(closed(*index)));
-        }
-        if now >= deadline {
-            return Ok(None);
-        }
-        tokio::select! {
-            biased;
-            () = monitor.changed() => {}
-            () = sleep_until(due) => {}
-        }
+        Err(due)
     }
-}
 
-fn closed(target: usize) -> Found {
-    Found { target, outcome: Outcome::Closed, already_present: false, verdict: None }
-}
-
-fn is_pane(tracked: &Tracked<'_>, id: &str) -> bool {
-    let listed = &tracked.observed.listed;
-    listed.pane.id == id || listed.tmux_alias.as_deref() == Some(id)
+    /// A target whose closing is news: one that was named, or the last.
+    async fn closed_target(&self) -> Option<usize> {
+        let mut gone = Vec::new();
+        for (index, target @ Target { pane, .. }) in self.targets.iter().enumerate() {
+            let is_gone = match self.tracked(target) {
+                _ if self.are_all_gone => true,
+                Some(tracked) => tracked.observed.listed.pane.is_dead,
+                // A pane of a terminal that did not answer may still be there.
+                None => pane.recheck().await.is_err_and(|error| pane.has_closed(&error)),
+            };
+            gone.extend(is_gone.then_some(index));
+        }
+        gone.iter().copied().find(|index| self.targets[*index].is_named || gone.len() == self.targets.len())
+    }
 }

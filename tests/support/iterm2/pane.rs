@@ -6,6 +6,7 @@ use pty_process::blocking::{Pts, Pty};
 use serde_json::{Value, json};
 
 use super::super::lock;
+use super::super::screens::SIZE;
 use super::app::{Place, Session};
 use super::variables::Scope;
 use super::wire::Position;
@@ -37,6 +38,15 @@ impl Pane {
     /// A new tab in the same window.
     pub fn new_tab(&self) -> Pane {
         Self::open(&self.shared, Some(self.with(|session| session.window)), None, None)
+    }
+
+    /// A new tab that is large enough for an agent's screen, and in which a marked command has started.
+    pub fn tab_running(&self, command: &str) -> Pane {
+        let pane = self.new_tab();
+        pane.resize(SIZE.0, SIZE.1);
+        pane.prompt();
+        pane.start_command(command);
+        pane
     }
 
     pub fn close(&self) {
