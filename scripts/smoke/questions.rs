@@ -13,7 +13,9 @@ use crate::support::{Client, Iterm2, Sandbox, Tmux, assert_has, assert_keys, eve
 trait Desk {
     /// Opens a shell beside the agent's pane, or else in a tab of its own, and gives its id.
     fn open(&mut self, is_sibling: bool) -> String;
-    /// Types a command at the prompt, and does not wait for it.
+    /// Types a command, and waits for the next prompt.
+    fn execute(&self, pane: &str, command: &str);
+    /// Types a command that keeps running.
     fn enter(&self, pane: &str, command: &str);
     fn press_enter(&self, pane: &str);
     fn text(&self, pane: &str) -> String;
@@ -30,6 +32,10 @@ impl Desk for Tmux {
             self.run(&["join-pane", "-d", "-s", &pane, "-t", "%0"]);
         }
         pane
+    }
+
+    fn execute(&self, pane: &str, command: &str) {
+        Tmux::execute(self, pane, command);
     }
 
     fn enter(&self, pane: &str, command: &str) {
@@ -56,6 +62,10 @@ impl Desk for Double {
         let (id, shell) = (pane.id.clone(), pane.plain_bash("$ "));
         self.shells.insert(id.clone(), (pane, shell));
         id
+    }
+
+    fn execute(&self, pane: &str, command: &str) {
+        self.shells[pane].1.execute(command);
     }
 
     fn enter(&self, pane: &str, command: &str) {
@@ -89,10 +99,8 @@ fn ask(client: &Client, desk: &mut impl Desk) -> ExitCode {
     let source = files.write("main.c", "int main(void) { return port; }\n");
 
     report.check("get_command_output", || {
-        for command in [&*format!("cc -fsyntax-only {source}"), "echo later"] {
-            desk.enter(&building, command);
-            desk.await_ending(&building, "\n$");
-        }
+        desk.execute(&building, &format!("cc -fsyntax-only {source}"));
+        desk.execute(&building, "echo later");
         let build = client.call("get_command_output", json!({"session_id": "sibling", "failed": true}));
         assert_keys(&build, json!({"boundaries": "inferred", "exit_status": null}));
         assert_keys(&build["problems"][0], json!({"file": source, "line": 1}));

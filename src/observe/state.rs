@@ -127,7 +127,8 @@ fn last_command(command: &Located) -> Option<LastCommand<'_>> {
 /// A hash of a screen, and of how far it has scrolled.
 pub(super) fn fingerprint(snapshot: &Snapshot) -> u64 {
     let mut hash = Xxh3::new();
-    hash.update(&snapshot.frame.screen_top.to_le_bytes());
+    let dropped = snapshot.frame.history.counters.map_or(0, |counters| counters.dropped);
+    hash.update(&(snapshot.frame.screen_top + u64::from(dropped)).to_le_bytes());
     hash.update(
         snapshot.slice(snapshot.offset_of(snapshot.screen_line())..snapshot.offset_of(snapshot.len())).as_bytes(),
     );
