@@ -61,7 +61,8 @@ fn a_selector_may_match_several_panes_and_a_time_out_gives_the_state_of_each() {
     assert_keys(&client.finish(waiting).unwrap(), json!({"session_id": second, "line": "ready"}));
 
     let result = client.call("wait_for", json!({"session_ids": ["cmd:sleep", first], "pattern": "no", "timeout_s": 0}));
-    assert_keys(&result, json!({"outcome": "timeout", "session_id": null, "state": "running"}));
+    assert_keys(&result, json!({"outcome": "timeout", "state": "running"}));
+    assert_eq!(result.get("session_id"), None);
     assert_eq!(ids(&result), [first, second]);
     assert_has(client.error("wait_for", json!({"session_ids": ["job:none"], "pattern": "x"})), "not found");
 }

@@ -21,8 +21,7 @@ use crate::triage::{Question, State, Verdict};
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Waited {
-    /// Null if several panes timed out
-    #[serialize_always]
+    /// Absent if several timed out
     pub session_id: Option<String>,
     pub outcome: Outcome,
     /// The line that matched
