@@ -1,17 +1,8 @@
 //! An MCP server that lets a coding agent read and label iTerm2 and tmux panes.
 //!
-//! A call travels down this list, and each module knows only those below it:
-//!
-//! - `cli`, `launch`, `doctor`: flags, start-up and exit. `setup`: registering with clients and shells.
-//! - `watch`: the `status` and `watch` commands, for the person.
-//! - `mcp`: the protocol. `tools`: what each tool does. `toolbox`: arguments, schemas, deadlines, the audit log.
-//! - `gate`: which pane is meant, whether it is in scope, and redaction.
-//! - `iterm2` and `tmux`: the two implementations of `backend`. Neither imports the other.
-//! - `cursor`, `text`, `secrets`, `triage`, `model`, `error`: pure code, with no I/O.
-//!
-//! `workbench`, a second program behind the feature of that name, builds on these. None of them imports it.
-//!
-//! CONTRIBUTING.md lists the invariants, and the tests that hold each.
+//! A call travels from a front end (`cli`, `mcp`, `watch`) through `toolbox` to an operation in `observe`, which
+//! reaches `iterm2` or `tmux` only through the `gate`. CONTRIBUTING.md describes every layer, the invariants, and the
+//! tests that hold each.
 
 mod audit;
 mod backend;
