@@ -130,8 +130,18 @@ fn judge(rulebook: &Rulebook, seen: &Observation) -> Verdict {
     if seen.is_dead {
         return ordinary::dead_pane(seen.last_command);
     }
+    if shows_other_panes(seen) {
+        return Verdict::new("pane.watch", State::Unknown, "it shows other panes, with watch");
+    }
     let screen = Screen::new(seen);
     agent::judge(rulebook, &screen).unwrap_or_else(|| ordinary::judge(rulebook, &screen))
+}
+
+/// Whether a screen has the headings of our own `watch`. The questions on it are then those of other panes.
+fn shows_other_panes(seen: &Observation) -> bool {
+    let is_headings = |line: &&str| line.split_whitespace().take(3).eq(["STATE", "FOR", "NAME"]);
+    let holds_an_agent = seen.foreground.is_some_and(|job| job.agent.is_some());
+    seen.alternate_screen && !holds_an_agent && seen.lines.iter().any(is_headings)
 }
 
 const LONGEST_EVIDENCE: usize = 200;
