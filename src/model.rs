@@ -39,6 +39,8 @@ pub struct Pane {
     pub own_name: Option<String>,
     /// `None` for a buried pane, and for one that was looked up by id.
     pub place: Option<Place>,
+    /// No terminal is attached to its session, so nobody sees it, even if it has the focus. Known only in a listing.
+    pub is_detached: bool,
     pub exposure: Exposure,
     pub role: Role,
     pub tty: Option<String>,

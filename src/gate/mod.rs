@@ -67,6 +67,8 @@ pub struct Listed<'a> {
     /// The caller's own conversation is shown there.
     pub shows_caller: bool,
     pub is_focused: bool,
+    /// It holds a tmux client, whose pane is listed too.
+    pub shows_another: bool,
     /// The id under which tmux knows a pane of iTerm2's `tmux -CC` integration.
     pub tmux_alias: Option<String>,
 }
@@ -101,6 +103,7 @@ impl Gate {
             is_me: survey.is(index, survey.me),
             shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),
+            shows_another: survey.entries[index].displays.is_some_and(|inner| survey.entries[inner].in_scope),
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };
         let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();

@@ -40,12 +40,16 @@ impl Board {
 }
 
 impl Observer {
-    /// One look at every pane. `with_me` keeps the caller's own.
+    /// One look at every pane that does not merely show another. `with_me` keeps the caller's own.
     pub async fn board(&self, with_me: bool) -> Result<Board> {
         let mut listing = self.gate().list(Depth::Jobs).await?;
-        listing.panes.retain(|listed| with_me || !listed.shows_caller);
+        listing.panes.retain(|listed| (with_me || !listed.shows_caller) && !listed.shows_another);
         let cards = self.observe(listing.panes).await.iter().map(Card::new).collect();
-        Ok(Board::new(cards, listing.warnings))
+        Ok(Board::new(cards, self.released(listing.warnings)))
+    }
+
+    fn released(&self, warnings: Vec<String>) -> Vec<String> {
+        warnings.into_iter().map(|warning| self.gate().release_text(warning)).collect()
     }
 }
 
@@ -54,15 +58,15 @@ pub struct LiveBoard<'a> {
     observer: &'a Observer,
     monitor: Monitor<'a>,
     stories: HashMap<String, Story>,
-    /// The last round saw every terminal, so a pane that the next one finds has just been opened.
-    was_complete: bool,
+    /// How many terminals did not answer in the last round. `None` before the first, and if none did.
+    silent_terminals: Option<usize>,
     rest_until: Instant,
 }
 
 impl<'a> LiveBoard<'a> {
     pub fn new(observer: &'a Observer) -> Self {
         let (monitor, stories) = (Monitor::new(observer, None), HashMap::new());
-        Self { observer, monitor, stories, was_complete: false, rest_until: Instant::now() }
+        Self { observer, monitor, stories, silent_terminals: None, rest_until: Instant::now() }
     }
 
     /// Returns when it is time to `refresh`. Safe to cancel.
@@ -80,6 +84,10 @@ impl<'a> LiveBoard<'a> {
         let started = Instant::now();
         let outcome = self.monitor.refresh().await;
         self.rest_until = Instant::now() + (started.elapsed() * REST_PER_ROUND).min(LONGEST_REST);
+        let silent_terminals = outcome.is_ok().then_some(self.monitor.warnings.len());
+        // If the same terminals answer as before, a pane that comes or goes has been opened or closed.
+        let is_steady = silent_terminals.is_some() && silent_terminals == self.silent_terminals;
+        self.silent_terminals = silent_terminals;
         let (panes, warnings) = match outcome {
             Ok(()) => (&self.monitor.panes[..], self.monitor.warnings.clone()),
             Err(error) => (&[][..], vec![error.to_string()]),
@@ -90,7 +98,7 @@ impl<'a> LiveBoard<'a> {
             let is_same_pane = |story: &Story| story.card.pid.zip(card.pid).is_none_or(|(old, new)| old == new);
             let mut story = match earlier.remove(&card.id).filter(is_same_pane) {
                 Some(story) => story,
-                None if self.was_complete => Story::opened(&card),
+                None if is_steady => Story::opened(&card),
                 None => Story::found(&card),
             };
             if story.go_on(card) {
@@ -99,14 +107,12 @@ impl<'a> LiveBoard<'a> {
             cards.push(story.card.clone());
             self.stories.insert(story.card.id.clone(), story);
         }
-        self.was_complete = warnings.is_empty();
-        if !self.was_complete {
-            // The panes of a terminal that did not answer may well be back.
-            earlier.values_mut().for_each(Story::interrupt);
+        if !warnings.is_empty() {
+            earlier.retain(|_, story| story.is_out_of_sight || !is_steady);
+            earlier.values_mut().for_each(Story::lose_sight);
             self.stories.extend(earlier);
         }
-        let warnings = warnings.into_iter().map(|warning| self.observer.gate().release_text(warning)).collect();
-        (Board::new(cards, warnings), news)
+        (Board::new(cards, self.observer.released(warnings)), news)
     }
 
     /// Notes that the person knows that a pane has finished or failed.

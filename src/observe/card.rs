@@ -87,7 +87,7 @@ impl Card {
             position: place.map_or("buried".into(), |place| place.position.clone()),
             tab_id: place.map(|place| place.tab_id.clone()),
             pid: pane.pid,
-            is_focused: listed.is_focused,
+            is_focused: listed.is_focused && !pane.is_detached,
             directory: pane.working_directory.clone(),
             command: assessment.command.clone().or(last_command).or_else(|| pane.job.clone()),
             verdict: assessment.verdict.clone(),
@@ -136,13 +136,34 @@ fn detail_of(observed: &Observed<'_>) -> String {
     let is_in_shell = pane.foreground.as_ref().is_some_and(|job| job.holder == Holder::Shell);
     let detail = match verdict.state {
         _ if reported.is_some() && verdict.reasons.rule == "pane.reported-status" => reported,
-        State::NeedsInput => verdict.question.as_ref().map(|question| question.text.clone()),
+        State::NeedsInput => verdict.question.as_ref().map(|question| one_line(&question.text)),
         State::Failed if verdict.agent.is_none() => failure_of(observed),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),
+        State::Running | State::Failed if verdict.agent.is_some() => Some(quotation(&verdict.evidence).into()),
         State::Running | State::Failed | State::Unknown => None,
     };
     detail.unwrap_or_else(|| verdict.evidence.clone())
+}
+
+/// A dialog's text with what it asks first, and without the lines that others repeat.
+fn one_line(text: &str) -> String {
+    let mut lines: Vec<&str> = Vec::new();
+    for line in text.lines().map(|line| line.trim().trim_start_matches("? ")) {
+        if !lines.iter().any(|earlier| earlier.ends_with(&format!(" {line}")) || *earlier == line) {
+            lines.push(line);
+        }
+    }
+    match lines.iter().rposition(|line| line.ends_with('?')) {
+        Some(asking) => format!("{} {}", lines.remove(asking), lines.join(" · ")).trim_end().into(),
+        None => lines.join(" · "),
+    }
+}
+
+/// What a piece of evidence such as `spinner: ✻ Thinking…` quotes, less the glyph that turns.
+fn quotation(evidence: &str) -> &str {
+    let quoted = evidence.split_once(": ").map_or(evidence, |(_, quoted)| quoted);
+    quoted.split_once(' ').filter(|(first, _)| !first.contains(char::is_alphanumeric)).map_or(quoted, |(_, rest)| rest)
 }
 
 /// The first error that the failed command printed, as far as its output was read, after its exit status.

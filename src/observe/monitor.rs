@@ -30,7 +30,7 @@ const SETTLING_TIME: Duration = Duration::from_secs(3);
 
 pub struct Monitor<'a> {
     observer: &'a Observer,
-    /// The ids of the panes to follow, or `None` for all that there are or will be, except the one that shows us.
+    /// The ids of the panes to follow, or `None` for all, present and future, that show neither us nor another.
     wanted: Option<HashSet<String>>,
     /// In display order.
     pub panes: Vec<Tracked<'a>>,
@@ -170,7 +170,7 @@ impl<'a> Monitor<'a> {
         for listed in listing.panes {
             let ids = [Some(&listed.pane.id), listed.tmux_alias.as_ref()];
             let is_named = |wanted: &HashSet<String>| ids.into_iter().flatten().any(|id| wanted.contains(id));
-            if self.wanted.as_ref().map_or(!listed.shows_caller, is_named) {
+            if self.wanted.as_ref().map_or(!listed.shows_caller && !listed.shows_another, is_named) {
                 self.panes.push(match known.remove(&listed.pane.id) {
                     Some(pane) => Tracked { observed: Observed { listed, ..pane.observed }, ..pane },
                     None => Tracked::unread(self.observer, listed),

@@ -13,14 +13,20 @@ const HOLD: Duration = Duration::from_millis(250);
 const LONG_HOLD: Duration = Duration::from_millis(1200);
 /// A command that ends sooner in the focused pane was watched as it ran.
 const BRIEF_WORK: Duration = Duration::from_secs(5);
+/// How much the time of one mark may differ between two readings, when it comes from another machine's clock.
+const CLOCK_JITTER: Duration = Duration::from_secs(1);
 
 pub struct Story {
     /// As it is shown.
     pub card: Card,
+    /// Its terminal has stopped answering, and may well be back.
+    pub is_out_of_sight: bool,
     /// Another state that it has been seen in, and when that will have lasted long enough.
     pending: Option<(State, Instant)>,
     /// When the work began that it has not yet been seen to end.
     working_since: Option<Since>,
+    /// It tells one command from the next, if that was too quick to be seen at work.
+    command_ended_at: Option<SystemTime>,
     /// The agent that is known to be past its start-up, the end of which is no finished work.
     started_agent: Option<String>,
 }
@@ -29,9 +35,14 @@ impl Story {
     /// For a pane that was there before we looked.
     pub fn found(card: &Card) -> Self {
         let since = card.since.or(Some(Since { time: SystemTime::now(), is_exact: false }));
-        let working_since = since.filter(|_| card.verdict.state == State::Running);
-        let started_agent = card.verdict.agent.clone();
-        Self { card: Card { since, ..card.clone() }, pending: None, working_since, started_agent }
+        Self {
+            card: Card { since, ..card.clone() },
+            is_out_of_sight: false,
+            pending: None,
+            working_since: since.filter(|_| card.verdict.state == State::Running),
+            command_ended_at: command_end_of(card),
+            started_agent: card.verdict.agent.clone(),
+        }
     }
 
     /// For a pane that was opened just now. It begins as idle, so that whatever it does first is a change.
@@ -39,7 +50,7 @@ impl Story {
         let since = Some(Since { time: SystemTime::now(), is_exact: true });
         let mut card = Card { since, attention: Attention::Idle, detail: String::new(), ..card.clone() };
         (card.verdict.state, card.verdict.question) = (State::Idle, None);
-        Self { card, pending: None, working_since: None, started_agent: None }
+        Self { started_agent: None, command_ended_at: None, ..Self::found(&card) }
     }
 
     /// Takes in the latest look, and says whether it is news.
@@ -48,10 +59,13 @@ impl Story {
         if latest.is_focused != self.card.is_focused {
             self.mark_seen();
         }
+        self.is_out_of_sight = false;
+        let ends = command_end_of(&latest).zip(self.command_ended_at);
+        let has_run_again = ends.is_some_and(|(new, old)| new > old + CLOCK_JITTER);
         let (state, shown) = (latest.verdict.state, &self.card);
-        let has_changed =
-            state != shown.verdict.state || question_of(&latest) != question_of(shown) || has_run_again(&latest, shown);
+        let has_changed = state != shown.verdict.state || question_of(&latest) != question_of(shown) || has_run_again;
         if !has_changed {
+            self.command_ended_at = command_end_of(&latest).or(self.command_ended_at);
             self.card = Card { attention: shown.attention, since: shown.since, took: shown.took, ..latest };
             self.pending = None;
             self.note_agent();
@@ -86,10 +100,11 @@ impl Story {
             State::Idle | State::Failed | State::NeedsInput => None,
         };
         let since = self.working_since.filter(|_| state == State::Running).or(Some(now));
+        self.command_ended_at = command_end_of(&latest);
         let took = took.filter(|_| attention == Attention::Finished && work.is_some_and(|work| work.is_exact));
         self.card = Card { attention, since, took, ..latest };
         self.note_agent();
-        attention <= Attention::Finished
+        attention <= Attention::Finished && !was_watched
     }
 
     /// An agent has started once it rests, asks, or shows a sign of work of its own.
@@ -107,9 +122,8 @@ impl Story {
         self.pending.map(|(_, due)| due)
     }
 
-    /// The pane is out of sight, so a new state has not been seen to last.
-    pub fn interrupt(&mut self) {
-        self.pending = None;
+    pub fn lose_sight(&mut self) {
+        (self.is_out_of_sight, self.pending) = (true, None);
     }
 
     pub fn mark_seen(&mut self) {
@@ -125,11 +139,10 @@ fn question_of(card: &Card) -> Option<&str> {
     card.verdict.question.as_ref().map(|Question { text, .. }| text.as_str())
 }
 
-/// Whether a shell has run another command, too quickly to be seen at work.
-fn has_run_again(latest: &Card, shown: &Card) -> bool {
-    let ended_later = latest.since.zip(shown.since).is_some_and(|(new, old)| new.is_exact && new.time > old.time);
-    let is_at_rest = matches!(latest.verdict.state, State::Idle | State::Failed);
-    is_at_rest && latest.verdict.agent.is_none() && ended_later
+/// When a shell's mark says that the pane's last command ended.
+fn command_end_of(card: &Card) -> Option<SystemTime> {
+    let is_at_rest = matches!(card.verdict.state, State::Idle | State::Failed);
+    card.since.filter(|since| since.is_exact && is_at_rest).map(|since| since.time)
 }
 
 fn hold_of(card: &Card) -> Duration {

@@ -50,7 +50,9 @@ impl<'a> TabColors<'a> {
             let own = COLORS.iter().find(|(attention, _)| *attention == card.attention).map(|(_, color)| *color);
             wanted.extend(of_tabs.entry(&card.tab_id).or_insert(own).map(|color| (&card.id, (card.pid, color))));
         }
-        let stale = self.painted.keys().filter(|id| !wanted.contains_key(id)).map(|id| (id, None));
+        // A pane whose terminal does not answer cannot be changed now, and may be back.
+        let is_settled = |id: &&String| board.warnings.is_empty() || board.cards.iter().any(|card| card.id == **id);
+        let stale = self.painted.keys().filter(|id| !wanted.contains_key(id)).filter(is_settled).map(|id| (id, None));
         let new =
             wanted.iter().filter(|(id, look)| self.painted.get(**id).is_none_or(|pane| pane.shown != Some(**look)));
         let changes = new.map(|(id, look)| (*id, Some(*look))).chain(stale);

@@ -117,7 +117,8 @@ impl Tmux {
         let context = Context { version: &reply.version, mirrored, now: Clock::read(reply, 3)? };
         let entries = names.into_iter().zip(facts).map(|(names, facts)| {
             let viewer = clients.iter().position(|client| client.session_id == names.session_id);
-            Some((viewer.unwrap_or(usize::MAX), self.parse_pane(names, facts, &context)?))
+            let pane = Pane { is_detached: viewer.is_none(), ..self.parse_pane(names, facts, &context)? };
+            Some((viewer.unwrap_or(usize::MAX), pane))
         });
         let panes = once_each(entries.collect::<Option<_>>()?);
 

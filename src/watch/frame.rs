@@ -12,7 +12,7 @@ use super::table::{Table, tally};
 use super::theme::{self, FAINT, PLAIN, STRONG, TROUBLE};
 use super::view::{Entry, View};
 use super::words::{self, cut, cut_start, phrase, width, wrap};
-use crate::observe::{Attention, Card};
+use crate::observe::Card;
 
 const MESSAGE_TIME: Duration = Duration::from_secs(10);
 /// From this width the preview is beside the table.
@@ -92,7 +92,7 @@ fn header(view: &View, room: usize) -> [Line<'static>; 1] {
     for (attention, text) in tally(view.all_cards().iter()) {
         let part = Span::styled(format!(" {text} "), theme::look(attention).style);
         if line.width() + part.width() <= room + 2 {
-            line.extend([part, Span::raw(if attention == Attention::NeedsYou || room >= 70 { " " } else { "" })]);
+            line.push_span(part);
         }
     }
     [line]

@@ -49,7 +49,7 @@ fn notification(cards: &[Card]) -> NotificationRequest {
         [card] => {
             let title = format!("{} {}", cut(&phrase(&card.name), 60), theme::look(card.attention).word);
             let (place, (detail, _)) = (format!("{} in {}", card.occupant(), card.position), detail_of(card));
-            (title, if detail.is_empty() { place } else { format!("{} ({place})", cut(&detail, BODY_WIDTH * 2 / 3)) })
+            (title, if detail.is_empty() { place } else { format!("{place}: {detail}") })
         }
         _ => {
             let counts = Vec::from_iter(tally(cards.iter()).into_iter().map(|(_, text)| text));
@@ -67,15 +67,10 @@ pub async fn color(
     troubles: &Troubles,
 ) -> Infallible {
     while boards.changed().await.is_ok() {
-        let (changes, has_warned) = match &*boards.borrow_and_update() {
-            Some(board) => (colors.changes(board), !board.warnings.is_empty()),
-            None => continue,
-        };
-        for change in changes {
+        let changes = boards.borrow_and_update().as_ref().map(|board| colors.changes(board));
+        for change in changes.into_iter().flatten() {
             let (id, outcome) = (change.pane.clone(), colors.apply(change).await);
-            if let Err(error) = record(toolbox, "set_tab_color", ("pane", id.into()), outcome)
-                && !has_warned
-            {
+            if let Err(error) = record(toolbox, "set_tab_color", ("pane", id.into()), outcome) {
                 let _ = troubles.send(toolbox.failure(error).message);
             }
         }

@@ -33,8 +33,7 @@ pub async fn status(toolbox: &Toolbox, options: StatusOptions) -> Result<ExitCod
     let outcome = toolbox.observer.board(!is_in_a_terminal).await;
     let panes = Value::from_iter(outcome.iter().flat_map(|board| &board.cards).map(|card| card.id.as_str()));
     let recorded = toolbox.record("status", ("panes", panes), outcome.as_ref().map_or_else(Error::kind, |_| "ok"));
-    let mut board = recorded.and(outcome).map_err(|error| toolbox.failure(error).message)?;
-    board.warnings = board.warnings.into_iter().map(|text| toolbox.observer.gate().release_text(text)).collect();
+    let board = recorded.and(outcome).map_err(|error| toolbox.failure(error).message)?;
     let text = match options {
         StatusOptions { json: true, .. } => as_json(&board).to_string(),
         StatusOptions { line: true, .. } => as_line(&board),

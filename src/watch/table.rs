@@ -4,15 +4,18 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::theme::{self, FAINT, PLAIN, STRONG};
-use super::words::{self, cut, cut_start, phrase, width};
+use super::words::{self, cut, cut_start, phrase, width, wrap};
 use crate::observe::{Attention, Card};
 
 const GAP: usize = 2;
 /// A symbol and the longest state, with a space around each.
 const STATE_WIDTH: usize = 13;
 const TIME_WIDTH: usize = 4;
-/// With less room than this beside the columns, a question or failure gets a row of its own.
+/// The room that a wide table keeps for details beside the columns.
 const DETAIL_WIDTH: usize = 36;
+/// A question or failure that does not fit there goes below, in two rows if they are narrower than this.
+const ONE_ROW_FROM: usize = 90;
+const INDENT: &str = "   ";
 /// Narrower tables have no column for directories.
 const DIRECTORY_FROM: usize = 76;
 /// The narrowest table that keeps room for details beside the columns.
@@ -71,6 +74,7 @@ impl Table {
         self.width.map_or(usize::MAX, |width| width.saturating_sub(self.columns_width()))
     }
 
+    /// `triage` knows the view by the first three.
     pub fn heading(&self) -> Line<'static> {
         let state = if self.width.is_some() { "   STATE" } else { "STATE" };
         let mut text = format!("{state:STATE_WIDTH$}{:>TIME_WIDTH$}{:GAP$}", "FOR", "");
@@ -80,21 +84,25 @@ impl Table {
 
     /// How many rows a card takes.
     pub fn height(&self, card: &Card) -> usize {
-        let (is_urgent, room) = (card.attention <= Attention::Failed, self.detail_room());
-        1 + usize::from(is_urgent && !card.detail.is_empty() && room < DETAIL_WIDTH)
+        1 + self.detail_below(card).len()
+    }
+
+    /// The rows of a question or failure that does not fit beside the columns.
+    fn detail_below(&self, card: &Card) -> Vec<String> {
+        let Some(room) = self.width.filter(|_| card.attention <= Attention::Failed) else { return Vec::new() };
+        let (detail, room) = (phrase(&card.detail), room.saturating_sub(INDENT.len()));
+        if width(&detail) <= self.detail_room() {
+            return Vec::new();
+        }
+        let first = if room < ONE_ROW_FROM { wrap(&detail, room)[0] } else { "" };
+        let rows = [first.to_owned(), cut(detail[first.len()..].trim_start(), room)];
+        rows.into_iter().filter(|row| !row.is_empty()).collect()
     }
 
     pub fn rows(&self, card: &Card, is_selected: bool) -> Vec<Line<'static>> {
         let (look, is_quiet) = (theme::look(card.attention), card.attention > Attention::Working);
-        let (state, margin) = match self.width {
-            Some(_) => (format!(" {} {} ", look.symbol, look.word), "   "),
-            None => (look.word.into(), ""),
-        };
-        let time = card.since.map_or(String::new(), |since| {
-            // What rests has most likely done so since it last printed. What works may have begun long before.
-            let is_least = !since.is_exact && card.attention == Attention::Working;
-            words::duration(since.elapsed()) + if is_least { "+" } else { "" }
-        });
+        let state = if self.width.is_some() { format!(" {} {} ", look.symbol, look.word) } else { look.word.into() };
+        let time = time_of(card);
         let padding = " ".repeat(STATE_WIDTH - width(&state));
         let ordinary = if is_quiet && !is_selected { FAINT } else { PLAIN };
         let mut spans = vec![
@@ -107,15 +115,21 @@ impl Table {
             let text = if self.width.is_some() { (column.cut)(&text, *width) } else { text };
             spans.push(Span::styled(padded(text, *width), style));
         }
-        let (detail, style) = detail_of(card);
-        if let Some(width) = self.width.filter(|_| self.height(card) > 1) {
-            let below = cut(&detail, width.saturating_sub(margin.len()));
-            return vec![Line::from(spans), Line::from(vec![Span::raw(margin), Span::styled(below, style)])];
-        }
-        if self.detail_room() >= DETAIL_WIDTH / 3 {
+        let ((detail, style), below) = (detail_of(card), self.detail_below(card));
+        if below.is_empty() && self.detail_room() >= width(&detail).min(DETAIL_WIDTH / 3) {
             spans.push(Span::styled(cut(&detail, self.detail_room()), style));
         }
-        vec![Line::from(spans)]
+        let below = below.into_iter().map(|row| Line::from(vec![Span::raw(INDENT), Span::styled(row, style)]));
+        [Line::from(spans)].into_iter().chain(below).collect()
+    }
+}
+
+/// What rests has most likely done so since it last printed. What works may have begun long before, and gets a `+`.
+fn time_of(card: &Card) -> String {
+    match card.since.map(|since| (since.elapsed(), since.is_exact || card.attention != Attention::Working)) {
+        Some((time, true)) => words::duration(time),
+        Some((time, false)) if time.as_secs() > 1 => words::duration(time) + "+",
+        _ => String::new(),
     }
 }
 
@@ -127,11 +141,9 @@ fn padded(text: String, room: usize) -> String {
 
 pub fn detail_of(card: &Card) -> (String, Style) {
     match (card.attention, card.took) {
-        (Attention::NeedsYou, _) => (phrase(&card.detail), STRONG),
+        (Attention::NeedsYou, _) => (phrase(&card.detail), PLAIN),
         (Attention::Failed, _) => (phrase(&card.detail), theme::TROUBLE),
-        (Attention::Finished, Some(took)) if card.detail.is_empty() => {
-            (format!("took {}", words::duration(took)), FAINT)
-        }
+        (Attention::Finished, Some(took)) if took.as_secs() > 0 => (format!("took {}", words::duration(took)), FAINT),
         _ => (phrase(&card.detail), FAINT),
     }
 }

@@ -16,6 +16,7 @@ mod protocol;
 mod reading;
 mod states;
 mod waits;
+mod watch;
 mod writing;
 
 use support::iterm2::{Pane, Version};

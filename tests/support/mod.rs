@@ -12,6 +12,7 @@ pub mod screens;
 pub mod server;
 pub mod sshd;
 pub mod tmux;
+pub mod viewer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use sandbox::Sandbox;
 pub use server::Server;
 pub use sshd::Sshd;
 pub use tmux::Tmux;
+pub use viewer::Viewer;
 
 /// How long to wait for something that should happen at once. Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(40);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use pty_process::blocking::Pts;
 
 use super::sandbox::search_path;
-use super::{Client, Era, Sandbox};
+use super::{Client, Era, Sandbox, Viewer};
 
 /// A command line and an environment that reach no terminal until a test points them at one.
 #[derive(Clone)]
@@ -93,6 +93,12 @@ impl Server {
             .stderr(Stdio::piped())
             .spawn(tty);
         Client::attach(child.expect("the server starts"), self.era, self.sandbox.clone())
+    }
+
+    /// Runs a subcommand in a terminal of 100 by 30, as a person would.
+    pub fn view(&self, args: &[&str]) -> Viewer {
+        let command = pty_process::blocking::Command::new(&self.command[0]).args(&self.command[1..]).args(args);
+        Viewer::start(command.env_clear().env("TERM", "xterm-256color").envs(&self.environment), self.sandbox.clone())
     }
 
     /// Runs a subcommand to its end.

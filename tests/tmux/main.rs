@@ -17,6 +17,7 @@ mod reading;
 mod servers;
 mod states;
 mod waits;
+mod watch;
 mod writing;
 
 use support::sandbox::{find_program, search_path};
