@@ -9,8 +9,8 @@ pub trait Controls {
     /// Gives what to tell the person, of success or of failure.
     async fn carry_out(&self, order: Order) -> Result<String, String>;
 
-    /// A line to show with a pane's preview.
-    fn remark(&self, pane: &str) -> Option<String>;
+    /// A line to show with a pane's preview. Each frame waits for it, so it must ask no terminal.
+    async fn remark(&self, pane: &str) -> Option<String>;
 }
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Control {
 }
 
 /// A control that the person has used.
-#[expect(dead_code)]
+#[cfg_attr(not(feature = "workbench"), expect(dead_code))]
 pub struct Order {
     pub key: char,
     /// The pane that was selected when the key was pressed, if the control needs one.

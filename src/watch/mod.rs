@@ -25,8 +25,9 @@ use ratatui::crossterm::event::Event;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{MissedTickBehavior, interval};
 
-#[expect(unused_imports)]
-pub use self::controls::{Control, Controls, Order};
+pub use self::controls::Controls;
+#[cfg(feature = "workbench")]
+pub use self::controls::{Control, Order};
 use self::screen::Screen;
 pub use self::status::{StatusOptions, status};
 use self::view::{Request, View};
@@ -119,7 +120,9 @@ async fn show(
     let (mut clock, mut orders) = (interval(Duration::from_secs(1)), FuturesUnordered::new());
     clock.set_missed_tick_behavior(MissedTickBehavior::Skip);
     loop {
-        view.remark = controls.zip(view.selected()).and_then(|(controls, card)| controls.remark(&card.id));
+        if let Some((controls, card)) = controls.zip(view.selected()) {
+            view.remark = controls.remark(&card.id).await;
+        }
         screen.draw(|buffer| frame::draw(&mut view, buffer)).map_err(|error| format!("cannot draw: {error}"))?;
         let event = tokio::select! {
             biased;

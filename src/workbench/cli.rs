@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 
 use super::backend::OwnTerminals;
+use super::console;
 use super::host::Hosts;
 use super::policy::{Launcher, Policy};
 use super::process::Limits;
@@ -57,6 +58,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show the workbench's terminals live. With --allow-typing, also send messages, launch and schedule
+    Console,
     /// Run one tool and print its JSON result
     Call {
         /// Such as list_sessions
@@ -74,7 +77,10 @@ fn variable_name(text: &str) -> Result<String, &'static str> {
 pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    launch::run(run(cli, &matches))
+    match cli.command {
+        Some(Command::Console) => launch::run_to_its_end(run(cli, &matches)),
+        _ => launch::run(run(cli, &matches)),
+    }
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
@@ -82,6 +88,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let backends = hosts.iter().map(|host| Box::new(OwnTerminals(host.clone())) as Box<dyn Backend>).collect();
     let policy = Policy::new(&cli.allowed_commands, &cli.allowed_env, cli.launcher, cli.allow_typing);
     let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
+    let launchers = policy.launchers();
     let bench = Arc::new(Bench::new(hosts, policy, limits));
     let gate = Gate::new(backends, Scope::default(), true).with_default_pane(bench.last_opened.clone());
     let toolbox = Toolbox::new(
@@ -92,6 +99,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     );
     match cli.command {
         None => mcp::serve(&tools::IDENTITY, toolbox).await,
+        Some(Command::Console) => return console::run(&toolbox, cli.allow_typing, launchers).await,
         Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
     }
     Ok(ExitCode::SUCCESS)

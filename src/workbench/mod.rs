@@ -1,6 +1,6 @@
 //! `mcp-server-workbench`: terminals that an agent may type in, on a tmux server of its own.
 //!
-//! - `cli`: flags and start-up. `tools`: what each tool does.
+//! - `cli`: flags and start-up. `tools`: what each tool does. `console`: the person's live view.
 //! - `runs`: commands typed at a shell, from `script` to exit status. `creation`: new terminals.
 //! - `process`: one program with no terminal, and `output`, what is kept of what it prints, less `escapes`.
 //! - `backend`: our terminals as the observer's reading tools see them, less the bookkeeping in `markers`.
@@ -14,6 +14,7 @@ macro_rules! words {
 
 mod backend;
 mod cli;
+mod console;
 mod creation;
 mod default_pane;
 mod escapes;

@@ -5,6 +5,7 @@ pub mod support;
 
 mod arranging;
 mod bench;
+mod console;
 mod execute;
 mod layouts;
 mod running;
