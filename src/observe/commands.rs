@@ -73,7 +73,7 @@ pub enum Progress {
 }
 
 #[skip_serializing_none]
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Problem {
     pub message: String,
     pub file: Option<String>,

@@ -7,7 +7,7 @@ mod activity;
 mod board;
 mod card;
 mod command_choice;
-mod commands;
+pub mod commands;
 mod facts;
 mod labels;
 mod listing;
@@ -20,7 +20,7 @@ mod state;
 mod story;
 mod tab_colors;
 mod transcript;
-mod wait;
+pub mod wait;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

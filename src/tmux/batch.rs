@@ -13,7 +13,7 @@ pub struct Batch {
     marker: String,
     script: String,
     commands: usize,
-    rows_read: Option<u64>,
+    pub(super) rows_read: Option<u64>,
 }
 
 impl Batch {
@@ -47,26 +47,15 @@ impl Batch {
         self.rows_read
     }
 
-    /// Any commands at all. `commands` is given the text that goes around each field of a record.
-    #[cfg(feature = "workbench")]
-    pub fn unrestricted(commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Self {
-        let mut batch = Self { rows_read: None, ..Self::new([]) };
-        for words in commands(&batch.separator()) {
-            batch.start_section();
-            batch.push(&words);
-        }
-        batch
-    }
-
-    fn separator(&self) -> String {
+    pub(super) fn separator(&self) -> String {
         format!("F{}", self.marker)
     }
 
-    fn start_section(&mut self) {
+    pub(super) fn start_section(&mut self) {
         let _ = write!(self.script, " ; display-message -p S{}", self.marker);
     }
 
-    fn push(&mut self, words: &[String]) {
+    pub(super) fn push(&mut self, words: &[String]) {
         self.script.push_str(" ;");
         for word in words {
             self.script.push(' ');

@@ -46,9 +46,6 @@ pub enum Server {
     Implied,
     Socket(PathBuf),
     Host(String),
-    /// The workbench's own server on a host.
-    #[cfg(feature = "workbench")]
-    PrivateHost(String),
 }
 
 pub struct Tmux {
@@ -67,21 +64,24 @@ pub struct Tmux {
 impl Tmux {
     /// One back end for each distinct server, in order.
     pub fn for_servers(servers: &[Server]) -> Vec<Self> {
+        Self::with_remote_client(servers, "tmux -N -u source-file -")
+    }
+
+    /// `remote_client` is the command that runs a batch on a host, and so chooses the server there.
+    fn with_remote_client(servers: &[Server], remote_client: &'static str) -> Vec<Self> {
         let mut backends: Vec<Self> = Vec::new();
         for (_, server) in servers.iter().enumerate().filter(|(index, server)| !servers[..*index].contains(server)) {
             let local = |socket: PathBuf| {
                 let file_name = socket.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 (file_name, format!("tmux at {}", socket.display()), Route::Local { socket })
             };
-            let remote = |host: &String, client| {
-                (host.clone(), format!("tmux on {host}"), Route::Remote(ssh::Ssh::new(host.clone(), client).into()))
-            };
             let (stem, name, route) = match server {
                 Server::Implied => local(inherited_socket().unwrap_or_else(default_socket)),
                 Server::Socket(socket) => local(socket.clone()),
-                Server::Host(host) => remote(host, "tmux -N -u source-file -"),
-                #[cfg(feature = "workbench")]
-                Server::PrivateHost(host) => remote(host, unrestricted::PRIVATE_CLIENT),
+                Server::Host(host) => {
+                    let route = Route::Remote(ssh::Ssh::new(host.clone(), remote_client).into());
+                    (host.clone(), format!("tmux on {host}"), route)
+                }
             };
             let mut aliases = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
             let alias = aliases.find(|alias| backends.iter().all(|other| other.alias != *alias)).unwrap_or_default();

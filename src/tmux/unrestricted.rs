@@ -4,25 +4,36 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
-use super::Tmux;
 use super::batch::Batch;
 pub use super::batch::Reply;
 use super::transport::Route;
 pub use super::transport::find_program;
+use super::{Server, Tmux};
 use crate::error::Result;
 
 pub const PRIVATE_SOCKET_NAME: &str = "mcp-workbench";
-pub(super) const PRIVATE_CLIENT: &str = "tmux -N -u -L mcp-workbench source-file -";
+const PRIVATE_CLIENT: &str = "tmux -N -u -L mcp-workbench source-file -";
 
-/// Beside the user's default socket.
+/// The path of the private server's socket, beside the user's default one.
 pub fn private_socket() -> PathBuf {
     super::default_socket().with_file_name(PRIVATE_SOCKET_NAME)
 }
 
 impl Tmux {
-    /// `commands` is given the text that goes around each field of a record.
+    /// As `for_servers`, but a host means the private server there.
+    pub fn for_private_servers(servers: &[Server]) -> Vec<Self> {
+        Self::with_remote_client(servers, PRIVATE_CLIENT)
+    }
+
+    /// Runs any commands at all. `commands` is given the text that goes around each field of a record.
     pub async fn run_unrestricted(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
-        self.completed(self.attempt(Batch::unrestricted(commands)).await?)
+        let mut batch = Batch::new([]);
+        batch.rows_read = None;
+        for words in commands(&batch.separator()) {
+            batch.start_section();
+            batch.push(&words);
+        }
+        self.completed(self.attempt(batch).await?)
     }
 
     /// A POSIX shell on the server's machine, which reads its script from stdin.

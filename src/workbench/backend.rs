@@ -1,5 +1,6 @@
 //! Our terminals as a back end of the gate: tmux's own, less our bookkeeping and plus what we know of commands.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -7,12 +8,12 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::host::{Host, or_empty};
-use super::markers;
+use super::markers::{self, Marker};
 use super::terminal::{Facts, Terminal};
 use crate::backend::{Backend, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::model::{Command, CommandState, Depth, Label, Layout, Marks, Pane, Point, Profile, Selection};
-use crate::text::{Capture, Reading};
+use crate::text::{Capture, Reading, Snapshot};
 use crate::tmux::record::record;
 
 record! {
@@ -24,12 +25,23 @@ record! {
 
 pub struct OwnTerminals(pub Arc<Host>);
 
-/// Our server runs only while it has terminals.
+tokio::task_local! {
+    /// The markers of the last capture within `with_markers`.
+    static LAST_MARKERS: Cell<Vec<Marker>>;
+}
+
+/// A snapshot, and the markers that were taken out of its very rows. The gate never sees them, since a marker could be
+/// masked with a secret, or hide one.
+pub async fn with_markers(read: impl Future<Output = Result<Snapshot>>) -> Result<(Snapshot, Vec<Marker>)> {
+    LAST_MARKERS.scope(Cell::default(), async { Ok((read.await?, LAST_MARKERS.with(Cell::take))) }).await
+}
+
+/// Reports a pane as not found if our server is not running, as it is only while it has terminals.
 fn existing<T>(id: &str, outcome: Result<T>) -> Result<T> {
     or_empty(outcome.map(Some))?.ok_or_else(|| Error::NotFound(id.into()))
 }
 
-/// Some shells put the line that was typed in the title.
+/// Replaces a title that holds our trigger, since some shells put the line that was typed there.
 fn hide_trigger(pane: &mut Pane) {
     if pane.name.contains(markers::PREFIX) {
         pane.name = pane.job.clone().unwrap_or_default();
@@ -39,11 +51,13 @@ fn hide_trigger(pane: &mut Pane) {
 /// The command that `run_in_terminal` began, or else the program that the terminal was opened with.
 fn own_command(facts: &Facts) -> Option<Command> {
     let state = match facts.status {
+        _ if facts.dead => CommandState::Finished(facts.dead_status),
         Some(status) => CommandState::Finished(Some(status)),
-        None if facts.dead => CommandState::Finished(facts.dead_status),
         None => CommandState::Running,
     };
-    let Some((id, mark)) = facts.run.as_ref().zip(facts.mark.as_ref()) else {
+    // A shell that has died after its last command is no longer described by that command.
+    let run = facts.run.as_ref().filter(|_| !facts.dead || facts.is_running_a_command());
+    let Some((id, mark)) = run.zip(facts.mark.as_ref()) else {
         let is_program = facts.has_program() && (facts.run.is_none() || facts.dead);
         // Once it has been typed at, its older output answers nothing, so a wait starts at the screen.
         let output = facts.mark.is_none().then_some(Point { row: facts.history_size, col: 0 });
@@ -113,7 +127,9 @@ impl Backend for OwnTerminals {
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         let mut capture = existing(id, self.0.tmux.capture(id, reading).await)?;
-        markers::hide(&mut capture.rows, &existing(id, self.0.pane_client().await)?.triggers());
+        let triggers = existing(id, self.0.pane_client().await)?.triggers();
+        let hidden = markers::hide(&mut capture.rows, capture.first_row, &triggers);
+        let _ = LAST_MARKERS.try_with(|last| last.set(hidden));
         Ok(capture)
     }
 
@@ -127,7 +143,11 @@ impl Backend for OwnTerminals {
 
     async fn marks(&self, id: &str, count: usize) -> Result<Option<Marks>> {
         let facts = Terminal::on(&self.0, id).facts().await?;
-        if let Some(command) = own_command(&facts) {
+        if let Some(mut command) = own_command(&facts) {
+            if facts.dead && facts.dead_status.is_none() {
+                let marks = existing(id, self.0.tmux.marks(id, 1).await)?;
+                command.signal = marks.and_then(|marks| marks.commands.first()?.signal);
+            }
             return Ok(Some(Marks { commands: vec![command], prompt: None }));
         }
         // The observer's shell hook knows of commands that were sent as keys. It notes our triggers too.

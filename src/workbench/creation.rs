@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use shell_words::quote;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
+use super::changes::Changes;
 use super::host::Host;
 use super::policy::Policy;
 use super::process::not_installed;
 use super::script::Dialect;
 use super::terminal::{COMMAND, DIRECTORY, Extent, INTERACTIVE, LAUNCHER, MARK, RUN, STATUS, Terminal};
 use crate::error::{Decline, Error, Result};
+use crate::gate::Gate;
 
 /// A directory by way of an option, since tmux would expand the path itself, but not an option that it refers to.
 const START_DIRECTORY: &str = "#{@workbench_cwd}";
@@ -210,13 +212,13 @@ impl Approved<'_> {
     }
 
     /// Waits briefly for a new shell's prompt, since keys that come before it are echoed twice, or lost.
-    pub async fn await_prompt(&self, terminal: &Terminal) {
-        let deadline = Instant::now() + PROMPT_PATIENCE;
-        while self.program.is_none() && Instant::now() < deadline {
-            if !terminal.expand("#{cursor_x}").await.is_ok_and(|column| column == "0") {
-                return;
-            }
-            sleep(Duration::from_millis(20)).await;
+    pub async fn await_prompt(&self, gate: &Arc<Gate>, terminal: &Terminal) {
+        if self.program.is_some() {
+            return;
+        }
+        let (deadline, mut changes) = (Instant::now() + PROMPT_PATIENCE, Changes::of(gate, terminal.id()).await);
+        while Instant::now() < deadline && terminal.expand("#{cursor_x}").await.is_ok_and(|column| column == "0") {
+            changes.next(deadline).await;
         }
     }
 }

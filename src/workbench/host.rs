@@ -44,7 +44,6 @@ impl Hosts {
         let has_socket = named.iter().any(|server| matches!(server, Server::Socket(_)));
         let mut servers = Vec::from_iter((!has_socket).then(|| Server::Socket(private_socket())));
         for server in named {
-            let server = if let Server::Host(host) = server { Server::PrivateHost(host) } else { server };
             if !servers.contains(&server) {
                 servers.push(server);
             }
@@ -53,7 +52,7 @@ impl Hosts {
             let (program, pane_client, creating, typing) = Default::default();
             Arc::new(Host { tmux, server, program, pane_client, creating, typing })
         };
-        Self(Tmux::for_servers(&servers).into_iter().zip(servers).map(host).collect())
+        Self(Tmux::for_private_servers(&servers).into_iter().zip(servers).map(host).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Host>> {
@@ -223,7 +222,7 @@ impl Host {
     pub fn attach_command(&self, pane: &str, control_mode: bool) -> String {
         let tmux = format!("tmux {}{} attach -t {pane}", if control_mode { "-CC " } else { "" }, self.socket_flag());
         match &self.server {
-            Server::PrivateHost(host) => format!("ssh -t {} {tmux}", quote(host)),
+            Server::Host(host) => format!("ssh -t {} {tmux}", quote(host)),
             _ => tmux,
         }
     }

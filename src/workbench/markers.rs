@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_width::UnicodeWidthChar;
 
-use crate::text::{Capture, CellStyle, Row, RowBuilder};
+use crate::text::{CellStyle, Row, RowBuilder};
 
 pub const PREFIX: &str = "__mcp";
 /// Stands for the id in a trigger that is sought.
@@ -37,50 +37,20 @@ pub fn buffer(id: &str) -> String {
     format!("{PREFIX}-{id}")
 }
 
-/// What a command printed, as far as `rows` hold it.
-pub struct Printed {
+/// A marker that has been hidden.
+pub struct Marker {
     pub text: String,
-    pub has_start: bool,
-    pub has_end: bool,
-}
-
-pub fn printed(rows: &[Row], id: &str, triggers: &[String]) -> Printed {
-    let all = text_of(rows);
-    let (before_end, has_end) = all.rsplit_once(&end(id)).map_or((&*all, false), |(before, _)| (before, true));
-    let after_start = before_end.split_once(&start(id)).map(|(_, rest)| rest.trim_start_matches(' '));
-    let mut text = after_start.map_or(before_end, |rest| rest.strip_prefix('\n').unwrap_or(rest)).to_owned();
-    // A command can print an earlier screen, as by capturing a pane.
-    if text.contains(PREFIX) {
-        // The marker keeps the last words from passing for a trigger that is still being typed.
-        text.push_str(&end(id));
-        let mut rows = Vec::from_iter(text.lines().map(|line| row_of(line, false)));
-        hide(&mut rows, triggers);
-        text = text_of(&rows);
-    }
-    let lines = Vec::from_iter(text.lines().map(str::trim_end));
-    Printed { text: lines.join("\n").trim_end().into(), has_start: after_start.is_some(), has_end }
-}
-
-fn text_of(rows: &[Row]) -> String {
-    rows.iter().flat_map(|row| [row.text(), if row.is_wrapped() { "" } else { "\n" }]).collect()
-}
-
-/// The rows of `now` from the first that has changed since `before`, or all of them if the history has moved.
-pub fn rows_changed_since<'a>(before: &Capture, now: &'a Capture) -> &'a [Row] {
-    let Some(above) = before.first_row.checked_sub(now.first_row) else { return &now.rows };
-    let compared = now.rows.iter().skip(above as usize).zip(&before.rows);
-    let same = compared.take_while(|(now, before)| now.text().trim_end() == before.text().trim_end()).count();
-    let history_is_intact = same > 0 && before.first_row + same as u64 >= before.frame.screen_top;
-    if history_is_intact { &now.rows[above as usize + same..] } else { &now.rows }
+    /// The row on which it ended.
+    pub row: u64,
 }
 
 /// Takes the bookkeeping out of rows, and joins each prompt to the label that stands for its trigger.
 /// A trigger that other output has broken into stays, since its pieces cannot be told from that output.
-pub fn hide(rows: &mut [Row], triggers: &[String]) {
+pub fn hide(rows: &mut [Row], first_row: u64, triggers: &[String]) -> Vec<Marker> {
     // Line editors break a long line themselves, so a trigger is sought across rows whether they wrap or not.
     let all: String = rows.iter().map(Row::text).collect();
     if !all.contains(PREFIX) {
-        return;
+        return Vec::new();
     }
     let ends = Vec::from_iter(rows.iter().scan(0, |end, row| {
         *end += row.text().len();
@@ -88,6 +58,10 @@ pub fn hide(rows: &mut [Row], triggers: &[String]) {
     }));
     let row_at = |offset: usize| ends.partition_point(|end| *end <= offset);
     let start_of = |row: usize| row.checked_sub(1).map_or(0, |above| ends[above]);
+
+    let place =
+        |found: regex::Match| Marker { text: found.as_str().into(), row: first_row + row_at(found.end() - 1) as u64 };
+    let markers = MARKER.find_iter(&all).map(place).collect();
 
     // With each, whether its last row is to be joined to the next.
     let mut cuts: Vec<(Range<usize>, bool)> = MARKER.find_iter(&all).map(|marker| (marker.range(), false)).collect();
@@ -115,6 +89,7 @@ pub fn hide(rows: &mut [Row], triggers: &[String]) {
             *row = row_of(&text, index < last || joins_next || row.is_wrapped());
         }
     }
+    markers
 }
 
 /// Where `text` spells `trigger` around a `PREFIX` at `at`.
@@ -167,8 +142,9 @@ mod tests {
     }
 
     fn shown(mut rows: Vec<Row>) -> String {
-        hide(&mut rows, &[trigger(ANY_ID)]);
-        text_of(&rows).trim_end().into()
+        hide(&mut rows, 0, &[trigger(ANY_ID)]);
+        let text: String = rows.iter().flat_map(|row| [row.text(), if row.is_wrapped() { "" } else { "\n" }]).collect();
+        text.trim_end().into()
     }
 
     proptest! {
@@ -184,7 +160,9 @@ mod tests {
                     rows.push(Row::plain(String::from_utf8_lossy(piece).into(), wraps));
                 }
             }
-            prop_assert_eq!(printed(&rows, ID, &[]).text, "ok");
+            let found = hide(&mut rows.clone(), 10, &[]);
+            prop_assert_eq!([&found[0].text, &found[1].text], [&start(ID), &end(ID)]);
+            prop_assert_eq!(shown(rows[found[0].row as usize - 9..found[1].row as usize - 9].to_vec()), "ok");
             prop_assert_eq!(shown(rows), "$ make\nok\n$");
         }
     }
@@ -195,9 +173,7 @@ mod tests {
         for (before, after) in (0..=typed.len()).map(|at| typed.split_at(at)) {
             for output in ["JOB", "JOB\n", "\nJOB\nJOB\n"] {
                 let screen = format!("$ {before}{output}{after}\nmake{}\n", start(ID));
-                for text in [shown(rows(&screen)), printed(&rows(&screen), "ffffffff", &[trigger(ANY_ID)]).text] {
-                    assert_eq!(text.matches("JOB").count(), output.matches("JOB").count(), "{screen}");
-                }
+                assert_eq!(shown(rows(&screen)).matches("JOB").count(), output.matches("JOB").count(), "{screen}");
             }
         }
     }
@@ -213,6 +189,6 @@ mod tests {
     fn output_that_only_resembles_a_trigger_is_kept() {
         let output = "a __mcp=0123abcd b\n__mcp=1";
         let screen = format!("{}\n{output}\n{}", start(ID), end(ID));
-        assert_eq!(printed(&rows(&screen), ID, &[trigger(ANY_ID)]).text, output);
+        assert_eq!(shown(rows(&screen)).trim_start(), output);
     }
 }

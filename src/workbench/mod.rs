@@ -1,11 +1,12 @@
 //! `mcp-server-workbench`: terminals that an agent may type in, on a tmux server of its own.
 //!
 //! - `cli`: flags and start-up. `tools`: what each tool does. `console`: the person's live view.
-//! - `runs`: commands typed at a shell, from `script` to exit status. `creation`: new terminals.
+//! - `runs`: which shell takes a command, and when. `run`: one command, from `script` to exit status. `printed`: its output.
+//! - `typing`: keys, named in `key_names`. `reply`: what a program answers, less its `echo`. `changes`: what waits sleep on.
 //! - `process`: one program with no terminal, and `output`, what is kept of what it prints, less `escapes`.
-//! - `backend`: our terminals as the observer's reading tools see them, less the bookkeeping in `markers`.
-//! - `terminal`: one pane. `host`: one tmux server and its machine.
-//! - `policy`: what may be started. `layout_file`: saved layouts. `key_names`: the keys that can be pressed.
+//! - `backend`: our terminals as the gate sees them, less the bookkeeping in `markers`. `default_pane`: each caller's `me`.
+//! - `terminal`: one pane. `creation`: new ones. `host`: one tmux server and its machine.
+//! - `policy`: what may be started. `layout_file`: saved layouts.
 
 /// One tmux command.
 macro_rules! words {
@@ -13,10 +14,12 @@ macro_rules! words {
 }
 
 mod backend;
+mod changes;
 mod cli;
 mod console;
 mod creation;
 mod default_pane;
+mod echo;
 mod escapes;
 mod host;
 mod key_names;
@@ -24,7 +27,10 @@ mod layout_file;
 mod markers;
 mod output;
 mod policy;
+mod printed;
 mod process;
+mod reply;
+mod run;
 mod runs;
 mod script;
 mod terminal;

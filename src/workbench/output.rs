@@ -6,6 +6,8 @@ use crate::secrets;
 /// More than any secret's length, a whole private key included.
 const SECRET_BYTES: usize = 32 << 10;
 const KEY_LINES: usize = 256;
+/// How much released text is scanned again with the next, since a name can stand on the line before its value.
+const CONTEXT_BYTES: usize = 1024;
 
 enum Cut {
     InText,
@@ -25,6 +27,8 @@ pub struct Output<Redact> {
     cut: Option<Cut>,
     /// Lines that the next ones may show to be part of a private key.
     held: String,
+    /// The end of the lines that were released last, as they were printed.
+    context: String,
     head: String,
     tail: String,
     redacted_bytes: usize,
@@ -33,7 +37,7 @@ pub struct Output<Redact> {
 
 impl<Redact: Fn(String) -> String> Output<Redact> {
     pub fn new(limit: usize, redact: Redact) -> Self {
-        let (escapes, unfinished_line, held, head, tail) = Default::default();
+        let (escapes, unfinished_line, held, context, head, tail) = Default::default();
         Self {
             redact,
             limit,
@@ -42,6 +46,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
             awaits_newline: false,
             cut: None,
             held,
+            context,
             head,
             tail,
             redacted_bytes: 0,
@@ -119,12 +124,26 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
     fn release(&mut self) -> String {
         self.finish_line();
         let undecided = self.held.split_off(possible_key_start(&self.held));
-        (self.redact)(std::mem::replace(&mut self.held, undecided))
+        let decided = std::mem::replace(&mut self.held, undecided);
+        self.redact_in_context(&decided)
+    }
+
+    /// Redacts the next text as it would be after what came before. Redaction keeps every newline, so the context's
+    /// part of the result is known by counting them.
+    fn redact_in_context(&mut self, text: &str) -> String {
+        let lines_before = self.context.matches('\n').count();
+        let whole = std::mem::take(&mut self.context) + text;
+        if whole.ends_with('\n') {
+            self.context = whole[whole.ceil_char_boundary(whole.len().saturating_sub(CONTEXT_BYTES))..].into();
+        }
+        let mut redacted = (self.redact)(whole);
+        redacted.split_off(redacted.split_inclusive('\n').take(lines_before).map(str::len).sum())
     }
 
     fn flush(&mut self) -> String {
         self.finish_line();
-        let mut text = (self.redact)(std::mem::take(&mut self.held));
+        let held = std::mem::take(&mut self.held);
+        let mut text = self.redact_in_context(&held);
         // What is left of a line may start inside a secret that cannot be recognised without its beginning.
         let unsure = match self.cut.take() {
             None => 0,
@@ -167,7 +186,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
     }
 }
 
-/// A shorter one lies within what is skipped after a cut, or is recognised whole in what is kept.
+/// Whether a line ends in a long secret. A shorter one lies within what is skipped after a cut, or is recognised whole in what is kept.
 fn ends_in_long_secret(line: &[u8]) -> bool {
     let line = String::from_utf8_lossy(line);
     // The last character may be cut in two.
@@ -224,6 +243,18 @@ mod tests {
             bytes.chunks(50).for_each(|bytes| drop(output.push(bytes)));
             output.close();
             prop_assert!(output.text(limit).0.len() <= limit);
+        }
+    }
+
+    #[test]
+    fn a_value_on_the_line_after_its_name_is_redacted_though_it_comes_later() {
+        let value = "Zq7Lm2Xv9Rt4".repeat(2);
+        for name in ["password:\n  ", "password:\r\n  ", "tool --api-key \\\n  "] {
+            for text in [format!("one\n{name}{value}\ntwo\n"), format!("{name}{value}")] {
+                let mut output = output(1000);
+                let shown = text.bytes().map(|byte| output.push(&[byte])).collect::<String>() + &output.close();
+                assert!(shown == secrets::redact(&text) && !shown.contains(&value), "{shown}");
+            }
         }
     }
 

@@ -4,7 +4,7 @@
 //! syntax never meet the terminal's line discipline or the shell's line editor.
 
 use super::markers;
-use super::terminal::{MARK, RUN, STATUS};
+use super::terminal::{MARK, REVISION, RUN, STATUS};
 
 #[derive(Clone, Copy)]
 pub enum Dialect {
@@ -13,7 +13,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// `None` if the program is not a shell that we can drive.
+    /// The dialect of a program, if it is a shell that we can drive.
     pub fn of(job: &str) -> Option<Self> {
         match job.trim_start_matches('-') {
             "sh" | "dash" | "ash" | "bash" | "zsh" | "ksh" | "mksh" => Some(Self::Posix),
@@ -41,7 +41,7 @@ impl Client {
         format!("{} -S {}", dialect.quote(&self.tmux), dialect.quote(&self.socket))
     }
 
-    /// The leading space keeps it out of most shells' history.
+    /// The line that is typed. Its leading space keeps it out of most shells' history.
     fn trigger(&self, dialect: Dialect, id: &str) -> String {
         let fetch = format!("{} 2>/dev/null showb -b {}", self.command(dialect), markers::buffer(id));
         match dialect {
@@ -61,6 +61,8 @@ pub struct Script<'a> {
     pub dialect: Dialect,
     pub id: &'a str,
     pub command: &'a str,
+    /// An absolute path to change to first.
+    pub directory: Option<&'a str>,
     /// Shown in place of the trigger.
     pub label: &'a str,
     pub client: &'a Client,
@@ -76,6 +78,8 @@ impl Script<'_> {
         self.client.trigger(self.dialect, self.id)
     }
 
+    /// What the trigger fetches.
+    ///
     /// Deleting the buffer succeeds once, so a command either begins or is withdrawn, never both.
     /// Ctrl-C and some errors abandon the rest of a script, so the end is also reported from the next prompt.
     pub fn text(&self) -> String {
@@ -94,10 +98,12 @@ impl Script<'_> {
         let (show_start, show_end) = (show(self.label, markers::start(id)), show("", markers::end(id)));
         let place = "'#{history_size},#{cursor_y},#{pane_width},#{@workbench_label}'";
         let begin = tmux(format!(
-            "set -pu -t {pane} {STATUS} ';' set -p -t {pane} {RUN} {id} ';' set -pF -t {pane} {MARK} {place}"
+            "set -pu -t {pane} {STATUS} ';' set -p -t {pane} {RUN} {id} ';' set -pF -t {pane} {MARK} {place} \
+             ';' set -p -t {pane} {REVISION} begun-{id}"
         ));
         // With -o, only the first report counts.
-        let report = tmux(format!("set -po -t {pane} {STATUS} \"$__mcp_status\""));
+        let report =
+            tmux(format!("set -po -t {pane} {STATUS} \"$__mcp_status\" ';' set -p -t {pane} {REVISION} ended-{id}"));
         // The output may have left the cursor on or above its own text, which the marker and the prompt would overwrite.
         let cursor_row = format!("{} display -p -t {pane} '#{{cursor_y}}' </dev/null 2>/dev/null", self.client());
         let rows_from = format!("{} </dev/null 2>/dev/null capture-pane -p -t {pane} -S", self.client());
@@ -107,6 +113,12 @@ impl Script<'_> {
         // by `exec`, since `exit` would call the person's hooks.
         let is_whole =
             format!("(eval 'exec /bin/sh -c :; __mcp_parsed() {{ :\n'{command}'\n\n}}') </dev/null >/dev/null 2>&1");
+        // The backslash passes over an alias, and a negated status does not end a shell under `set -e`.
+        let (enter, leave) = match (self.directory.map(quote), self.dialect) {
+            (None, _) => (String::new(), ""),
+            (Some(directory), Dialect::Posix) => (format!("if \\cd {directory}; then "), "; else ! :; fi"),
+            (Some(directory), Dialect::Fish) => (format!("cd {directory}; and "), ""),
+        };
         match self.dialect {
             // After an `eval` with an open quote, bash 5.2 misreads the next line's `{` unless another `eval` follows.
             Dialect::Posix => format!(
@@ -130,7 +142,7 @@ if {is_whole}; then __mcp_tail='
 {{ __mcp_end || :; }} 2>/dev/null'; else __mcp_tail=; fi
 case $__mcp in *x*) __mcp_trace='set -x; ' ;; *) __mcp_trace= ;; esac
 __mcp_open=1
-eval "$__mcp_trace"{command}"$__mcp_tail"
+{enter}eval "$__mcp_trace"{command}"$__mcp_tail"{leave}
 {{ __mcp_end || :; eval :; }} 2>/dev/null
 fi"#
             ),
@@ -150,7 +162,7 @@ function __mcp_end --on-event fish_postexec
 end
 {show_start}
 {begin}
-eval {command}
+{enter}eval {command}
 end"
             ),
         }
@@ -165,6 +177,8 @@ const POSIX_PASS_ROWS: &str = r#"while [ -n "$__mcp_rows" ]; do
 '} ;; *) __mcp_rows= ;; esac
 done >/dev/tty"#;
 
+/// Has the next prompt call `__mcp_end`.
+///
 /// zsh marks an unfinished line before it runs its hooks, so `prompt_sp` is off until the end has been shown.
 /// From 5.1 bash runs every element of `PROMPT_COMMAND`, and a start-up file that assigns it replaces only the first.
 const POSIX_PROMPT_HOOK: &str = r#"if [ -n "${ZSH_VERSION-}" ]; then

@@ -25,6 +25,8 @@ pub const SAVED_DIRECTORIES: &str = "@workbench_saved_directories";
 /// The id of the newest command that the shell has begun, and its exit status once it has ended.
 pub const RUN: &str = "@workbench_run";
 pub const STATUS: &str = "@workbench_status";
+/// Changed along with those two, so that the change feed reports them.
+pub const REVISION: &str = "@mcp_revision";
 /// Where that command's output starts, as `history size,cursor row,width,label`.
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
@@ -148,6 +150,13 @@ impl Facts {
     /// Whether the pane's program has ended, and tmux has yet to learn how.
     pub fn lacks_cause_of_death(&self) -> bool {
         self.dead && self.dead_status.is_none() && !self.was_killed
+    }
+
+    /// Whether the pane holds the process that it held `earlier`, or that process has ended there.
+    pub fn is_same_process(&self, earlier: &Self) -> bool {
+        // From tmux 3.7 a dead pane has no pid, which leaves only the server's.
+        self.process == earlier.process
+            || (self.dead && self.process.ends_with(' ') && earlier.process.starts_with(&self.process))
     }
 
     /// Whether the terminal was opened with a command or a launcher.

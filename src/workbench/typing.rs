@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::echo::Expected;
 use super::terminal::{Facts, MARK, Terminal};
 use super::{key_names, markers, random_id};
 use crate::error::{Error, Result};
@@ -54,6 +55,23 @@ impl Typing {
 
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() && self.keys.is_empty()
+    }
+
+    /// What a terminal would show of it.
+    pub fn expected_echo(&self) -> Expected {
+        let (mut expected, mut has_edited) = (Expected { text: self.text.clone(), edits_line: false }, false);
+        for key in &self.keys {
+            match key.as_str() {
+                "Enter" | "C-m" | "C-j" => {
+                    expected.text.push('\n');
+                    expected.edits_line |= has_edited;
+                }
+                "Space" => expected.text.push(' '),
+                character if character.chars().count() == 1 => expected.text.push_str(character),
+                _ => has_edited = true,
+            }
+        }
+        expected
     }
 
     pub async fn send(&self, terminal: &Terminal) -> Result<()> {

@@ -19,6 +19,7 @@ fn each_action_does_what_it_says() {
         (json!({"action": "resize", "width": 30}), "#{pane_width}", "30"),
         (json!({"action": "zoom"}), "#{pane_width}", "200"),
         (json!({"action": "zoom"}), "#{pane_width}", "200"),
+        (json!({"action": "zoom", "enabled": "null"}), "#{pane_width}", "200"),
         (json!({"action": "zoom", "enabled": false}), "#{pane_width}", "30"),
         (json!({"action": "swap", "target": "%0"}), "#{pane_index}", "0"),
         (json!({"action": "layout", "layout": "even-vertical"}), "#{pane_width} #{window_zoomed_flag}", "200 0"),

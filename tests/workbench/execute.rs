@@ -155,3 +155,45 @@ fn a_progress_bar_is_streamed_and_silence_has_a_heartbeat() {
     });
     bench.cancel(call.id);
 }
+
+#[test]
+fn only_listed_variables_are_set() {
+    let bench = Bench::new(&["--allowed-commands", "printenv", "--allowed-env", "CI, MODE"]);
+    let with = |env: Value| bench.try_call("execute", json!({"command": "printenv CI MODE", "env": env}));
+    assert_eq!(with(json!({"CI": 1, "MODE": " a $b "})).unwrap()["stdout"], "1\n a $b \n");
+    assert_eq!(with(json!(r#"{"MODE": ""}"#)).unwrap()["stdout"], "\n");
+    assert_has(
+        with(json!({"CI": "1", "PATH": "/tmp"})).unwrap_err(),
+        "PATH is not allowed. Allowed variables: CI, MODE",
+    );
+    assert_has(with(json!("CI=1")).unwrap_err(), "env must be an object");
+    assert_has(bench.server.run(&["--allowed-env", "CI=1"]).stderr, "no values");
+}
+
+#[test]
+fn a_call_can_lower_the_cap_on_output_but_not_raise_it() {
+    let bench = Bench::new(&["--allowed-commands", "seq", "--max-output-size", "1000"]);
+    for (max_bytes, cap) in [(100, 100), (0, 1000), (50_000, 1000)] {
+        let result = bench.call("execute", json!({"command": "seq 5000", "max_bytes": max_bytes}));
+        assert!(result["truncated"] == true && (cap - 10..=cap).contains(&string(&result, "stdout").len()), "{result}");
+    }
+}
+
+#[test]
+fn each_caller_has_its_own_directory_and_default_terminal() {
+    let bench = Bench::new(&["--allowed-commands", "cd,pwd,cat"]);
+    let call = |thread: &str, tool: &str, arguments: Value| {
+        let params = json!({"name": tool, "arguments": arguments, "_meta": {"threadId": thread}});
+        bench.request("tools/call", params).unwrap()["structuredContent"].take()
+    };
+    let callers = ["one", "two"].map(|thread| {
+        let directory = bench.home.directory(thread);
+        call(thread, "execute", json!({"command": format!("cd {directory}")}));
+        (thread, directory, call(thread, "open_terminal", json!({"command": "cat"}))["session_id"].take())
+    });
+    for (thread, directory, pane) in callers {
+        assert_eq!(call(thread, "execute", json!({"command": "pwd"}))["stdout"], format!("{directory}\n"));
+        assert_eq!(call(thread, "get_session_info", json!({}))["session_id"], pane);
+    }
+    assert_has(bench.error("get_session_info", json!({})), "No current session");
+}

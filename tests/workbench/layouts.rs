@@ -121,3 +121,17 @@ fn names_and_directories_are_saved_as_they_were_given() {
         assert_eq!(window["panes"][0]["cwd"], cwd);
     }
 }
+
+#[test]
+fn a_linked_file_stays_a_link_even_before_its_target_exists() {
+    let bench = Bench::new(&["--allowed-commands", "cat"]);
+    bench.open(json!({"command": "cat"}));
+    bench.home.directory("dotfiles");
+    bench.home.directory(".local/state/mcp-server-workbench");
+    std::os::unix::fs::symlink("../../../dotfiles/saved.json", bench.home.path(FILE)).unwrap();
+    for name in ["first", "second"] {
+        bench.call("layouts", json!({"action": "save", "name": name}));
+        assert!(bench.home.root().join(FILE).is_symlink());
+        assert_has(bench.home.read("dotfiles/saved.json"), name);
+    }
+}

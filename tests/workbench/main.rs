@@ -4,10 +4,13 @@
 pub mod support;
 
 mod arranging;
+mod auditing;
 mod bench;
 mod console;
 mod execute;
 mod layouts;
+mod replies;
+mod results;
 mod running;
 mod story;
 mod terminals;

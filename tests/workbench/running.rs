@@ -51,6 +51,13 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     expect(bench, r"printf '\033(0\033[?7l\033Pq'", 0, "");
     expect(bench, "cd /usr; export KEPT=yes", 0, "");
     expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
+    let odd = tmux.0.directory("it's $HOME; `a` \\ 界");
+    for (cwd, directory) in [("lib", "/usr/lib"), (&odd, &odd)] {
+        let moved = bench.call("run_in_terminal", json!({"command": "true\npwd; false", "cwd": cwd}));
+        assert_keys(&moved["results"][0], json!({"text": directory, "exit_status": 1}));
+    }
+    assert_has(bench.error("run_in_terminal", json!({"command": "pwd", "cwd": "absent"})), "not a directory");
+    expect(bench, "cd /", 0, "");
     expect(bench, &format!("printf %s {} | wc -c | tr -d ' '", "x".repeat(20_000)), 0, "20000");
     for broken in ["echo 'open", "if then )"] {
         let result = bench.run(broken);

@@ -130,3 +130,65 @@ fn a_socket_in_a_missing_directory_is_named_as_the_cause() {
     let bench = Bench::new(&["--allowed-commands", "cat", "--tmux-socket", &files.path("absent/socket")]);
     assert_has(bench.error("open_terminal", json!({"command": "cat"})), "absent: No such file");
 }
+
+#[test]
+fn two_workbenches_that_open_one_name_start_its_program_once() {
+    let bench = Bench::new(&["--allowed-commands", "sh"]);
+    let (other, starts) = (bench.server.start(), bench.home.write("starts", ""));
+    for name in ["a", "b", "c"] {
+        let arguments = json!({"name": name, "command": format!("sh -c 'echo {name} >> {starts}; exec cat'")});
+        let calls = [&*bench, &other].map(|client| (client, client.begin("open_terminal", arguments.clone())));
+        let [first, second] = calls.map(|(client, call)| client.finish(call).unwrap());
+        assert!(first["session_id"] == second["session_id"] && first["created"] != second["created"]);
+        bench.await_job("cat");
+    }
+    assert_eq!(bench.home.read("starts"), "a\nb\nc\n");
+}
+
+#[test]
+fn a_name_means_its_terminal_in_every_tool_that_has_no_name_of_its_own() {
+    let bench = Bench::typing();
+    let staging = bench.open(json!({"name": "staging"}));
+    bench.open(json!({"name": "prod", "place": "right"}));
+    for key in ["name", "pane_id", "target", "sessionId"] {
+        let result = bench.call("run_in_terminal", json!({key: "staging", "command": "echo $TMUX_PANE"}));
+        assert_eq!(result["results"][0]["text"], staging);
+    }
+    for tool in ["send_keys", "get_scrollback", "close_terminal"] {
+        assert_eq!(bench.call(tool, json!({"name": "staging", "enter": true}))["session_id"], staging);
+        assert_has(bench.error(tool, json!({"name": "absent", "enter": true})), "not found");
+    }
+}
+
+#[test]
+fn only_a_program_that_has_ended_is_restarted_and_its_old_output_goes() {
+    let bench = Bench::typing();
+    let (cwd, restart) = (bench.home.directory("#{pid} app"), json!({"name": "app", "restart": true}));
+    let command = "sh -c 'echo >> runs; echo run $(grep -c ^ runs); seq 100; read line; exit 4'";
+    let pane = bench.open(json!({"name": "app", "command": command, "cwd": cwd, "restart": true}));
+    for run in ["run 1", "run 2"] {
+        assert_eq!(bench.call("wait_for", json!({"pattern": "^run"}))["line"], run);
+        assert_keys(&bench.call("open_terminal", restart.clone()), json!({"session_id": pane, "restarted": false}));
+        let end = bench.call("send_keys", json!({"enter": true, "wait_pattern": "never"}));
+        assert_eq!(end["outcome"], "closed");
+        assert_has(string(&bench.call("open_terminal", json!({"name": "app"})), "note"), "restart=true");
+        let stricter = bench.server.run(&["call", "open_terminal", r#"{"name":"app","restart":true,"command":"env"}"#]);
+        assert_has(stricter.stderr, "not allowed");
+        assert_keys(&bench.call("open_terminal", restart.clone()), json!({"session_id": pane, "restarted": true}));
+    }
+    assert_has(bench.error("open_terminal", json!({"restart": true, "command": "cat"})), "name is required");
+}
+
+#[test]
+fn a_program_or_shell_that_a_signal_killed_has_failed_and_has_no_status() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({"command": "sh -c 'kill -KILL $$'"}));
+    let waited = bench.call("wait_for", json!({"command_end": true}));
+    // tmux 3.2 does not say which signal.
+    let signal = json!(Some(9).filter(|_| !bench.tmux.format(&pane, "#{pane_dead_signal}").is_empty()));
+    assert_keys(&waited, json!({"state": "failed", "exit_status": null}));
+    bench.open(json!({}));
+    let record = bench.run("kill -KILL $$");
+    assert_keys(&record, json!({"state": "finished", "exit_status": null, "shell_exited": true}));
+    assert_eq!([&waited["signal"], &record["signal"]], [&signal; 2]);
+}

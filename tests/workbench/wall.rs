@@ -1,7 +1,5 @@
 //! What keeps the observer from typing, and the workbench out of the person's terminals.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use crate::bench::{BINARY, Bench};
@@ -24,26 +22,31 @@ fn the_observer_offers_no_more_when_built_with_the_feature() {
 }
 
 #[test]
-fn only_the_workbench_names_the_workbench_or_a_tmux_command_that_types_spawns_or_kills() {
-    fn check(path: &Path) -> usize {
-        if path.is_dir() {
-            let entries = path.read_dir().unwrap().map(|entry| entry.unwrap().path());
-            return entries.filter(|entry| !entry.ends_with("src/workbench")).map(|entry| check(&entry)).sum();
-        }
-        let source = std::fs::read_to_string(path).unwrap().replace("    workbench::main()", "");
-        for word in
-            ["workbench::", "\"send-keys", "\"paste-buffer", "\"new-", "\"split-window", "\"kill-", "\"respawn-"]
-        {
-            assert!(!source.contains(word), "{} has {word}", path.display());
-        }
-        1
+fn the_observers_binary_holds_no_tmux_command_that_types_spawns_or_kills() {
+    let [observer, workbench] = [OBSERVER, BINARY].map(|binary| std::fs::read(binary).unwrap());
+    for command in ["send-keys", "paste-buffer", "new-session", "split-window", "kill-pane", "respawn-pane"] {
+        let holds = |binary: &[u8]| memchr::memmem::find(binary, command.as_bytes()).is_some();
+        assert_eq!((holds(&observer), holds(&workbench)), (false, true), "{command}");
     }
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    assert!(check(&root.join("src")) > 50);
-    let read = |file: &str| std::fs::read_to_string(root.join(file)).unwrap();
-    assert_has(read("src/lib.rs"), "#[cfg(feature = \"workbench\")]\nmod workbench;");
-    assert_has(read("src/tmux/mod.rs"), "#[cfg(feature = \"workbench\")]\npub mod unrestricted;");
-    assert_lacks(read("Cargo.toml"), "\ndefault = ");
+}
+
+#[test]
+fn the_workbench_is_built_only_on_request() {
+    let manifest: toml::Table = include_str!("../../Cargo.toml").parse().unwrap();
+    let features = manifest["features"].as_table().unwrap();
+    assert!(features.contains_key("workbench") && !features.contains_key("default"), "{features:?}");
+}
+
+#[test]
+fn no_program_inherits_the_keys_to_iterm2() {
+    let flags = ["--allow-typing", "--allowed-commands", "env"];
+    let bench = Bench::with(&flags, |server| server.env("ITERM2_COOKIE", "1").env("ITERM2_KEY", "1"));
+    bench.open(json!({}));
+    for printed in [bench.call("execute", json!({"command": "env"}))["stdout"].take(), bench.run("env")["text"].take()]
+    {
+        assert_has(printed.to_string(), "HOME=");
+        ["ITERM2_COOKIE", "ITERM2_KEY"].iter().for_each(|name| assert_lacks(printed.to_string(), name));
+    }
 }
 
 #[test]

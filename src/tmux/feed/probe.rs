@@ -25,10 +25,11 @@ record! {
         history_limit: "#{history_limit}",
         /// Empty before 3.8.
         history_added: "#{history_added}",
-        /// All else that a watcher cares about. The last options are those in which commands are recorded.
+        /// All else that a watcher cares about. The hook records commands in `@mcp_commands`, and whoever
+        /// records them elsewhere changes `@mcp_revision`.
         facts: "#{pid} #{pane_pid} #{pane_dead} #{pane_dead_status} #{pane_dead_signal} #{pane_width} #{pane_height} \
                 #{cursor_x} #{cursor_y} #{alternate_on} #{pane_title} #{pane_current_command} #{pane_current_path} \
-                #{@mcp_hidden} #{@mcp_user_agent_status} #{n:@mcp_commands} #{@workbench_run} #{@workbench_status}",
+                #{@mcp_hidden} #{@mcp_user_agent_status} #{n:@mcp_commands} #{@mcp_revision}",
     }
 }
 

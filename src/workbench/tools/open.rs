@@ -133,7 +133,7 @@ impl Bench {
             let _ = host.run(named_too.iter().flat_map(|extent| terminal.rename(*extent, name)).collect()).await;
         }
         drop(creating);
-        approved.await_prompt(&terminal).await;
+        approved.await_prompt(observer.gate(), &terminal).await;
         Ok(Opened { created: true, ..self.adopt(&observer, &terminal).await? })
     }
 
@@ -175,7 +175,7 @@ impl Bench {
         audit_program(observer, &recipe);
         let approved = recipe.approve(&self.policy, host, self.base_on(host).as_deref()).await?;
         approved.restart(&terminal).await?;
-        approved.await_prompt(&terminal).await;
+        approved.await_prompt(observer.gate(), &terminal).await;
         Ok(Opened { restarted: Some(true), ..self.adopt(observer, &terminal).await? })
     }
 

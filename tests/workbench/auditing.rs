@@ -1,0 +1,35 @@
+//! The audit log's entry before each act.
+
+use serde_json::{Value, json};
+
+use crate::bench::Bench;
+use crate::support::{Sandbox, assert_has, assert_keys, string};
+
+#[test]
+fn a_program_finds_its_own_entry_in_the_log_without_the_values_of_its_variables() {
+    let files = Sandbox::default();
+    let log = files.path("audit");
+    let bench = Bench::new(&["--allowed-commands", "cat", "--allowed-env", "MODE", "--audit-log", &log]);
+    let command = format!("cat {log}");
+    let result = bench.call("execute", json!({"command": command, "env": {"MODE": "private"}}));
+    let entry: Value = serde_json::from_str(string(&result, "stdout")).unwrap();
+    assert_keys(&entry, json!({"tool": "execute", "outcome": "started", "command": command, "env": ["MODE"]}));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nothing_is_run_typed_or_closed_while_the_log_cannot_be_written() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({"command": "cat"}));
+    let unlogged = bench.server.clone().args(&["--audit-log", "/dev/full"]).start();
+    let command = format!("sh -c ': > {}'", bench.home.path("ran"));
+    let arguments = json!({
+        "session_id": pane, "command": command, "text": "x", "confirm": true, "steps": ["x"], "interval_s": 1,
+        "max_runs": 1,
+    });
+    for tool in ["execute", "open_terminal", "run_in_terminal", "send_keys", "start_schedule", "close_terminal"] {
+        assert_has(unlogged.error(tool, arguments.clone()), "audit log");
+    }
+    assert_has(unlogged.error("layouts", json!({"action": "apply", "name": "dev"})), "audit log");
+    assert!(bench.screen().is_empty() && !bench.home.root().join("ran").exists());
+}
