@@ -74,6 +74,8 @@ pub struct Job {
     pub holder: Holder,
     /// The command line as the person started it. `None` while a shell holds the terminal.
     pub command: Option<String>,
+    /// A shell started it from its prompt, so it is not what the pane was opened with.
+    pub was_typed: bool,
     /// The coding agent among them, such as `claude`.
     pub agent: Option<String>,
     /// The executable, `argv[0]` and script of each process, without their directories, outermost first.

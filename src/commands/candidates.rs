@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::foreground::{Foreground, may_change_directory, may_change_prompt, opens_a_shell};
 use super::headers;
 use super::prompt::{Body, Prompt, Shape, may_be_a_sign};
+use super::template::Template;
 use super::typed::Typed;
 use crate::model::Holder;
 use crate::text::Snapshot;
@@ -54,8 +55,11 @@ impl<'a> Candidates<'a> {
     pub fn find(snapshot: &'a Snapshot, first: usize, foreground: &'a Foreground<'a>) -> Self {
         let lines = first..(snapshot.cursor_line() + 1).min(snapshot.len());
         let learnt_sign = learn_sign(snapshot, &lines, foreground);
+        let template = Template::learn(snapshot, &lines, foreground, learnt_sign);
         let parse = |line: usize| {
-            Some(Candidate { line, top: line, column: 0, prompt: Prompt::parse(snapshot.line(line), learnt_sign)? })
+            let text = snapshot.line(line);
+            let learnt = template.as_ref().and_then(|template| template.parse(text));
+            Some(Candidate { line, top: line, column: 0, prompt: learnt.or_else(|| Prompt::parse(text, learnt_sign))? })
         };
         let mut all = Vec::from_iter(lines.clone().filter_map(parse));
         learn_directories(&mut all);
@@ -81,7 +85,7 @@ impl<'a> Candidates<'a> {
         };
         let is_empty = found.prompt.typed.is_empty();
         let is_believable = if is_empty {
-            snapshot.cursor_follows_a_space()
+            snapshot.cursor_follows_a_space() || matches!(found.prompt.shape.body, Body::Learnt { .. })
         } else {
             let is_known = found.prompt.is_telling || self.count(found.prompt.shape) > 1 || self.has_header(&found);
             is_known

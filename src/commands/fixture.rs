@@ -58,5 +58,6 @@ pub fn pane(command: Option<&str>) -> Pane {
         Some(command) if command.starts_with("ssh ") => Holder::Passage,
         Some(_) => Holder::Program,
     };
-    Pane { foreground: Some(Job { holder, command: command.map(str::to_owned), ..Job::default() }), ..Pane::default() }
+    let job = Job { holder, command: command.map(str::to_owned), was_typed: command.is_some(), ..Job::default() };
+    Pane { foreground: Some(job), ..Pane::default() }
 }

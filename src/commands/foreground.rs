@@ -19,19 +19,25 @@ pub struct Foreground<'a> {
     pub is_exact: bool,
     /// The names of which one is in the command line that started it, unless an alias did.
     names: Vec<&'a str>,
+    /// The command line of a program that is known to have been started at a prompt.
+    pub typed: Option<&'a str>,
+    directory: Option<&'a str>,
 }
 
 impl<'a> Foreground<'a> {
     /// A pane of which nothing is known is taken for a passage, in which only the text counts.
     pub fn of(pane: Option<&'a Pane>) -> Self {
+        let directory = pane.and_then(|pane| pane.working_directory.as_deref());
         if let Some(job) = pane.and_then(|pane| pane.foreground.as_ref()) {
             let mut words = job.command.iter().flat_map(|command| words(command)).filter(|word| !word.starts_with('-'));
             let program = words.next();
             let script = words.next().filter(|_| program.is_some_and(runs_scripts));
-            return Self { holder: job.holder, is_exact: true, names: program.into_iter().chain(script).collect() };
+            let names = program.into_iter().chain(script).collect();
+            let typed = job.command.as_deref().filter(|_| job.was_typed && job.holder == Holder::Program);
+            return Self { holder: job.holder, is_exact: true, names, typed, directory };
         }
         let Some((pane, job)) = pane.and_then(|pane| Some((pane, pane.job.as_deref()?))) else {
-            return Self { holder: Holder::Passage, is_exact: false, names: Vec::new() };
+            return Self { holder: Holder::Passage, is_exact: false, names: Vec::new(), typed: None, directory };
         };
         let holder = match family(job) {
             name if SHELLS.contains(&name) => Holder::Shell,
@@ -39,7 +45,19 @@ impl<'a> Foreground<'a> {
             _ => Holder::Program,
         };
         let names = pane.job_aliases.iter().map(String::as_str).chain([job]).collect();
-        Self { holder, is_exact: false, names }
+        Self { holder, is_exact: false, names, typed: None, directory }
+    }
+
+    /// The last part of the pane's directory, as many prompts show it.
+    pub fn directory_name(&self) -> Option<&'a str> {
+        self.directory?.rsplit('/').find(|name| !name.is_empty())
+    }
+
+    /// What precedes the running command on a line that ends with it, or has only a right-hand prompt after it.
+    pub fn text_before_command<'l>(&self, line: &'l str) -> Option<&'l str> {
+        let (before, after) = line.rsplit_once(self.typed?)?;
+        let is_set_off = before.ends_with([' ', '$', '%', '#', '>']) && (after.is_empty() || after.starts_with("  "));
+        is_set_off.then_some(before)
     }
 
     /// Whether a command line names the program that now runs.

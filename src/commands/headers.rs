@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::candidates::Candidate;
+use super::candidates::{Candidate, starts_at_the_beginning};
 use super::foreground::may_change_directory;
 use super::prompt::Body;
 use crate::text::Snapshot;
 
 /// A header is compared with this many on either side.
 const NEIGHBOURS: usize = 2;
+/// The most lines that a header is taken to have.
+const MOST_LINES: usize = 3;
 
 /// Gives each prompt its header, if prompts of this shape have one. Lines that then lack it were output, and go.
 pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
@@ -37,6 +39,27 @@ pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
         }
     }
     *prompts = kept;
+    for _ in 1..MOST_LINES {
+        raise(snapshot, prompts);
+    }
+}
+
+/// Adds one more line to the headers, if the lines above all of them are alike.
+fn raise(snapshot: &Snapshot, prompts: &mut [Candidate<'_>]) {
+    let above = |index: usize| {
+        let Candidate { top, line, .. } = prompts[index];
+        let is_free = |above: &usize| top < line && (index == 0 || prompts[index - 1].line < *above);
+        top.checked_sub(1).filter(is_free).map(|above| snapshot.line(above))
+    };
+    // The first may be cut off by the top of the history.
+    let in_view = usize::from(prompts[0].top == 0 && !starts_at_the_beginning(snapshot))..prompts.len();
+    let all_are_alike = in_view.clone().all(|index| are_alike(above(index), above(prompts.len() - 1)));
+    // The same command may well end with the same line each time.
+    let commands = HashSet::<_>::from_iter(prompts[..prompts.len() - 1].iter().map(|found| found.prompt.typed));
+    let starts_the_pane = snapshot.reaches_top && (1..=MOST_LINES).contains(&prompts[0].top);
+    if all_are_alike && in_view.len() > 1 && (commands.len() > 1 || starts_the_pane) {
+        prompts[in_view].iter_mut().for_each(|prompt| prompt.top -= 1);
+    }
 }
 
 /// A prompt that starts at its header, or at the `(venv)` that has taken the place of a blank line above that.
@@ -92,7 +115,7 @@ impl<'a> Above<'a> {
         // The same command may well end with the same line each time.
         let commands = (1..prompts.len()).filter(|index| self.fit[*index]).map(|index| prompts[index - 1].prompt.typed);
         let follow_different_commands = commands.collect::<HashSet<_>>().len() > 1;
-        let starts_the_pane = snapshot.reaches_top && prompts[0].line == 1 && self.fit[0];
+        let starts_the_pane = snapshot.reaches_top && (1..=MOST_LINES).contains(&prompts[0].line) && self.fit[0];
         if fitting == 0 {
             false
         } else if is_short(last) {
@@ -110,6 +133,7 @@ pub fn is_short(candidate: &Candidate<'_>) -> bool {
     match candidate.prompt.shape.body {
         Body::Nothing => true,
         Body::Fixed(word) => !word.contains(char::is_alphanumeric),
+        Body::Learnt { says_where } => !says_where,
         _ => false,
     }
 }

@@ -69,6 +69,17 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
     Some(transcript.without_boundaries_unless_any())
 }
 
+/// The running command, once its own line has left the history or been cleared. All the text is then its output.
+pub fn read_without_prompts(snapshot: &Snapshot, foreground: &Foreground<'_>) -> Option<Transcript> {
+    let text = foreground.typed?;
+    // A line that shows it is a prompt which could not be told, and what is above that line is not its output.
+    if snapshot.lines(0..snapshot.len()).any(|line| foreground.text_before_command(line).is_some()) {
+        return None;
+    }
+    let command = Located { text: Some(text.to_owned()), ..locate(snapshot, None, None) };
+    Some(Transcript { commands: vec![command], boundaries: Boundaries::Inferred, ..Transcript::default() })
+}
+
 impl Transcript {
     fn without_boundaries_unless_any(self) -> Self {
         let has_any = self.at_prompt || !self.commands.is_empty();

@@ -1,7 +1,8 @@
 //! The commands in a pane. Shell marks and the prompts in the text both yield the same list of them.
 //!
 //! `marked` places what a shell has recorded, with the help of `echo`. `inferred` reads the text alone: `prompt` says
-//! which lines look like prompts, `candidates` which of those are, and `headers`, `typed` and `status` what is in them.
+//! which lines look like prompts, with `template` for unusual ones, `candidates` which of those are, and `headers`,
+//! `typed` and `status` what is in them.
 
 mod candidates;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod inferred;
 mod marked;
 mod prompt;
 mod status;
+mod template;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -91,7 +93,8 @@ impl Transcript {
         let may_show_prompts = !snapshot.frame.alternate_screen && !snapshot.frame.is_dead && !shows_an_agent;
         let infer_from = |line| may_show_prompts.then(|| inferred::read(snapshot, line, &foreground)).flatten();
         let Some(marks) = marks else {
-            let mut transcript = infer_from(0).unwrap_or_default();
+            let from_the_job = || may_show_prompts.then(|| inferred::read_without_prompts(snapshot, &foreground))?;
+            let mut transcript = infer_from(0).or_else(from_the_job).unwrap_or_default();
             if foreground.holder != Holder::Passage {
                 transcript.set_directory(pane.and_then(|pane| pane.working_directory.as_deref()));
             }
@@ -158,9 +161,7 @@ impl Located {
 
     /// Whether it is known or taken to have failed. A command that the person interrupted has not.
     pub fn has_failed(&self) -> bool {
-        self.state.exit_status().is_some_and(is_failure)
-            || self.signal.is_some_and(|signal| !INTERRUPTIONS.contains(&signal))
-            || self.failure.is_some()
+        ended_in_failure(self.state, self.signal) || self.failure.is_some()
     }
 
     /// The line by which its output says that it failed, unless the person interrupted it.
@@ -214,6 +215,11 @@ fn as_failure(line: &str) -> String {
 /// The prompt in a line that is known to hold one, and what follows it.
 pub fn split_prompt(line: &str) -> Option<(&str, &str)> {
     prompt::Prompt::parse(line, None).map(|prompt| (prompt.text, prompt.typed))
+}
+
+/// Whether a status or a signal says that a command failed, and was not stopped by the person.
+pub fn ended_in_failure(state: CommandState, signal: Option<i32>) -> bool {
+    state.exit_status().is_some_and(is_failure) || signal.is_some_and(|signal| !INTERRUPTIONS.contains(&signal))
 }
 
 fn is_failure(status: i32) -> bool {

@@ -11,7 +11,7 @@ use regex::Regex;
 const SIGNS: &str = "$%#>❯❱›»λ⟩〉▶➤➜→";
 /// The triangle between the coloured segments of a Powerline prompt.
 const SEGMENT_END: char = '\u{e0b0}';
-const MAX_PROMPT_BYTES: usize = 240;
+pub const MAX_PROMPT_BYTES: usize = 240;
 const MAX_PROMPT_WORDS: usize = 12;
 
 /// What a prompt shows only at times, before all else: a virtual environment, or a status.
@@ -66,6 +66,10 @@ pub enum Body<'a> {
     Gauges,
     /// Parts that only the way they are drawn sets off from the command.
     Drawn,
+    /// What a `Template` has learnt, which may or may not hold a directory.
+    Learnt {
+        says_where: bool,
+    },
 }
 
 impl<'a> Prompt<'a> {
@@ -83,7 +87,7 @@ impl<'a> Prompt<'a> {
         Some(Self::split(line, at + sign.len_utf8(), Shape { sign, body }, is_telling))
     }
 
-    fn split(line: &'a str, end: usize, shape: Shape<'a>, is_telling: bool) -> Self {
+    pub fn split(line: &'a str, end: usize, shape: Shape<'a>, is_telling: bool) -> Self {
         let (text, rest) = line.split_at(end);
         Self { text, typed: rest.strip_prefix([' ', '\u{a0}']).unwrap_or(rest), shape, is_telling }
     }

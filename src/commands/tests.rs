@@ -45,6 +45,12 @@ const PROMPTS: &[&str] = &[
     "┌──(dev㉿kali)-[~/{}]\n└─$ ",
     "\n# dev @ laptop in ~/{} on git:main x [10:41:07]\n$ ",
     "\ndev@laptop MINGW64 ~/{} (main)\n$ ",
+    "dev@laptop ~/{}\n[10:41:07]\n$ ",
+    "[dev@laptop ~/{}] ",
+    "[10:41:07] ~/{}: ",
+    "~/{} => ",
+    "(venv) ~/{} (main) :: ",
+    "dev@laptop:~/{}$",
 ];
 
 /// Each command as its text, a colon and its output, newest first. One that still runs ends in `…`.
@@ -60,6 +66,13 @@ fn summary(transcript: &Transcript, snapshot: &Snapshot) -> Vec<String> {
 fn commands(text: &str, job: Option<&str>) -> Vec<String> {
     let snapshot = fixture::snapshot(text);
     summary(&Transcript::read(&snapshot, None, Some(&fixture::pane(job))), &snapshot)
+}
+
+/// A pane that was opened with a program, and has no shell.
+fn opened_with(command: &str) -> Pane {
+    let mut pane = fixture::pane(Some(command));
+    pane.foreground.iter_mut().for_each(|job| job.was_typed = false);
+    pane
 }
 
 fn at_a_shell(text: &str) -> Transcript {
@@ -109,7 +122,7 @@ fn a_pane_with_no_believable_prompt_has_no_boundaries() {
         ("mysql> select 1;\n1\nmysql> ", "mysql"),
         ("Password: ", "ssh build"),
     ] {
-        let transcript = Transcript::read(&fixture::snapshot(text), None, Some(&fixture::pane(Some(job))));
+        let transcript = Transcript::read(&fixture::snapshot(text), None, Some(&opened_with(job)));
         assert_eq!((transcript.boundaries, transcript.commands.len()), (Boundaries::None, 0), "{text}");
     }
 }
@@ -117,7 +130,34 @@ fn a_pane_with_no_believable_prompt_has_no_boundaries() {
 #[test]
 fn a_plain_prompt_that_starts_the_pane_needs_no_word_of_the_running_program() {
     assert_eq!(commands("$ cargo run\nready\n", Some("target/debug/app")), ["cargo run: ready…"]);
-    assert_eq!(commands("fetching\n$ cargo run\nready\n", Some("ci-runner")), [""; 0]);
+    let snapshot = fixture::snapshot("fetching\n$ cargo run\nready\n");
+    assert_eq!(Transcript::read(&snapshot, None, Some(&opened_with("ci-runner"))).commands, []);
+}
+
+#[test]
+fn a_prompt_with_no_usual_sign_is_learnt_from_the_cursor_or_the_job() {
+    for prompt in ["-> ", "🚀 ", "app: ", "[app] ", "λ app ", "app#", "dev in ~/app at 9:41\n-> "] {
+        let read = |text: &str, job| {
+            let pane = Pane { working_directory: Some("/home/dev/app".into()), ..fixture::pane(job) };
+            let snapshot = fixture::snapshot(text);
+            summary(&Transcript::read(&snapshot, None, Some(&pane)), &snapshot)
+        };
+        let output = "[INFO] a|make: b|ops@db1:~$ uptime";
+        let text = format!("{prompt}cat notes\n{}\n{prompt}", output.replace('|', "\n"));
+        assert_eq!(read(&text, None), [format!("cat notes: {output}")], "{prompt}");
+        assert_eq!(read(&format!("{text}sleep 9\n"), Some("sleep 9"))[0], "sleep 9: …", "{prompt}");
+    }
+}
+
+#[test]
+fn a_question_that_the_shell_repeats_is_not_learnt_as_its_prompt() {
+    assert_eq!(commands("dev@laptop:~$ ask\nName: Ada\nName: ", None), ["ask: Name: Ada|Name:…"]);
+}
+
+#[test]
+fn a_job_whose_line_is_gone_is_still_the_running_command() {
+    assert_eq!(commands("CC a.o\nCC b.o\n", Some("make all")), ["make all: CC a.o|CC b.o…"]);
+    assert_eq!(commands("old\nold\nold\nold\n? make all\nCC a.o\n", Some("make all")), [""; 0]);
 }
 
 #[test]

@@ -174,7 +174,9 @@ fn end_of_program(line: &str, name: &str) -> usize {
         let path = &line[..end];
         (end == line.len() || line[end..].starts_with(' ')) && ![" /", " -", " ."].iter().any(|gap| path.contains(gap))
     };
-    let ends = line.starts_with('/').then(|| line.find(&format!("/{name}"))).flatten();
+    // In `/bin/bash bin/dev` the name is the script's.
+    let runs_a_script = [SHELLS, INTERPRETERS].iter().any(|known| is_one_of(file_name(&line[..first_space]), known));
+    let ends = (line.starts_with('/') && !runs_a_script).then(|| line.find(&format!("/{name}"))).flatten();
     ends.map(|at| at + 1 + name.len()).filter(is_whole_path).map_or(first_space, |end| end.max(first_space))
 }
 
@@ -221,6 +223,7 @@ mod tests {
             ("node", "node --no-warnings /opt/homebrew/bin/gemini -y", "gemini -y"),
             ("Python", "/Library/Python.app/Contents/MacOS/Python /p/.venv/bin/pytest -x", "pytest -x"),
             ("build.sh", "/bin/bash ./build.sh all", "./build.sh all"),
+            ("dev", "/bin/bash bin/dev", "bin/dev"),
             ("bash", "bash bash-tests.sh", "bash bash-tests.sh"),
             ("python3", "/h/.pyenv/versions/3.12.1/bin/python3 -m http.server", "python3 -m http.server"),
             ("python3", "python3 -c print(1)", "python3 -c print(1)"),

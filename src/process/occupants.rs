@@ -91,15 +91,16 @@ fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
     let names = names_of(layers.iter().flat_map(|layer| layer.members.iter().copied()));
     let innermost = &layers[layers.len() - 1];
     if innermost.is_shell {
-        return Job { holder: Holder::Shell, command: None, agent: None, names };
+        return Job { holder: Holder::Shell, names, ..Job::default() };
     }
     let agent = names.iter().find_map(|name| (knowledge.agent_named)(name));
     let is_passage = agent.is_none() && innermost.has(Invocation::is_passage);
     // The person typed it at the innermost prompt, or else it is what the pane was opened with.
-    let typed = layers.iter().rposition(|layer| layer.was_started_at_a_prompt(table)).unwrap_or(0);
+    let typed = layers.iter().rposition(|layer| layer.was_started_at_a_prompt(table));
     let is_recorder = |layer: &Layer| layer.roots.iter().any(|root| Invocation::of(root).is_one_of(RECORDERS));
-    let started = layers[typed..].iter().find(|layer| !is_recorder(layer)).unwrap_or(innermost);
-    Job { holder: if is_passage { Holder::Passage } else { Holder::Program }, command: started.command(), agent, names }
+    let started = layers[typed.unwrap_or(0)..].iter().find(|layer| !is_recorder(layer)).unwrap_or(innermost);
+    let holder = if is_passage { Holder::Passage } else { Holder::Program };
+    Job { holder, command: started.command(), was_typed: typed.is_some(), agent, names }
 }
 
 fn names_of<'a>(processes: impl Iterator<Item = &'a Process>) -> Vec<String> {
@@ -194,7 +195,7 @@ mod tests {
     fn a_shell_at_its_prompt_has_no_command_whatever_runs_behind_it() {
         let rows = ["10 1 10 11 a login login -fp me", "11 10 11 11 a zsh -zsh", "12 11 12 11 a vault vault server"];
         let found = occupants(&rows).unwrap();
-        assert_eq!(found.job, Job { holder: Holder::Shell, command: None, agent: None, names: vec!["zsh".into()] });
+        assert_eq!(found.job, Job { holder: Holder::Shell, names: vec!["zsh".into()], ..Job::default() });
         assert_eq!(found.all_names, ["login", "zsh", "vault"]);
     }
 

@@ -64,6 +64,22 @@ fn commands_are_inferred_in_zsh_under_a_prompt_of_two_lines() {
 }
 
 #[test]
+fn a_running_command_whose_line_has_left_the_history_is_named_and_awaited() {
+    let (tmux, client) = start();
+    let pane = tmux.shell("PS1='$ ' exec bash --norc");
+    tmux.sandbox.script("build", &format!("#!/bin/sh\nseq 60000\nread reply\necho '{VERDICT}'\nexit 2\n"));
+    tmux.enter(&pane, "./build");
+    eventually("the build prints", || tmux.screen(&pane).ends_with("60000"));
+    let running = output(&client, &pane, 0, false).unwrap();
+    assert_keys(&running, json!({"state": "running", "boundaries": "inferred", "truncated": true}));
+    assert_has(string(&running, "command"), "./build");
+
+    let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "command_end": true}));
+    tmux.run(&["send-keys", "-t", &pane, "Enter"]);
+    assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "command_end", "failure": VERDICT}));
+}
+
+#[test]
 fn commands_are_inferred_in_fish() {
     let settings = "set fish_greeting\nset fish_autosuggestion_enabled 0\n\
                     function fish_prompt; printf 'dev@laptop %s$ ' (prompt_pwd); end\n";
