@@ -1,7 +1,7 @@
 //! Finding the command that `back` and `failed` mean, among a pane's marks and in its text.
 
 use super::transcript::{how_to_get_marks, read_back};
-use crate::commands::{Boundaries, Located, Transcript, may_have_stopped, opener_among};
+use crate::commands::{Boundaries, Located, Transcript, ended_in_failure, may_have_stopped, opener_among};
 use crate::cursor::Source;
 use crate::error::{Error, Result};
 use crate::gate::Handle;
@@ -77,8 +77,10 @@ async fn among_marks(pane: &Handle<'_>, facts: &Pane, mut marks: Marks, wanted: 
     let mut count = wanted.back + 1;
     loop {
         let (known, opener) = (marks.commands.len(), opener_among(&marks, Some(facts)).filter(|_| wanted.failed));
-        let is_counted = |index: &usize| !wanted.failed || has_failed(&marks.commands[*index]);
-        let counted = Vec::from_iter((0..opener.unwrap_or(known)).filter(is_counted));
+        let counted = match wanted.failed {
+            true => failures(pane, facts, &marks, opener.unwrap_or(known), wanted.back + 1).await?,
+            false => Vec::from_iter(0..known),
+        };
         if let Some(index) = counted.get(wanted.back) {
             marks.commands.truncate(index + 1);
             return read_oldest(pane, facts, marks).await;
@@ -105,6 +107,21 @@ async fn among_marks(pane: &Handle<'_>, facts: &Pane, mut marks: Marks, wanted: 
     }
 }
 
+/// The indices of up to `count` failures among the newest `among` marked commands. One that has lost its status, as to
+/// Ctrl-C at an iTerm2 prompt, is judged by its output.
+async fn failures(pane: &Handle<'_>, facts: &Pane, marks: &Marks, among: usize, count: usize) -> Result<Vec<usize>> {
+    let has_failed = |index: &usize| ended_in_failure(marks.commands[*index].state, marks.commands[*index].signal);
+    let known = Vec::from_iter((0..among).filter(has_failed).take(count));
+    let newer = &marks.commands[..known.get(count - 1).copied().unwrap_or(among)];
+    let oldest_unknown = newer.iter().rposition(|command| command.state == CommandState::Finished(None));
+    let Some(oldest) = oldest_unknown.filter(|_| !marks.commands[0].hides_earlier_commands) else { return Ok(known) };
+    let marks_to_read = Marks { commands: marks.commands[..=oldest].to_vec(), ..marks.clone() };
+    let (_, transcript) = read_marked(pane, facts, &marks_to_read).await?;
+    let marked = Vec::from_iter(transcript.commands.iter().filter(|command| !is_inferred(command)));
+    let counts = |index: &usize| has_failed(index) || marked.get(*index).is_some_and(|command| command.has_failed());
+    Ok((0..among).filter(counts).take(count).collect())
+}
+
 /// The mark of a long command leaves the history with its first line, and its status goes with it. Its verdict stays.
 async fn without_a_mark(pane: &Handle<'_>, facts: &Pane, mut marks: Marks) -> Result<Found> {
     marks.commands.truncate(1);
@@ -123,11 +140,14 @@ async fn read_oldest(pane: &Handle<'_>, facts: &Pane, mut marks: Marks) -> Resul
     if marks.commands.len() > 1 && marks.commands[0].hides_earlier_commands {
         marks.commands.remove(0);
     }
-    let holds_oldest = |_: &Snapshot, transcript: &Transcript| transcript.commands.last().is_some_and(is_whole);
-    let source = ReadFor(pane, purpose(&marks));
-    let (snapshot, mut transcript) = read_back(&source, Some(&marks), facts, holds_oldest).await?;
+    let (snapshot, mut transcript) = read_marked(pane, facts, &marks).await?;
     let command = transcript.commands.pop().ok_or(Error::Internal("NoCommand"))?;
     Ok(Found::Command(Box::new((snapshot, command))))
+}
+
+async fn read_marked(pane: &Handle<'_>, facts: &Pane, marks: &Marks) -> Result<(Snapshot, Transcript)> {
+    let holds_oldest = |_: &Snapshot, transcript: &Transcript| transcript.commands.last().is_some_and(is_whole);
+    read_back(&ReadFor(pane, purpose(marks)), Some(marks), facts, holds_oldest).await
 }
 
 impl Wanted {
@@ -150,10 +170,6 @@ fn is_inferred(command: &Located) -> bool {
 
 fn is_whole(command: &Located) -> bool {
     !command.start_is_missing
-}
-
-fn has_failed(command: &Command) -> bool {
-    command.state.exit_status().is_some_and(|status| status != 0) || command.signal.is_some()
 }
 
 /// Words for the commands of a shell that `opener` started.

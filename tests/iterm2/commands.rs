@@ -235,6 +235,17 @@ fn ctrl_c_at_the_prompt_of_a_real_bash_is_never_a_commands_status() {
 }
 
 #[test]
+fn a_failure_whose_status_ctrl_c_replaced_is_found_by_its_verdict() {
+    let (_iterm2, me, client) = start_version(Version::V3_6);
+    let shell = me.bash();
+    shell.execute("stty -echoctl");
+    shell.execute("cat missing");
+    shell.interrupt();
+    let expected = json!({"command": "cat missing", "exit_status": null, "boundaries": "marks"});
+    assert_keys(&client.call("get_command_output", json!({"failed": true})), expected);
+}
+
+#[test]
 fn an_interrupted_program_keeps_its_status() {
     for version in [Version::V3_6, Version::V3_7] {
         let (_iterm2, me, client) = start_version(version);

@@ -47,6 +47,19 @@ fn a_status_is_right_beside_a_hook_that_puts_itself_first() {
 }
 
 #[test]
+fn a_status_is_right_beside_a_script_that_replaces_ps0() {
+    beside("PS0=", |_, _| {});
+}
+
+#[test]
+fn an_interrupted_command_is_passed_over_for_the_failure_before_it() {
+    let (tmux, client) = start();
+    let pane = bash(&tmux, &[&ours()]);
+    ["sh -c 'exit 7'", "sh -c 'exit 130'"].iter().for_each(|command| tmux.execute(&pane, command));
+    assert_eq!(client.call("get_command_output", json!({"session_id": pane, "failed": true}))["exit_status"], 7);
+}
+
+#[test]
 fn a_status_is_right_beside_starship_and_so_is_its_own() {
     let starship = format!("eval \"$('{}' init bash)\"", find_program("starship"));
     beside(&starship, |tmux, pane| assert_has(tmux.screen(pane).replace('#', "$"), "\n7$ echo fine"));

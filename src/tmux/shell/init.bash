@@ -60,11 +60,19 @@ if [[ $- == *i* && -n ${TMUX_PANE-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSIN
     __mcp_ready() {
         local __mcp_status=$?
         __mcp_history=${HISTCMD-}
+        __mcp_join_ps0
         # Another hook may want first place as much, and PROMPT_COMMAND grows with each move.
         if ! __mcp_has_status && ((__mcp_moves++ < 8)) && (unset PROMPT_COMMAND) 2>/dev/null; then
             __mcp_go_first
         fi
         return "$__mcp_status"
+    }
+
+    # Puts our part in PS0, also after something else has replaced that.
+    __mcp_join_ps0() {
+        if [[ ${PS0-} != *__mcp_command* ]] && (unset PS0) 2>/dev/null; then
+            PS0='$("${__mcp_command_hook-:}")'${PS0-}
+        fi
     }
 
     # Whether our hook runs first, or bash-preexec's does, which keeps the status for others.
@@ -92,6 +100,6 @@ if [[ $- == *i* && -n ${TMUX_PANE-} ]] && ((BASH_VERSINFO[0] * 100 + BASH_VERSIN
     __mcp_command_hook=__mcp_command __mcp_prompt_hook=__mcp_prompt __mcp_ready_hook=__mcp_ready
     __mcp_opening=$'case $("${__mcp_prompt_hook-exit}") in\n*)\n'
     __mcp_moves=0
-    [[ ${PS0-} == *__mcp_command* ]] || PS0='$("${__mcp_command_hook-:}")'${PS0-}
+    __mcp_join_ps0
     __mcp_has_status || __mcp_go_first
 fi
