@@ -40,6 +40,30 @@ fn words_of_failure_in_ordinary_lines_are_no_errors() {
 }
 
 #[test]
+fn what_time_prints_does_not_hide_a_verdict() {
+    for report in [
+        "\nreal    0m0.164s\nuser    0m0.009s\nsys     0m0.019s",
+        "make  0.02s user 0.01s system 11% cpu 0.266 total",
+        "\n________________________________________________________\nExecuted in   36.44 millis    fish  external",
+    ] {
+        assert_eq!(verdict(&split(&format!("make: *** [Makefile:2: all] Error 1\n{report}"))), Some(0), "{report}");
+    }
+}
+
+#[test]
+fn a_message_of_several_lines_is_told_from_a_program_that_went_on() {
+    let fails = |source: &str, rest: &str| {
+        let text =
+            format!("Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    {source}\n{rest}");
+        verdict(&split(&text)) == Some(3)
+    };
+    assert!(fails(r#"raise ValueError("one\ntwo\nthree")"#, "ValueError: one\ntwo\nthree"));
+    assert!(fails("raise ValueError(report)", "ValueError: bad settings:\nport is missing\nhost is missing"));
+    assert!(!fails(r#"raise ValueError("one\ntwo")"#, "ValueError: one\ntwo\ntrying again"));
+    assert!(!fails(r#"raise ValueError("one")"#, "ValueError: one\ntrying again"));
+}
+
+#[test]
 fn the_first_20_distinct_errors_are_found() {
     let errors: Vec<_> = (0..100).map(|number| format!("a.c:{}:1: error: bad", number / 2 + 1)).collect();
     let problems = find(&errors.iter().map(String::as_str).collect::<Vec<_>>());

@@ -107,6 +107,11 @@ pub const AFTERMATH: &[&str] = &[
     r"^\[(?:INFO|ERROR|WARNING)\]|^Caused by|^stack backtrace:",
     r"^(?:Tests|Snapshots|Time): |^Ran all test suites|^npm (?:notice|warn|WARN)|^\[notice\] |^info Visit ",
     r"^npm (?:ERR!|error)|^(?:ℹ|✖) |^test at ",
+    // What `time` adds: in bash, in zsh, in fish, and as a program.
+    r"^(?:real|user|sys)\s+\d| \d+% cpu [\d:.]+ total$|^_{20,}$|^Executed in |^[\d.]+user |^\d+inputs\+",
+    r"^Command exited with non-zero status",
+    // SQLAlchemy's part of an exception's message.
+    r"^\[(?:SQL|parameters): |^\(Background on this error",
     // fish repeats the command under its errors.
     r"^fish:$|^\^[~^]*$",
 ];
