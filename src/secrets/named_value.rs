@@ -22,7 +22,8 @@ pub fn read(line: &str, name: Range<usize>) -> Reading {
     let nothing = Reading { secret: None, resume_at: name_end };
 
     let Some((separator, rest)) = separator(before, name, after_name) else { return nothing };
-    let Some(meaning) = meaning(name) else { return nothing };
+    // `pwd` alone is most often a directory.
+    let Some(meaning) = meaning(name).or((name == "pwd").then_some(Meaning::Hint)) else { return nothing };
     let (within_rest, quoted) = value_range(rest, before.ends_with(['?', '&']));
     let range = super::shift(within_rest, line.len() - rest.len());
     let pair = Pair { before, name, separator, value: &line[range.clone()], quoted, after: &line[range.end..] };
@@ -60,15 +61,16 @@ fn separator<'a>(before: &str, name: &str, after_name: &'a str) -> Option<(Separ
         (!value.starts_with(['=', '~']) || is_tight && !value.starts_with('=')).then_some(reading)
     } else if let Some(value) = operator.strip_prefix(':') {
         let is_mapping = unquoted.is_some()
-            || value.starts_with([' ', '\t', '"', '\''])
+            || value.starts_with([' ', '\t', '\u{a0}', '"', '\''])
             || name == "Password" && !value.starts_with(':')
             || !before.ends_with(':') && is_plain_word(value);
         (is_mapping && !before.ends_with('/')).then(|| (Separator::Spaced, value.trim_start()))
     } else {
-        let takes_argument = name.starts_with('-') || name.contains('_') && follows_setting_command(before);
+        let is_a_variable = name.contains('_') || !name.contains(char::is_lowercase);
+        let takes_argument = name.starts_with('-') || is_a_variable && follows_setting_command(before);
         let value = after_name.trim_start_matches([' ', '\t']);
         let is_argument = value.len() < after_name.len() && !value.starts_with(['-', '[']);
-        let is_wide = after_name.strip_prefix(' ') != Some(value);
+        let is_wide = name.starts_with('-') && after_name.strip_prefix(' ') != Some(value);
         (takes_argument && is_argument && !(is_wide && is_description(before, value)))
             .then_some((Separator::Flag, value))
     }

@@ -17,7 +17,8 @@ const LINKING_WORDS: &[&str] = &["is", "to", "value", "str", "string", "text"];
 
 /// The secret after the name at these bytes of `text`. It is on the same line, or alone on the next.
 pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
-    if text[..name.start].ends_with('/') {
+    // After a slash it is part of a path, unless it is a flag such as `/password:`.
+    if text[..name.start].ends_with('/') && !(text[..name.start].ends_with(" /") && text[name.end..].starts_with(':')) {
         return None;
     }
     // The name's own characters may have run on into `->` or a row of dots.
@@ -31,7 +32,8 @@ pub fn find(text: &str, name: Range<usize>) -> Option<Span> {
     let start = name.end + gap.len();
     let value = word(within_reach(&text[start..]));
     let is_generated = looks_generated(value) && !value.contains("::");
-    if !(is_generated || may_be_chosen_password(value) && sets_value_apart(gap)) {
+    let continues_flag = text[name.clone()].starts_with('-') && gap.contains("\\\n");
+    if !(is_generated || may_be_chosen_password(value) && (sets_value_apart(gap) || continues_flag)) {
         return None;
     }
     let rest = within_reach(&text[start + value.len()..]).split('\n').next().unwrap_or_default();

@@ -61,6 +61,9 @@ struct Scan<'a> {
     whole_tokens: Vec<Span>,
 }
 
+/// The most lines that are joined into one command, which keeps the work linear.
+const CONTINUED_LINES: usize = 12;
+
 /// The number that stands for the search for a private key's body, among those of the rules.
 const ARMOUR: usize = rules::COUNT;
 
@@ -83,7 +86,23 @@ impl Scan<'_> {
             let (start, line) = (self.line.start, &self.text[self.line.clone()]);
             let list = if rule.cue == Cue::Prefix { &mut self.whole_tokens } else { &mut self.found };
             list.extend(matches(number, rule, line).map(|range| Span { range: shift(range, start), kind: rule.kind }));
+            if rule.cue == Cue::Keyword && line.ends_with('\\') {
+                self.try_continued(number, rule);
+            }
         }
+    }
+
+    /// Tries a rule on the whole of a command that backslashes continue, for secrets on its later lines.
+    fn try_continued(&mut self, number: usize, rule: &Rule) {
+        let (text, Range { start, end: first_end }) = (self.text, self.line.clone());
+        let next_end =
+            |&end: &usize| (end < text.len() && text[..end].ends_with('\\')).then(|| line_around(text, end + 1).end);
+        let end = std::iter::successors(Some(first_end), next_end).take(CONTINUED_LINES).last().unwrap_or(first_end);
+        // Of the same length, so that places in it are places in the text.
+        let joined = text[start..end].replace("\\\n> ", "    ").replace("\\\n", "  ");
+        let later = matches(number, rule, &joined).map(|range| shift(range, start)).filter(|it| it.start > first_end);
+        let on_one_line = later.map(|range| range.start..range.end.min(line_around(text, range.start).end));
+        self.found.extend(on_one_line.filter(|range| !range.is_empty()).map(|range| Span { range, kind: rule.kind }));
     }
 
     fn try_cut_token(&mut self, rule: &Rule, prefix: Range<usize>) {

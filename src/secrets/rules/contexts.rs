@@ -92,6 +92,9 @@ pub const CONTEXTS: &[Rule] = &[
     context("login_flag", "password", &["sshpass", "login ", "mongo"],
         then_argument!(r"\b(?:sshpass|mongo(?:sh|dump|restore)|(?:docker|podman|az|oc|registry)\s+login)\s(?:[^|;&]*?\s)??-p[\s=]*"), is_literal)
         .examples(&["sshpass -p  '«‹a10›»' ssh host", "docker  login -u me -p\t«‹a14›»"]),
+    context("httpie.auth", "password", &["http ", "https "],
+        r#"(?:^|\s)https?\s(?:[^|;&]*?\s)??(?:-a\s+|--auth[\s=]+)["']?[^\s:"']+:([^\s"']+)"#, is_literal)
+        .examples(&["http -a  me:«‹w9›» example.com"]),
     context("redis.cli", "password", &["redis-cli"], then_argument!(r"redis-cli\s(?:[^|;&]*?\s)??-a\s+"), is_literal)
         .examples(&["redis-cli -h cache -a  «‹w9›» ping"]),
     context("openssl", "password", &[" pass:", "'pass:", "\"pass:"], r#"\s-pass(?:in|out|word)?\s+["']?pass:["']?([^\s"']+)"#, is_literal)

@@ -67,12 +67,17 @@ pub const TOKENS: &[Rule] = &[
     context("telegram", "telegram_token", &[":AA"], r"\d{8,10}:AA[\w-]{30,}", looks_random).examples(&["‹d10›:AA‹u33›"]),
     random_token("vercel", "vercel_token", &["vcp_", "vci_", "vca_", "vcr_", "vck_"], r"vc[piark]_[\w-]{24,}")
         .examples(&["vcp_‹a56›", "vck_‹a56›"]),
+    token("vercel.blob", "vercel_token", &["vercel_blob_rw_"], r"vercel_blob_rw_[A-Za-z0-9]{10,}_[A-Za-z0-9]{20,}")
+        .examples(&["vercel_blob_rw_‹a16›_‹a30›"]),
+    context("cloudflare.origin_ca", "cloudflare_token", &["v1.0-"], r"\bv1\.0-[a-f0-9]{24}-[a-f0-9]{100,}", |_| true)
+        .examples(&["v1.0-‹h24›-‹h146›"]),
     token("cloudflare", "cloudflare_token", &["cfk_", "cfut_", "cfat_"], r"cf(?:k|ut|at)_[A-Za-z0-9]{40,}")
         .examples(&["cfut_‹a40›‹h8›", "cfat_‹a40›‹h8›", "cfk_‹a40›‹h8›"]),
     random_token("cloudflare.oauth", "cloudflare_token", &["cfoat_"], r"cfoat_[\w-]{20,}(?:\.[\w-]+)*").examples(&["cfoat_‹u43›.‹u43›"]),
     token("netlify", "netlify_token", &["nfp_", "nfc_", "nfo_", "nfu_", "nfb_"], r"nf[pcoub]_[A-Za-z0-9]{36,}")
         .examples(&["nfp_‹a36›", "nfc_‹a36›"]),
     token("postman", "postman_key", &["PMAK-"], r"PMAK-[A-Za-z0-9]{24}-[A-Za-z0-9]{30,}").examples(&["PMAK-‹h24›-‹h34›"]),
+    token("postman.collection", "postman_key", &["PMAT-"], r"PMAT-[A-Z0-9]{26}").examples(&["PMAT-‹U26›"]),
     token("bedrock", "bedrock_key", &["ABSK", "bedrock-api-key-"], r"(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/]{60,}={0,2}")
         .examples(&["ABSK‹b127›=", "bedrock-api-key-‹b400›"]),
     context("azure.key", "azure_key", &["JQQJ9"], r"[A-Za-z0-9]{52}JQQJ9[9DH][A-Za-z0-9]{18,}={0,2}", looks_random)
@@ -89,6 +94,7 @@ pub const TOKENS: &[Rule] = &[
         .examples(&["sgp_‹h16›_‹h40›", "sgp_local_‹h40›", "sgp_‹h40›", "sgd_‹h64›"]),
     token("newrelic.api_key", "newrelic_key", &["NRAK-", "NRAA-", "NRII-", "NRIQ-", "NRRA-"], r"NR(?:AK|AA|II|IQ|RA)-[\w-]{25,}")
         .examples(&["NRAK-‹U27›", "NRII-‹u32›"]),
+    token("newrelic.browser", "newrelic_key", &["NRJS-"], r"NRJS-[a-f0-9]{19,}").examples(&["NRJS-‹h19›"]),
     context("newrelic.license", "newrelic_key", &["FNRAL"], r"\b[a-z0-9]{32}FFFFNRAL\b", looks_random).examples(&["‹h32›FFFFNRAL"]),
     context("discord.bot", "discord_token", &[], r"\b[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}", looks_generated).cued_by(Cue::TwoDots)
         .examples(&["MT‹a24›.G‹u5›.‹u38›"]),

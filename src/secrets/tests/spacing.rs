@@ -50,7 +50,8 @@ proptest! {
     #[test]
     fn a_weak_password_is_redacted_however_it_is_spaced(
         form in select(&["password{}:{}V", "password{}= {}V", "PASSWORD{}={}V", "Authorization:{}Key {}V", "tool --password {}{}V", "Password  {}{}V", "curl -u {}me:V",
-            "  --user {}me:V \\", "sshpass{} -p{}V ssh host", "Authorization{}:{}Basic {}V"][..]),
+            "  --user {}me:V \\", "sshpass{} -p{}V ssh host", "Authorization{}:{}Basic {}V", "set -x TOKEN {}V", "password:\u{a0}{}V",
+            "mysql -u root \\\n{}-pV", "docker login \\\n> -u me \\\n> {}-p {}V", "tool --password \\\n{}V"][..]),
         gaps in prop::collection::vec("[ \t]{0,3}", 3),
         (value, quote) in ("[a-z]{6,9}[0-9]{1,2}", select(&["", "\"", "'"][..])),
     ) {
@@ -73,6 +74,13 @@ proptest! {
 }
 
 #[test]
+fn a_name_that_is_also_part_of_paths_counts_before_a_generated_value() {
+    for form in ["Server=db;uid=app;pwd=‹a24›;", "deploy /user:me /password:‹a24›"] {
+        assert!(redact(&expand(form, 1)).contains("REDACTED"), "{form}");
+    }
+}
+
+#[test]
 fn ordinary_text_after_a_known_name_stays() {
     for line in [
         "const hasApiKey = !!process.env['API_KEY'];",
@@ -84,6 +92,9 @@ fn ordinary_text_after_a_known_name_stays() {
         "return &hybridPrivateKey{mlkem768X25519, seed}",
         "Add signing key 0A1B2C3D4E5F60718293A4B5C6D7E8F90A1B2C3D",
         "TOKEN= npm start",
+        "pwd=/home/dev/a1b2c3d4e5f6a7b8",
+        "docker run --name mysql \\\n  -p3306:3306 \\\n  mysql",
+        "docker login example.com && \\\n  mkdir -p build",
         "  -u 1000:1000 \\",
         "  -u app:web \\",
         "  --token  TOKEN   the token",
