@@ -79,11 +79,14 @@ impl<'a> Matcher<'a> {
     }
 
     fn by_job(Entry { pane, processes, .. }: &Entry, part: &str) -> Option<Fit> {
+        let program = part.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or(part);
         let in_job = pane.foreground.iter().flat_map(|job| job.names.iter().chain(&job.agent));
         first([
             (Fit::Direct, contain(&pane.job, part)),
             (Fit::Wider, contain(in_job.chain(&pane.job_aliases), part)),
             (Fit::Loose, contain(processes.all_names(), part)),
+            // People also give a program by its path, or with its arguments.
+            (Fit::Loose, processes.all_names().iter().any(|name| name.to_lowercase() == program)),
         ])
     }
 
@@ -142,11 +145,14 @@ impl<'a> Matcher<'a> {
             place.into_iter().flat_map(|place| [&place.tab_id, &place.window_id]).chain(&pane.addresses);
         let names = place.into_iter().flat_map(|place| [&place.tab_name, &place.window_name]).flatten();
         let loosely = word.trim_end_matches(':').to_lowercase();
+        let in_session = format!("{loosely}:");
         first([
             (Fit::Direct, is_id || pane.own_name.as_ref() == Some(word)),
             (Fit::Container, containers.any(|container| container == word)),
             (Fit::Wider, place.is_some_and(|place| place.tab_name.as_ref() == Some(word))),
             (Fit::Loose, names.chain([&pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
+            // A window that is in several tmux sessions is listed under one, and has an address in each.
+            (Fit::Loose, pane.addresses.iter().any(|address| address.to_lowercase().starts_with(&in_session))),
         ])
     }
 }

@@ -88,6 +88,10 @@ fn hide_takes_every_name_that_a_pane_has() {
     {
         assert_eq!(shown_despite(&server, selector), ["%0"], "{selector}");
     }
+    tmux.run(&["new-session", "-d", "-s", "twin", "-t", "private"]);
+    for selector in ["private", "twin", "job:/usr/bin/perl", "job:vault login"] {
+        assert_eq!(shown_despite(&server, selector), ["%0"], "{selector}");
+    }
 }
 
 #[test]
