@@ -12,7 +12,7 @@ use crate::triage::{State, Verdict};
 pub enum Attention {
     NeedsYou,
     Failed,
-    /// It was seen to work, and has stopped since the person last looked.
+    /// It was seen to work or ask, and has stopped since the person last looked.
     Finished,
     Working,
     /// A failure that the person has seen.

@@ -88,8 +88,10 @@ impl Story {
         let work = self.working_since.take().filter(|_| agent.is_none() || *agent == self.started_agent);
         let took = work.and_then(|work| now.time.duration_since(work.time).ok());
         let was_watched = latest.is_focused && agent.is_none() && took.is_none_or(|took| took < BRIEF_WORK);
+        // What follows an answer may be over too soon to be seen at work.
+        let was_answered = self.card.attention == Attention::NeedsYou && !latest.is_focused;
         let attention = match state {
-            State::Idle if work.is_some() && !was_watched => Attention::Finished,
+            State::Idle if work.is_some() && !was_watched || was_answered => Attention::Finished,
             State::Failed if was_watched => Attention::SeenFailure,
             _ => Attention::of(state),
         };

@@ -184,3 +184,55 @@ fn draw_preview(card: &Card, remark: Option<&str>, area: Rect, buffer: &mut Buff
     let rows = preview::rows(&card.screen, inside.width.into(), inside.height.into());
     put(rows.into_iter().map(Line::raw), inside, buffer);
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use ratatui::crossterm::event::KeyCode;
+
+    use super::*;
+    use crate::observe::{Attention, Board};
+    use crate::triage::Verdict;
+
+    fn card(index: usize, text: &str) -> Card {
+        Card {
+            id: format!("%{index}{text}"),
+            name: text.into(),
+            title: None,
+            position: text.into(),
+            tab_id: None,
+            pid: None,
+            is_focused: false,
+            directory: Some(text.into()),
+            command: Some(text.into()),
+            verdict: Verdict::unread(text),
+            attention: [Attention::NeedsYou, Attention::Failed, Attention::Working][index % 3],
+            since: None,
+            detail: text.repeat(3),
+            took: None,
+            screen: text.repeat(9),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(128))]
+
+        #[test]
+        fn any_text_at_any_size_is_drawn_as_text_with_the_selection_in_sight(
+            texts in prop::collection::vec("[a ?日─\u{301}\x1b\u{9b}\u{202E}\n]{0,40}", 1..30),
+            sizes in prop::collection::vec((0..220u16, 0..40u16, 0..12usize), 1..4),
+        ) {
+            let mut view = View::default();
+            let cards = texts.iter().enumerate().map(|(index, text)| card(index, text)).collect();
+            view.show(Some(Board { cards, warnings: Vec::new() }));
+            for (columns, rows, steps) in sizes {
+                (0..steps).for_each(|_| _ = view.press(KeyCode::Down.into()));
+                let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
+                draw(&mut view, &mut buffer);
+                let drawn = String::from_iter(buffer.content.iter().map(|cell| cell.symbol()));
+                prop_assert!(!drawn.contains(['\x1b', '\u{9b}', '\u{202E}', '\n']), "{:?}", drawn);
+                prop_assert!(drawn.contains('▌') || columns == 0 || rows < 3);
+            }
+        }
+    }
+}

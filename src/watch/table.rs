@@ -15,6 +15,8 @@ const TIME_WIDTH: usize = 4;
 const DETAIL_WIDTH: usize = 36;
 /// A question or failure that does not fit there goes below, in two rows if they are narrower than this.
 const ONE_ROW_FROM: usize = 90;
+/// In a pipe, a longer text pushes the rest of its own row aside.
+const WIDEST_IN_A_PIPE: usize = 80;
 const INDENT: &str = "   ";
 /// Narrower tables have no column for directories.
 const DIRECTORY_FROM: usize = 76;
@@ -37,12 +39,14 @@ const DIRECTORY: Column = Column {
     cut: cut_start,
     widest: 32,
 };
-const ID: Column = Column { heading: "ID", text: |card| phrase(&card.id), cut, widest: usize::MAX };
+const ID: Column = Column { heading: "ID", text: |card| phrase(&card.id), cut, widest: WIDEST_IN_A_PIPE };
 
 pub struct Table {
     columns: Vec<(Column, usize)>,
     /// `None` for a pipe, where nothing is cut and every pane is one line of plain words.
     width: Option<usize>,
+    /// Some question does not fit beside the columns, so all go below them, where the eye finds them in one place.
+    has_questions_below: bool,
 }
 
 impl Table {
@@ -51,10 +55,11 @@ impl Table {
         let columns = [NAME, RUNS, WHERE].into_iter().chain(directory).chain(room.is_none().then_some(ID));
         let measure = |column: Column| {
             let longest = cards.clone().map(|card| width(&(column.text)(card))).max().unwrap_or(0);
-            let wanted = longest.max(column.heading.len()).min(column.widest);
+            let widest = if room.is_some() { column.widest } else { WIDEST_IN_A_PIPE };
+            let wanted = longest.max(column.heading.len()).min(widest);
             (column, wanted)
         };
-        let mut table = Self { columns: columns.map(measure).collect(), width: room };
+        let mut table = Self { columns: columns.map(measure).collect(), width: room, has_questions_below: false };
         let room = room.map_or(usize::MAX, |room| if room >= DETAIL_FROM { room - DETAIL_WIDTH } else { room + GAP });
         while table.columns_width() > room {
             match table.columns.iter_mut().map(|(_, width)| width).max() {
@@ -62,6 +67,8 @@ impl Table {
                 _ => break,
             }
         }
+        let mut questions = cards.filter(|card| card.attention == Attention::NeedsYou);
+        table.has_questions_below = questions.any(|card| width(&phrase(&card.detail)) > table.detail_room());
         table
     }
 
@@ -91,7 +98,8 @@ impl Table {
     fn detail_below(&self, card: &Card) -> Vec<String> {
         let Some(room) = self.width.filter(|_| card.attention <= Attention::Failed) else { return Vec::new() };
         let (detail, room) = (phrase(&card.detail), room.saturating_sub(INDENT.len()));
-        if width(&detail) <= self.detail_room() {
+        let goes_with_others = self.has_questions_below && card.attention == Attention::NeedsYou;
+        if width(&detail) <= self.detail_room() && !goes_with_others {
             return Vec::new();
         }
         let first = if room < ONE_ROW_FROM { wrap(&detail, room)[0] } else { "" };
