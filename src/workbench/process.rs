@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::observe::{Observer, Progress};
 use crate::text::budget;
 
-/// How long output is read after the program's end. A process that has left the group can hold the pipes for ever.
+/// Output is read twice for this long after the program's end. A process that left the group can hold the pipes open.
 const DRAIN_TIME: Duration = Duration::from_millis(500);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// The longest gap between two reports, since some clients give up on a call that reports nothing.
@@ -79,6 +79,7 @@ pub async fn run(observer: &Observer, invocation: Invocation<'_>, limits: Limits
     let mut reporter = Reporter { observer, unsent: String::new(), started: Instant::now(), last_sent: Instant::now() };
     let mut ticks = interval(PROGRESS_INTERVAL);
     let (mut finished, mut deadline) = (Finished::default(), Instant::now() + limits.time);
+    let mut may_drain_again = true;
     while finished.status.is_none() || open.contains(&true) {
         let (stream, bytes) = tokio::select! {
             read = stdout.read(&mut out_buffer), if open[0] => (0, &out_buffer[..read.unwrap_or(0)]),
@@ -90,10 +91,14 @@ pub async fn run(observer: &Observer, invocation: Invocation<'_>, limits: Limits
                 continue;
             }
             () = sleep_until(deadline) => {
-                if group.take().is_none() {
+                if group.take().is_some() {
+                    (finished.timed_out, deadline) = (true, Instant::now() + DRAIN_TIME);
+                } else if std::mem::take(&mut may_drain_again) {
+                    // We may have been stalled for all that time, with output waiting in the pipes.
+                    deadline = Instant::now() + DRAIN_TIME;
+                } else {
                     break;
                 }
-                (finished.timed_out, deadline) = (true, Instant::now() + DRAIN_TIME);
                 continue;
             }
             _ = ticks.tick() => {
