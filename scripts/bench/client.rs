@@ -92,6 +92,14 @@ impl TimedClient {
         }
     }
 
+    /// Asserts that every call that was begun is still waiting, by seeing that a ping's answer is the next message.
+    pub fn assert_nothing_is_answered(&mut self) {
+        self.send("ping", json!({}));
+        let mut line = String::new();
+        self.stdout.read_line(&mut line).expect("the server's output");
+        assert_eq!(serde_json::from_str::<Value>(&line).expect("JSON")["id"], self.last_id, "{line}");
+    }
+
     fn send(&mut self, method: &str, params: Value) {
         self.last_id += 1;
         self.write(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));

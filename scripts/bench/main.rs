@@ -8,6 +8,7 @@ pub mod support;
 mod client;
 mod idle;
 mod iterm2;
+mod load;
 mod paging;
 mod search;
 mod table;
@@ -39,7 +40,10 @@ enum Part {
     Iterm2,
     Tmux,
     TmuxSparse,
+    FirstRead,
     Waits,
+    Dialog,
+    Load,
     Idle,
     Search,
     Paging,
@@ -53,12 +57,16 @@ fn main() {
     if cfg!(debug_assertions) {
         println!("This is a debug build, so the figures mean little.");
     }
+    println!("{}", support::Tmux::default().run(&["-V"]));
     for part in Part::value_variants().iter().filter(|part| options.only.is_empty() || options.only.contains(part)) {
         match part {
             Part::Iterm2 => iterm2::run(&server),
             Part::Tmux => tmux::frequent_calls(&server, peer.as_deref()),
             Part::TmuxSparse => tmux::sparse_calls(&server, peer.as_deref()),
-            Part::Waits => waits::run(&server),
+            Part::FirstRead => tmux::first_reads(&server),
+            Part::Waits => waits::lines(&server),
+            Part::Dialog => waits::dialogs(&server),
+            Part::Load => load::run(&server),
             Part::Idle => idle::run(&server),
             Part::Search => search::run(&server),
             Part::Paging => paging::run(&server),

@@ -2,9 +2,11 @@
 
 use std::io::Write;
 use std::ops::Range;
-use std::time::Instant;
+use std::path::Path;
 
 use crate::support::iterm2::Pane;
+use crate::support::sandbox::find_program;
+use crate::support::screens::SIZE;
 use crate::support::tmux::SILENT;
 use crate::support::{Iterm2, Server, Tmux};
 
@@ -15,10 +17,12 @@ pub trait Terminal {
     /// A server that runs in a pane of its own.
     fn server(&self, binary: &str) -> Server;
     fn open(&mut self, columns: usize, rows: usize, history: usize) -> String;
+    /// A pane whose silent program has an agent's name, and in which that agent's captured screens fit.
+    fn open_agent(&mut self, name: &str) -> String;
     /// Returns once the terminal holds the text.
     fn print(&self, pane: &str, text: &str);
-    /// Returns at once, with a moment just before the terminal got the text.
-    fn print_timed(&self, pane: &str, text: &str) -> Instant;
+    /// Something that prints in the pane without waiting for the terminal.
+    fn printer(&self, pane: &str) -> Box<dyn FnMut(&str)>;
     fn resize(&self, pane: &str, columns: usize, rows: usize);
 }
 
@@ -69,14 +73,20 @@ impl Terminal for Double {
         pane.id
     }
 
+    fn open_agent(&mut self, name: &str) -> String {
+        let id = self.open(SIZE.0, SIZE.1, 2000);
+        self.pane(&id).prompt();
+        self.pane(&id).start_command(name);
+        id
+    }
+
     fn print(&self, pane: &str, text: &str) {
         self.pane(pane).print(text);
     }
 
-    fn print_timed(&self, pane: &str, text: &str) -> Instant {
-        let now = Instant::now();
-        self.print(pane, text);
-        now
+    fn printer(&self, pane: &str) -> Box<dyn FnMut(&str)> {
+        let pane = self.pane(pane).clone();
+        Box::new(move |text| pane.print(text))
     }
 
     fn resize(&self, pane: &str, columns: usize, rows: usize) {
@@ -96,15 +106,23 @@ impl Terminal for Tmux {
         pane
     }
 
+    fn open_agent(&mut self, name: &str) -> String {
+        let program = self.sandbox.path(name);
+        if !Path::new(&program).exists() {
+            std::os::unix::fs::symlink(find_program("sleep"), &program).unwrap();
+        }
+        let pane = self.window(&format!("exec {program} 600"));
+        Tmux::resize(self, &pane, SIZE.0, SIZE.1);
+        pane
+    }
+
     fn print(&self, pane: &str, text: &str) {
         Tmux::print(self, pane, text);
     }
 
-    fn print_timed(&self, pane: &str, text: &str) -> Instant {
+    fn printer(&self, pane: &str) -> Box<dyn FnMut(&str)> {
         let mut tty = self.tty(pane);
-        let now = Instant::now();
-        tty.write_all(text.as_bytes()).unwrap();
-        now
+        Box::new(move |text| tty.write_all(text.as_bytes()).unwrap())
     }
 
     fn resize(&self, pane: &str, columns: usize, rows: usize) {

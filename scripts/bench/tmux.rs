@@ -1,8 +1,8 @@
 //! Reading a private tmux, taking turns with `tmux-mcp-rs` if there is one.
 
-use std::io::Write;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::cell::Cell;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -10,62 +10,118 @@ use crate::client::{Answer, TimedClient};
 use crate::support::sandbox::LOCALE;
 use crate::support::tmux::SILENT;
 use crate::support::{Server, Tmux, listed};
-use crate::table::{Samples, heading, milliseconds, row};
+use crate::table::{Samples, heading, milliseconds, ratio, row};
 use crate::terminal::{Terminal, assert_log, build_log};
 
 const LINES: usize = 3000;
+const LONG_READ: usize = 2000;
+const FIRST_READS: usize = 15;
 const ROWS: usize = 24;
 const PANES: usize = 50;
 
 type Call = (&'static str, Value);
 
 /// One question, as each server is best asked it.
-struct Contest {
+struct Contest<'a> {
     label: &'static str,
     ours: Call,
     peers: Call,
-    check: Box<dyn Fn(&Answer)>,
+    /// Runs before each call of either server.
+    prepare: Box<dyn Fn() + 'a>,
+    check: Box<dyn Fn(&Answer) + 'a>,
+}
+
+/// A pane that holds the start of a [`build_log`].
+struct Log {
+    tmux: Tmux,
+    pane: String,
+    lines: Cell<usize>,
 }
 
 pub fn frequent_calls(binary: &str, peer: Option<&str>) {
-    let (tmux, pane) = filled();
-    let (crowded, pause) = (crowded(), Duration::from_millis(20));
     heading("tmux, calls 20 ms apart", &["ours", "tmux-mcp-rs", "peer / ours"]);
-    hold(&screen(&pane), &tmux, binary, peer, 100, pause);
-    hold(&scrollback(&pane), &tmux, binary, peer, 100, pause);
-    // Output that changes no text is enough to keep our server from reusing what it read before.
-    let (mut tty, stop) = (tmux.tty(&pane), AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !stop.load(Ordering::Relaxed) && tty.write_all(b"\r").is_ok() {
-                std::thread::sleep(Duration::from_millis(100));
-            }
-        });
-        hold(
-            &Contest { label: "2,000 lines of a pane that is printing", ..scrollback(&pane) },
-            &tmux,
-            binary,
-            peer,
-            100,
-            pause,
-        );
-        stop.store(true, Ordering::Relaxed);
-    });
-    hold(&listing(), &crowded, binary, peer, 100, pause);
+    let hold = |contest, tmux| hold(&contest, tmux, binary, peer, 100, Duration::from_millis(20));
+    let (roomy, full, crowded) = (Log::new(10_000), Log::new(2500), crowded());
+    hold(roomy.screen(), &roomy.tmux);
+    hold(roomy.scrollback("2,000 lines again, from an idle pane", 0), &roomy.tmux);
+    hold(roomy.scrollback("2,000 lines again, from a printing pane", 3), &roomy.tmux);
+    hold(full.scrollback("the same, with a full history", 3), &full.tmux);
+    hold(listing(), &crowded);
 }
 
 /// By now the tmux client that our server starts ahead of time has been retired.
 pub fn sparse_calls(binary: &str, peer: Option<&str>) {
-    let (tmux, pane) = filled();
+    let log = Log::new(10_000);
     heading("tmux, calls 2 s apart", &["ours", "tmux-mcp-rs", "peer / ours"]);
-    hold(&screen(&pane), &tmux, binary, peer, 7, Duration::from_secs(2));
+    hold(&log.screen(), &log.tmux, binary, peer, 7, Duration::from_secs(2));
 }
 
-fn filled() -> (Tmux, String) {
+/// Each read is of a pane that the server has not seen, and comes after the retirement of its spare client.
+pub fn first_reads(binary: &str) {
     let mut tmux = Tmux::default();
-    let pane = tmux.open(80, ROWS, 10_000);
-    tmux.print(&pane, &build_log(0..LINES));
-    (tmux, pane)
+    let mut client = TimedClient::start(&tmux.server(binary));
+    let (mut ours, mut tmuxs) = (Samples::default(), Samples::default());
+    for _ in 0..FIRST_READS {
+        let pane = tmux.open(80, ROWS, 10_000);
+        tmux.print(&pane, &build_log(0..LINES));
+        sleep(Duration::from_millis(500));
+        let started = Instant::now();
+        let text = tmux.run(&["capture-pane", "-p", "-e", "-t", &pane, "-S", &format!("-{}", LONG_READ + 1 - ROWS)]);
+        tmuxs.push(started.elapsed());
+        assert_log(&text, LINES - LONG_READ..LINES);
+        sleep(Duration::from_millis(500));
+        let answer = client.call("get_scrollback", long_read(&pane));
+        assert_log(answer.text(), LINES - LONG_READ..LINES);
+        ours.push(answer.took);
+    }
+    let (ours, tmuxs) = (ours.median(), tmuxs.median());
+    heading("tmux, a first read", &["ours", "capture-pane -e", "ours / tmux's"]);
+    row("2,000 lines", &[milliseconds(ours), milliseconds(tmuxs), ratio(ours, tmuxs)]);
+}
+
+fn long_read(pane: &str) -> Value {
+    json!({"session_id": pane, "n_lines": LONG_READ, "max_bytes": 1_000_000})
+}
+
+impl Log {
+    fn new(history: usize) -> Self {
+        let mut tmux = Tmux::default();
+        let log = Self { pane: tmux.open(80, ROWS, history), tmux, lines: Cell::new(0) };
+        log.print(LINES);
+        log
+    }
+
+    fn print(&self, lines: usize) {
+        if lines > 0 {
+            let before = self.lines.replace(self.lines.get() + lines);
+            self.tmux.print(&self.pane, &build_log(before..before + lines));
+        }
+    }
+
+    fn ends_with(&self, lines: usize) -> Box<dyn Fn(&Answer) + '_> {
+        Box::new(move |answer| assert_log(answer.text(), self.lines.get() - lines..self.lines.get()))
+    }
+
+    fn screen(&self) -> Contest<'_> {
+        Contest {
+            label: "screen",
+            ours: ("get_screen_contents", json!({"session_id": self.pane})),
+            // Left to itself the peer would read 200 rows of history as well.
+            peers: ("capture-pane", json!({"paneId": self.pane, "start": 0, "join": true})),
+            prepare: Box::new(|| ()),
+            check: self.ends_with(ROWS - 1),
+        }
+    }
+
+    fn scrollback(&self, label: &'static str, new_lines: usize) -> Contest<'_> {
+        Contest {
+            label,
+            ours: ("get_scrollback", long_read(&self.pane)),
+            peers: ("capture-pane", json!({"paneId": self.pane, "lines": LONG_READ + 1 - ROWS, "join": true})),
+            prepare: Box::new(move || self.print(new_lines)),
+            check: self.ends_with(LONG_READ),
+        }
+    }
 }
 
 /// The peer lists one window a call, so all the panes share one.
@@ -79,30 +135,12 @@ fn crowded() -> Tmux {
     tmux
 }
 
-fn screen(pane: &str) -> Contest {
-    Contest {
-        label: "screen",
-        ours: ("get_screen_contents", json!({"session_id": pane})),
-        // Left to itself the peer would read 200 rows of history as well.
-        peers: ("capture-pane", json!({"paneId": pane, "start": 0, "join": true})),
-        check: Box::new(|answer| assert_log(answer.text(), LINES + 1 - ROWS..LINES)),
-    }
-}
-
-fn scrollback(pane: &str) -> Contest {
-    Contest {
-        label: "2,000 lines",
-        ours: ("get_scrollback", json!({"session_id": pane, "n_lines": 2000, "max_bytes": 1_000_000})),
-        peers: ("capture-pane", json!({"paneId": pane, "lines": 2000 + 1 - ROWS, "join": true})),
-        check: Box::new(|answer| assert_log(answer.text(), LINES - 2000..LINES)),
-    }
-}
-
-fn listing() -> Contest {
+fn listing() -> Contest<'static> {
     Contest {
         label: "listing 50 panes",
         ours: ("list_sessions", json!({})),
         peers: ("list-panes", json!({"windowId": "@0"})),
+        prepare: Box::new(|| ()),
         check: Box::new(|answer| {
             let ours = || listed(&answer.result["structuredContent"]).len();
             assert_eq!(answer.get("panes").as_array().map_or_else(ours, Vec::len), PANES);
@@ -121,18 +159,19 @@ fn hold(contest: &Contest, tmux: &Tmux, binary: &str, peer: Option<&str>, turns:
     let gap = pause / entrants.len() as u32;
     for (client, (tool, arguments), _) in &mut entrants {
         client.call(tool, arguments.clone());
-        std::thread::sleep(gap);
     }
     for _ in 0..turns {
         for (client, (tool, arguments), samples) in &mut entrants {
+            (contest.prepare)();
+            sleep(gap / 2);
             let answer = client.call(tool, arguments.clone());
-            // Checking comes after the rest, so that it takes no core from what a server does in the background.
-            std::thread::sleep(gap);
+            // Checking comes after a rest, so that it takes no core from what a server does in the background.
+            sleep(gap / 2);
             (contest.check)(&answer);
             samples.push(answer.took);
         }
     }
     let medians: Vec<_> = entrants.iter().map(|(_, _, samples)| samples.median()).collect();
-    let ratio = medians.get(1).map(|peers| format!("{:.2}x", peers.div_duration_f64(medians[0])));
+    let ratio = medians.get(1).map(|peers| ratio(*peers, medians[0]));
     row(contest.label, &Vec::from_iter(medians.into_iter().map(milliseconds).chain(ratio)));
 }

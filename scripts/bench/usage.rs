@@ -5,8 +5,17 @@ use std::time::Duration;
 
 /// Of the process and the children that it has reaped, in steps of 10 ms.
 pub fn cpu(pid: u32) -> Option<Duration> {
+    Some(user_and_system(pid, 11)? + cpu_of_children(pid)?)
+}
+
+pub fn cpu_of_children(pid: u32) -> Option<Duration> {
+    user_and_system(pid, 13)
+}
+
+/// The sum of two times in `stat`, the first of which is this many fields after the process's name.
+fn user_and_system(pid: u32, field: usize) -> Option<Duration> {
     let stat = read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(4).map(|field| field.parse::<u64>().ok());
+    let ticks = stat.rsplit_once(')')?.1.split_whitespace().skip(field).take(2).map(|field| field.parse::<u64>().ok());
     Some(Duration::from_millis(10 * ticks.sum::<Option<u64>>()?))
 }
 
