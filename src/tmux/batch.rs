@@ -6,32 +6,92 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::command::Command;
+use super::command::{Command, PaneNumber, display_message};
 use super::record::Record;
 
 pub struct Batch {
     marker: String,
     script: String,
     commands: usize,
-    pub(super) rows_read: Option<u64>,
+    rows_read: Option<u64>,
+}
+
+/// A batch's script while it is written.
+///
+/// Records and section markers that follow each other are printed by one `display-message`, since each command costs
+/// tmux a walk over all its panes.
+pub(super) struct Writer {
+    batch: Batch,
+    /// The format that has yet to be written.
+    message: String,
+    /// What its records are about, if it has any: a pane, or with `None` the server.
+    subject: Option<Option<PaneNumber>>,
+}
+
+impl Writer {
+    pub fn new() -> Self {
+        let marker: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
+        let script = format!("display-message -p \"V{marker}#{{version}}V{marker}\"");
+        let (message, batch) = (format!("S{marker}"), Batch { marker, script, commands: 0, rows_read: None });
+        Self { batch, message, subject: None }
+    }
+
+    /// The text that goes around each field of a record.
+    pub fn separator(&self) -> String {
+        self.batch.separator()
+    }
+
+    fn record(&mut self, pane: Option<PaneNumber>, format: &str) {
+        if self.subject.is_some_and(|subject| subject != pane) {
+            self.print_message();
+        }
+        self.subject = Some(pane);
+        self.message.push_str(format);
+        self.end_section();
+    }
+
+    pub fn command(&mut self, words: &[String]) {
+        self.print_message();
+        self.push(words);
+        self.end_section();
+    }
+
+    fn end_section(&mut self) {
+        let _ = write!(self.message, "S{}", self.batch.marker);
+        self.batch.commands += 1;
+    }
+
+    fn print_message(&mut self) {
+        let words = display_message(self.subject.take().flatten(), std::mem::take(&mut self.message));
+        self.push(&words);
+    }
+
+    fn push(&mut self, words: &[String]) {
+        self.batch.script.push_str(" ;");
+        for word in words {
+            self.batch.script.push(' ');
+            quote(word, &mut self.batch.script);
+        }
+    }
+
+    pub fn finish(mut self) -> Batch {
+        self.print_message();
+        self.batch
+    }
 }
 
 impl Batch {
     pub fn new<'a>(commands: impl IntoIterator<Item = Command<'a>>) -> Self {
-        let marker: String = std::iter::repeat_with(fastrand::alphanumeric).take(12).collect();
-        let script = format!("display-message -p \"V{marker}#{{version}}V{marker}\"");
-        let mut batch = Self { marker, script, commands: 0, rows_read: Some(0) };
+        let (mut writer, mut rows_read) = (Writer::new(), Some(0u64));
+        let separator = writer.separator();
         for command in commands {
-            let mut words = command.words(&batch.separator());
-            match (command, words.last_mut()) {
-                // A record starts its own section, since each command costs tmux a walk over all its panes.
-                (Command::Print(..), Some(format)) => format.insert_str(0, &format!("S{}", batch.marker)),
-                _ => batch.start_section(),
+            match command.message(&separator) {
+                Some((pane, format)) => writer.record(pane, &format),
+                None => writer.command(&command.words(&separator)),
             }
-            batch.push(&words);
-            batch.rows_read = batch.rows_read.zip(command.rows_read()).map(|(sum, rows)| sum.saturating_add(rows));
+            rows_read = rows_read.zip(command.rows_read()).map(|(sum, rows)| sum.saturating_add(rows));
         }
-        batch
+        Self { rows_read, ..writer.finish() }
     }
 
     /// Makes tmux wait before it runs the batch.
@@ -47,26 +107,13 @@ impl Batch {
         self.rows_read
     }
 
-    pub(super) fn separator(&self) -> String {
+    fn separator(&self) -> String {
         format!("F{}", self.marker)
-    }
-
-    pub(super) fn start_section(&mut self) {
-        let _ = write!(self.script, " ; display-message -p S{}", self.marker);
-    }
-
-    pub(super) fn push(&mut self, words: &[String]) {
-        self.script.push_str(" ;");
-        for word in words {
-            self.script.push(' ');
-            quote(word, &mut self.script);
-        }
-        self.commands += 1;
     }
 
     /// The text to send. An error drops the rest of its line, so the marker that ends the reply has a line to itself.
     pub fn script(&self) -> String {
-        format!("{0} ; display-message -p S{1}\ndisplay-message -p {2}", self.script, self.marker, self.end())
+        format!("{}\ndisplay-message -p {}", self.script, self.end())
     }
 
     /// The line that ends the reply.
@@ -205,6 +252,22 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn records_about_one_pane_share_a_command_with_the_markers_around_them() {
+        let [one, two] = [1, 2].map(|pane| Command::Print(PaneNumber(pane), &["a"]));
+        let batch = Batch::new([one, one, two, Command::CaptureCovered(PaneNumber(2)), two]);
+        let script = batch.script().replace(&batch.marker, "").replace('"', "").replace(r"\045", "%");
+        assert_eq!(
+            Vec::from_iter(script.lines().next().unwrap().split(" ; ").skip(1)),
+            [
+                "display-message -p -t %1 SFaFSFaFS",
+                "display-message -p -t %2 FaFS",
+                "capture-pane -peJaq -t %2",
+                "display-message -p -t %2 SFaFS",
+            ]
+        );
+    }
 
     proptest! {
         #![proptest_config(crate::seeded(512))]

@@ -75,12 +75,10 @@ impl Form {
 pub enum Command<'a> {
     /// Prints one record. With an unknown pane it succeeds, and the fields are empty.
     Print(PaneNumber, &'a [&'static str]),
-    /// Prints one record about the server itself.
+    /// Prints one record about the server, and the pane that a command with no target would act on.
     PrintGlobal(&'a [&'static str]),
     /// Holds up this client alone. It is `run-shell` with a delay and no command, so nothing is run.
     Pause(Duration),
-    /// Prints the pane that a command with no target would act on.
-    Current,
     ListPanes(&'a [&'static str]),
     ListClients(&'a [&'static str]),
     /// Rows count from the top of the screen; `None` is the oldest row, or the last.
@@ -109,7 +107,7 @@ impl Command<'_> {
     /// What it costs the server, as about so many captured rows. `None` if it writes or waits, or has no bound.
     pub fn rows_read(&self) -> Option<u64> {
         match *self {
-            Self::Print(..) | Self::PrintGlobal(_) | Self::Current | Self::ListClients(_) => Some(5),
+            Self::Print(..) | Self::PrintGlobal(_) | Self::ListClients(_) => Some(5),
             Self::Show(_) | Self::ShowPaneOptions(_) => Some(5),
             Self::ListPanes(_) => Some(1000),
             Self::Capture { start, end, .. } => start.map(|start| start.abs_diff(end.unwrap_or(50))),
@@ -118,9 +116,18 @@ impl Command<'_> {
         }
     }
 
+    /// The pane and the format of a command that only prints one record.
+    pub fn message(&self, separator: &str) -> Option<(Option<PaneNumber>, String)> {
+        match *self {
+            Self::Print(pane, fields) => Some((Some(pane), record(fields, separator))),
+            Self::PrintGlobal(fields) => Some((None, record(fields, separator))),
+            _ => None,
+        }
+    }
+
     /// `separator` goes around each field of a record.
     pub fn words(&self, separator: &str) -> Vec<String> {
-        let record = |fields: &[&str]| format!("{separator}{}{separator}", fields.join(separator));
+        let record = |fields: &[&str]| record(fields, separator);
         let bound = |row: Option<i64>| row.map_or("-".into(), |row| row.clamp(i32::MIN.into(), 32_767).to_string());
         let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
         let on =
@@ -142,10 +149,9 @@ impl Command<'_> {
             on(pane, &[head, &[scope]].concat(), &[&["--", &name], value].concat())
         };
         match *self {
-            Self::Print(pane, fields) => on(pane, &["display-message", "-p"], &[&record(fields)]),
-            Self::PrintGlobal(fields) => words(&["display-message", "-p", &record(fields)]),
+            Self::Print(pane, fields) => display_message(Some(pane), record(fields)),
+            Self::PrintGlobal(fields) => display_message(None, record(fields)),
             Self::Pause(pause) => words(&["run-shell", "-d", &format!("{:.3}", pause.as_secs_f64())]),
-            Self::Current => words(&["display-message", "-p", &record(&["#{pane_id}"])]),
             Self::ListPanes(fields) => words(&["list-panes", "-a", "-F", &record(fields)]),
             Self::ListClients(fields) => words(&["list-clients", "-F", &record(fields)]),
             Self::Capture { pane, start, end, form } => {
@@ -165,6 +171,16 @@ impl Command<'_> {
     }
 }
 
+fn record(fields: &[&str], separator: &str) -> String {
+    format!("{separator}{}{separator}", fields.join(separator))
+}
+
+/// The words of the command that prints a format.
+pub fn display_message(pane: Option<PaneNumber>, format: String) -> Vec<String> {
+    let target = pane.into_iter().flat_map(|pane| ["-t".into(), pane.to_string()]);
+    ["display-message".into(), "-p".into()].into_iter().chain(target).chain([format]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -176,8 +192,7 @@ mod tests {
             // A new variant fails to compile here until it is added to the chain, and so to the list.
             Command::Print(..) => Some(Command::PrintGlobal(&["F"])),
             Command::PrintGlobal(_) => Some(Command::Pause(Duration::from_millis(30))),
-            Command::Pause(_) => Some(Command::Current),
-            Command::Current => Some(Command::ListPanes(&["F"])),
+            Command::Pause(_) => Some(Command::ListPanes(&["F"])),
             Command::ListPanes(_) => Some(Command::ListClients(&["F"])),
             Command::ListClients(_) => Some(Command::Capture {
                 pane,
@@ -201,7 +216,6 @@ mod tests {
                 "display-message -p -t %1 |F|",
                 "display-message -p |F|",
                 "run-shell -d 0.030",
-                "display-message -p |#{pane_id}|",
                 "list-panes -a -F |F|",
                 "list-clients -F |F|",
                 "capture-pane -peJ -t %1 -S -5 -E -",

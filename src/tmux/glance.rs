@@ -11,8 +11,9 @@ use super::{Tmux, rows};
 use crate::backend::Glance;
 use crate::error::Result;
 
-/// The most panes in a batch, and about the most rows of history. The server does nothing else while it runs one.
-const PANES_PER_BATCH: u64 = 100;
+/// The most panes in a batch, and about the most rows of history. The server does nothing else while it runs one, and
+/// takes time with the square of its length to parse it.
+const PANES_PER_BATCH: u64 = 64;
 const ROWS_PER_BATCH: u64 = 10_000;
 /// The batches in flight, so that one is parsed while the server runs the next.
 const BATCHES_AT_ONCE: usize = 2;
@@ -36,7 +37,8 @@ impl Tmux {
                 Err(error) => results.push((index, Err(error))),
             }
         }
-        let per_batch = (ROWS_PER_BATCH / above.max(1)).clamp(1, PANES_PER_BATCH) as usize;
+        let most = (ROWS_PER_BATCH / above.max(1)).clamp(1, PANES_PER_BATCH) as usize;
+        let per_batch = unread.len().div_ceil(unread.len().div_ceil(most).max(1)).max(1);
         let groups = Vec::from_iter(unread.chunks(per_batch).map(|group| self.glance_at_group(group, above, commands)));
         results.extend(stream::iter(groups).buffered(BATCHES_AT_ONCE).concat().await);
         results.sort_by_key(|(index, _)| *index);

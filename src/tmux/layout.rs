@@ -83,6 +83,9 @@ struct Context<'a> {
     now: u64,
 }
 
+/// Asks which pane a command with no target would act on.
+pub(super) const CURRENT_PANE: Command = Command::PrintGlobal(&["#{pane_id}"]);
+
 /// Asks whether any client is in control mode, as iTerm2's is.
 pub(super) const CLIENT_MODES: Command = Command::ListClients(&["#{client_control_mode}"]);
 
@@ -96,7 +99,7 @@ impl Tmux {
         let commands = [
             Command::ListPanes(Names::FORMATS),
             Command::ListClients(Client::FORMATS),
-            Command::Current,
+            CURRENT_PANE,
             Command::PrintGlobal(Clock::FORMATS),
         ];
         let with_facts = depth >= Depth::Facts;

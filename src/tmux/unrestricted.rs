@@ -27,13 +27,9 @@ impl Tmux {
 
     /// Runs any commands at all. `commands` is given the text that goes around each field of a record.
     pub async fn run_unrestricted(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
-        let mut batch = Batch::new([]);
-        batch.rows_read = None;
-        for words in commands(&batch.separator()) {
-            batch.start_section();
-            batch.push(&words);
-        }
-        self.completed(self.attempt(batch).await?)
+        let mut writer = Writer::new();
+        commands(&writer.separator()).iter().for_each(|words| writer.command(words));
+        self.completed(self.attempt(writer.finish()).await?)
     }
 
     /// A POSIX shell on the server's machine, which reads its script from stdin.

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::tracker::Sample;
 use crate::tmux::batch::{Batch, Reply};
 use crate::tmux::command::{Command, Form, PaneNumber};
+use crate::tmux::layout::CURRENT_PANE;
 use crate::tmux::record::{Clock, Record, record};
 
 /// Asking about one pane by name costs tmux about as much as listing this many.
@@ -44,7 +45,7 @@ record! {
 const PLACE: &str = "#{pid} #{session_id} #{window_id} #{window_index} #{window_active} #{pane_id} #{pane_active} \
                      #{pane_width} #{pane_height} #{pane_dead} #{@mcp_hidden} #{session_name} #{window_name} \
                      #{pane_title} #{pane_current_command} #{pane_current_path}";
-const LAYOUT: [Command; 3] = [Command::ListPanes(&[PLACE]), Command::ListClients(Viewer::FORMATS), Command::Current];
+const LAYOUT: [Command; 3] = [Command::ListPanes(&[PLACE]), Command::ListClients(Viewer::FORMATS), CURRENT_PANE];
 
 #[derive(Clone, Copy)]
 pub struct Target {
