@@ -9,7 +9,6 @@ use crate::backend::{Backend, Traits, Watch};
 use crate::cursor::Source;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Exposure, Label, Marks, Pane, Role};
-use crate::process::Freshness;
 use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
 /// Rows read beyond those asked for, to find where the outermost lines begin and end.
@@ -102,8 +101,7 @@ impl<'a> Handle<'a> {
             let survey = self.gate.survey(Depth::Jobs).await?;
             survey.position(&self.id).inspect(|&index| survey.entries[index].processes.describe(&mut pane));
         } else if self.terminal().is_local() {
-            let found = self.gate.processes_of(&[&pane], Freshness::WhileUnchanged).await;
-            found.iter().for_each(|processes| processes.describe(&mut pane));
+            self.gate.processes_in(&pane).await.describe(&mut pane);
         }
         Ok(self.presentable(pane))
     }

@@ -3,7 +3,7 @@
 use super::Gate;
 use super::survey::Survey;
 use crate::model::Pane;
-use crate::process::{Freshness, Occupants};
+use crate::process::{self, Freshness, Occupants};
 
 /// What the process table says of one pane.
 #[derive(Clone, Default)]
@@ -34,7 +34,15 @@ impl Gate {
         }
     }
 
-    pub(super) async fn processes_of(&self, panes: &[&Pane], freshness: Freshness) -> Vec<Processes> {
+    /// Looks up one local pane, and reads the whole table only if it must.
+    pub(super) async fn processes_in(&self, pane: &Pane) -> Processes {
+        match process::occupants_without_table(pane).await {
+            Some(occupants) => Processes::Seen(occupants),
+            None => self.processes_of(&[pane], Freshness::WhileUnchanged).await.pop().unwrap_or_default(),
+        }
+    }
+
+    async fn processes_of(&self, panes: &[&Pane], freshness: Freshness) -> Vec<Processes> {
         match self.processes.occupants(panes, freshness).await {
             Ok(found) => found.into_iter().map(|found| found.map_or(Processes::Unseen, Processes::Seen)).collect(),
             Err(error) => {

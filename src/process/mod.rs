@@ -2,6 +2,7 @@
 //!
 //! `table` runs `ps`, `invocation` reads one command line, and `occupants` finds a pane's job. This file decides when
 //! `ps` must run again: waits and the dashboard ask several times a second, and a reading costs several captures.
+//! Where `system` can read one pane's processes alone, a question about one pane needs no `ps`.
 
 mod invocation;
 mod occupants;
@@ -87,18 +88,8 @@ impl Processes {
         }
         let serves = |age| freshness == Freshness::WhileUnchanged && living().all(|pane| self.is_unchanged(pane, age));
         let reading = self.reading(serves).await;
-        let table = reading.table.as_ref().map_err(Clone::clone)?;
-        let mut found = {
-            let agent_named = triage::agent_namer();
-            let knowledge = Knowledge { agent_named: &agent_named, is_raw: &is_raw, own_pid: std::process::id() };
-            Vec::from_iter(panes.iter().map(|pane| Occupants::of(pane, table, &knowledge)))
-        };
+        let found = reading.occupants(panes).await?;
         self.remember(panes, &found);
-
-        let lacking = panes.iter().zip(&mut found).filter_map(|(pane, occupants)| {
-            occupants.as_mut().filter(|occupants| occupants.is_wrapped || pane.working_directory.is_none())
-        });
-        reading.fill_directories(lacking.collect()).await;
         Ok(found)
     }
 
@@ -118,7 +109,7 @@ impl Processes {
         }
         let began = Instant::now();
         locked(&self.last_seen).retain(|_, seen| seen.at.elapsed() < REUSE_WHILE_SILENT);
-        latest.insert(Arc::new(Reading { began, table: Table::read().await, directories: Mutex::default() })).clone()
+        latest.insert(Arc::new(Reading::new(began, Table::read().await))).clone()
     }
 
     /// Whether a reading of this age can be taken to describe the pane still.
@@ -145,7 +136,31 @@ impl Processes {
     }
 }
 
+/// The occupants of one local pane, from its own processes alone. `None` if it takes the whole table to tell.
+pub async fn occupants_without_table(pane: &Pane) -> Option<Occupants> {
+    let family = system::family_of(pane.pid.filter(|_| !pane.is_dead)?)?;
+    Reading::new(Instant::now(), Ok(family)).occupants(&[pane]).await.ok()?.pop()?
+}
+
 impl Reading {
+    fn new(began: Instant, table: Result<Table>) -> Self {
+        Self { began, table, directories: Mutex::default() }
+    }
+
+    async fn occupants(&self, panes: &[&Pane]) -> Result<Vec<Option<Occupants>>> {
+        let table = self.table.as_ref().map_err(Clone::clone)?;
+        let mut found = {
+            let agent_named = triage::agent_namer();
+            let knowledge = Knowledge { agent_named: &agent_named, is_raw: &is_raw, own_pid: std::process::id() };
+            Vec::from_iter(panes.iter().map(|pane| Occupants::of(pane, table, &knowledge)))
+        };
+        let lacking = panes.iter().zip(&mut found).filter_map(|(pane, occupants)| {
+            occupants.as_mut().filter(|occupants| occupants.is_wrapped || pane.working_directory.is_none())
+        });
+        self.fill_directories(lacking.collect()).await;
+        Ok(found)
+    }
+
     async fn fill_directories(&self, lacking: Vec<&mut Occupants>) {
         let first_roots = lacking.iter().filter_map(|occupants| occupants.roots.first().copied());
         let unasked = Vec::from_iter(first_roots.filter(|pid| !locked(&self.directories).contains_key(pid)));

@@ -11,6 +11,8 @@ use super::table::{Process, Table, lineage, output_of};
 
 /// Linux answers from `/proc` without a child process, and where no `ps` or `lsof` is installed.
 const HAS_PROC: bool = cfg!(target_os = "linux");
+/// The most processes that are read one by one. `ps` reads more without holding up our only thread.
+const LARGEST_FAMILY: usize = 100;
 
 /// Sends no signal.
 pub fn is_alive(pid: u32) -> bool {
@@ -56,9 +58,42 @@ async fn own_lineage_by_ps() -> Vec<Process> {
     lineage(std::process::id(), |pid| table.get(pid).cloned())
 }
 
+/// A session's leader and its descendants, at a fraction of the cost of `ps`. `None` where the system does not
+/// list a process's children, or if they are many.
+pub fn family_of(leader: u32) -> Option<Table> {
+    let session = rustix::process::getsid(Some(Pid::from_raw(leader.try_into().ok()?)?)).ok()?;
+    let leads = HAS_PROC && session.as_raw_nonzero().get().unsigned_abs() == leader;
+    let (mut family, mut unread) = (Vec::new(), leads.then(|| children_of(leader)).flatten()?);
+    family.push(from_proc(leader)?);
+    while let Some(pid) = unread.pop() {
+        family.extend(from_proc(pid));
+        unread.extend(children_of(pid).unwrap_or_default());
+        if family.len() + unread.len() > LARGEST_FAMILY {
+            return None;
+        }
+    }
+    Some(Table::of(family))
+}
+
+/// Linux lists children by the thread that started them.
+fn children_of(pid: u32) -> Option<Vec<u32>> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+    let lists = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    Some(lists.reduce(|all, more| all + &more)?.split_whitespace().filter_map(|pid| pid.parse().ok()).collect())
+}
+
+/// As `ps` would give it. `None` if it has ended.
 fn from_proc(pid: u32) -> Option<Process> {
-    let read = |file| Some(String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/{file}")).ok()?).into_owned());
-    let command_line = read("cmdline")?.replace('\0', " ").trim().into();
+    let printable = |character: char| match character {
+        '\0' | '\n' => ' ',
+        _ if character.is_control() => '?',
+        _ => character,
+    };
+    let read = |file| {
+        let bytes = std::fs::read(format!("/proc/{pid}/{file}")).ok()?;
+        Some(String::from_iter(String::from_utf8_lossy(&bytes).chars().map(printable)))
+    };
+    let command_line = read("cmdline")?.trim().into();
     Some(Process { command_line, ..parse_stat(&read("stat")?)? })
 }
 
@@ -66,7 +101,7 @@ fn parse_stat(stat: &str) -> Option<Process> {
     // The name is in parentheses, and may itself hold anything.
     let (pid, rest) = stat.split_once(" (")?;
     let (name, rest) = rest.rsplit_once(')')?;
-    let [_state, parent, group, _session, device, foreground_group] =
+    let [state, parent, group, _session, device, foreground_group] =
         Vec::from_iter(rest.split_whitespace().take(6)).try_into().ok()?;
     let device: i64 = device.parse().ok()?;
     let (major, minor) = (device >> 8 & 0xFFF, device & 0xFF | device >> 12 & 0xF_FF00);
@@ -75,7 +110,7 @@ fn parse_stat(stat: &str) -> Option<Process> {
         136..=143 => Some(format!("/dev/pts/{}", (major - 136) * 256 + minor)),
         _ => Some(format!("/dev/tty{minor}")),
     };
-    Some(Process {
+    (state != "Z").then_some(Process {
         pid: pid.parse().ok()?,
         parent: parent.parse().ok()?,
         group: group.parse().ok()?,
@@ -102,6 +137,26 @@ mod tests {
         let by_ps = outline(own_lineage_by_ps().await);
         assert_eq!(by_ps[1].0, std::os::unix::process::parent_id());
         assert_eq!(by_ps, outline(own_lineage().await));
+    }
+
+    #[cfg(target_os = "linux")]
+    #[tokio::test]
+    async fn a_family_is_as_ps_gives_it() {
+        use std::io::Read;
+
+        let (mut pty, pts) = pty_process::blocking::open().unwrap();
+        let script = "sh -c '(echo; exec sleep 60); :' 'a\nb\x1bc' & exec cat";
+        let mut shell = pty_process::blocking::Command::new("sh").args(["-c", script]).spawn(pts).unwrap();
+        pty.read_exact(&mut [0]).unwrap();
+        let has_started = |family: &Table| {
+            ["cat", "sleep 60"].iter().all(|line| family.all().iter().any(|process| process.command_line == *line))
+        };
+        let family = (0..100_000).filter_map(|_| family_of(shell.id())).find(has_started).unwrap();
+        let (table, tty) = (Table::read().await.unwrap(), family.all()[0].tty.clone().unwrap());
+        assert_eq!(family.on_tty(&tty), table.on_tty(&tty));
+        assert!(family.children(shell.id()).all(|child| family_of(child.pid).is_none()));
+        drop(pty);
+        shell.wait().unwrap();
     }
 
     #[tokio::test]

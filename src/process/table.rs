@@ -53,7 +53,11 @@ impl Table {
 
     /// Leaves out the header, and zombies.
     pub fn parse(text: &str) -> Self {
-        let mut table = Self { processes: text.lines().filter_map(parse_row).collect(), ..Self::default() };
+        Self::of(text.lines().filter_map(parse_row).collect())
+    }
+
+    pub fn of(processes: Vec<Process>) -> Self {
+        let mut table = Self { processes, ..Self::default() };
         table.processes.sort_by_key(|process| process.pid);
         for (index, process) in table.processes.iter().enumerate() {
             table.by_parent.entry(process.parent).or_default().push(index);
