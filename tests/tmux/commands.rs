@@ -216,11 +216,16 @@ fn a_failure_is_found_behind_a_full_screen_program() {
     for command in ["n=1", "seq $n; false", "seq 40; n=30", "seq $n; false"] {
         tmux.execute(&pane, command);
     }
-    let expected = output(&client, &pane, 0, true);
+    let failure = || {
+        let mut failure = output(&client, &pane, 0, true);
+        failure["ended_s_ago"].take();
+        failure
+    };
+    let expected = failure();
     assert_eq!(string(&expected, "text").lines().count(), 30);
     tmux.enter(&pane, "less ~/.bashrc");
     eventually("the pager shows", || tmux.screen(&pane).contains("PS1="));
-    assert_eq!(output(&client, &pane, 0, true), expected);
+    assert_eq!(failure(), expected);
     assert_has(string(&output(&client, &pane, 0, false), "text"), "PS1=");
 
     tmux.resize(&pane, 40, 24);

@@ -68,7 +68,8 @@ fn a_job_and_its_directory_are_found_behind_a_pty_wrapper() {
 #[test]
 fn an_agent_is_named_through_its_interpreter_and_not_by_a_file() {
     let (tmux, client) = start();
-    let agent = tmux.window(&tmux.sandbox.script("bin/gemini", "#!/usr/bin/env perl\nsystem 'sleep', 600;\n"));
+    let program = tmux.sandbox.script("bin/gemini", "#!/usr/bin/env perl\nsystem 'sleep', 600;\n");
+    let agent = tmux.window(&format!("exec {program}"));
     let reader = tmux.window("touch claude; exec tail -f claude");
     await_command(&client, &agent, json!("gemini"));
     await_command(&client, &reader, json!("tail -f claude"));
