@@ -48,6 +48,7 @@ pub fn run(binary: &str) {
     report("50 idle waits", stage.waits(for_a_line(&stage.panes), |_| ()), polling);
     let for_a_dialog = json!({"session_ids": stage.panes, "until": ["needs_input"]});
     report("1 wait for a dialog in 50 idle panes", stage.waits(vec![for_a_dialog], |_| ()), polling);
+    report("watch, in a pane beside 50 idle ones", stage.watch(), polling);
 
     heading("list_sessions(detail=true) on tmux", &["CPU a call", "ratio"]);
     let few = stage.listing(20);
@@ -105,6 +106,14 @@ impl Stage<'_> {
         let mut tty = self.tmux.tty(&pane);
         let spin = |frame| tty.write_all(format!("\rworking, step {frame}").as_bytes()).unwrap();
         let cost = self.waits(for_a_line(std::slice::from_ref(&pane)), spin);
+        self.tmux.run(&["kill-pane", "-t", &pane]);
+        cost
+    }
+
+    fn watch(&self) -> Duration {
+        let pane = self.tmux.window(&format!("exec {} watch", shell_words::quote(self.binary)));
+        let cost = self.cost_a_second(self.tmux.format(&pane, "#{pane_pid}").parse().unwrap(), |_| ());
+        assert!(self.tmux.screen(&pane).contains("cat"), "watch shows the panes");
         self.tmux.run(&["kill-pane", "-t", &pane]);
         cost
     }

@@ -16,6 +16,7 @@ mod terminal;
 mod tmux;
 mod usage;
 mod waits;
+mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -44,6 +45,7 @@ enum Part {
     Waits,
     Dialog,
     Load,
+    Watch,
     Idle,
     Search,
     Paging,
@@ -67,6 +69,7 @@ fn main() {
             Part::Waits => waits::lines(&server),
             Part::Dialog => waits::dialogs(&server),
             Part::Load => load::run(&server),
+            Part::Watch => watch::run(&server),
             Part::Idle => idle::run(&server),
             Part::Search => search::run(&server),
             Part::Paging => paging::run(&server),

@@ -76,6 +76,14 @@ impl Server {
         command
     }
 
+    /// The same, for callers that give it a terminal.
+    pub fn command_for_a_tty(&self) -> pty_process::blocking::Command {
+        pty_process::blocking::Command::new(&self.command[0])
+            .args(&self.command[1..])
+            .env_clear()
+            .envs(&self.environment)
+    }
+
     /// Serves MCP.
     pub fn start(&self) -> Client {
         let child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -84,14 +92,8 @@ impl Server {
 
     /// Serves MCP with `tty` as the controlling terminal.
     pub fn start_on(&self, tty: Pts) -> Client {
-        let child = pty_process::blocking::Command::new(&self.command[0])
-            .args(&self.command[1..])
-            .env_clear()
-            .envs(&self.environment)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn(tty);
+        let child =
+            self.command_for_a_tty().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn(tty);
         Client::attach(child.expect("the server starts"), self.era, self.sandbox.clone())
     }
 
