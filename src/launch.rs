@@ -96,6 +96,10 @@ pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -
         tracing::error!(location = panic.location().map(ToString::to_string), "panicked")
     }));
 
+    // glibc keeps twice the largest block that was ever freed, and gives the rest of its free memory back. Without
+    // this, each long read would fault its buffers in afresh.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
+
     // Dropping the runtime drops every task, which ends each child process that one owns.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(|error| error.to_string()).and_then(|runtime| runtime.block_on(program));

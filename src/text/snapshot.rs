@@ -259,6 +259,9 @@ impl Snapshot {
     pub fn highlighted(&self) -> Vec<(usize, String)> {
         let screen = self.frame.screen_top.max(self.row_of(0))..self.row_of(self.len());
         let rows = Vec::from_iter(screen.map(|row| &self.rows[(row - self.first_row) as usize]));
+        if rows.iter().all(|row| row.runs.is_empty()) {
+            return Vec::new();
+        }
         let ink = |bytes: Range<usize>| self.slice(bytes).chars().filter(|c| !c.is_whitespace()).count();
         let inked_row = |row: &&PlacedRow| highlights::InkedRow {
             total: ink(row.bytes.clone()),
