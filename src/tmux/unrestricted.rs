@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use tokio::process::Command;
 
-use super::batch::Batch;
 pub use super::batch::Reply;
+use super::batch::Writer;
 use super::transport::Route;
 pub use super::transport::find_program;
 use super::{Server, Tmux};
