@@ -90,7 +90,13 @@ pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // These need no terminal and open no audit log. Outside the runtime, Ctrl-C ends a question at once.
     match &cli.command {
-        Some(Command::Setup(options)) => setup::run(options, &server_flags(&matches)),
+        Some(Command::Setup(options)) => match cli.gate(&matches).and_then(|_| cli.common.check_audit_log()) {
+            Ok(()) => setup::run(options, &server_flags(&matches)),
+            Err(problem) => {
+                eprintln!("Nothing was changed, since the server would not start: {problem}");
+                ExitCode::FAILURE
+            }
+        },
         Some(Command::ShellInit { shell }) => print(shell.hook()),
         Some(Command::Completions { shell }) => print(&completions(*shell)),
         Some(Command::Watch(_)) => launch::run_to_its_end(run(cli, &matches)),
@@ -145,18 +151,25 @@ fn print(text: &str) -> ExitCode {
     std::io::stdout().write_all(text.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
+impl Cli {
+    /// The gate that the flags describe. No terminal is asked anything yet.
+    fn gate(&self, matches: &ArgMatches) -> Result<Gate, String> {
+        let mut backends: Vec<Box<dyn Backend>> = Vec::new();
+        if self.backend != Backends::Tmux {
+            backends.push(Box::new(Iterm2::new()));
+        }
+        if self.backend != Backends::Iterm2 {
+            let named = self.common.tmux_servers(matches);
+            let servers = if named.is_empty() { vec![Server::Implied] } else { named };
+            backends.extend(Tmux::for_servers(&servers).into_iter().map(|tmux| Box::new(tmux) as Box<dyn Backend>));
+        }
+        let gate = Gate::new(backends, Scope::new(self.only.clone(), self.hide.clone()), !self.no_redact);
+        gate.check_guards().map(|()| gate)
+    }
+}
+
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
-    let mut backends: Vec<Box<dyn Backend>> = Vec::new();
-    if cli.backend != Backends::Tmux {
-        backends.push(Box::new(Iterm2::new()));
-    }
-    if cli.backend != Backends::Iterm2 {
-        let named = cli.common.tmux_servers(matches);
-        let servers = if named.is_empty() { vec![Server::Implied] } else { named };
-        backends.extend(Tmux::for_servers(&servers).into_iter().map(|tmux| Box::new(tmux) as Box<dyn Backend>));
-    }
-    let gate = Gate::new(backends, Scope::new(cli.only, cli.hide), !cli.no_redact);
-    gate.check_guards()?;
+    let gate = cli.gate(matches)?;
     let mut tools = tools::all();
     tools.retain(|tool| !cli.read_only || tool.access.read_only);
     let toolbox = Toolbox::new(Observer::new(gate), tools, PANE_KEYS, cli.common.audit_log()?);

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use clap::ArgMatches;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -52,6 +54,14 @@ impl CommonFlags {
             sockets.chain(indices("tmux_ssh").zip(self.tmux_ssh.iter().cloned().map(Server::Host))).collect();
         servers.sort_by_key(|(index, _)| *index);
         servers.into_iter().map(|(_, server)| server).collect()
+    }
+
+    /// Whether the audit log could be opened, without making it.
+    pub fn check_audit_log(&self) -> Result<(), String> {
+        let Some(path) = &self.audit_log else { return Ok(()) };
+        let needed = if path.exists() { path } else { path.parent().unwrap_or(path) };
+        let writable = if path.is_dir() { Err(Errno::ISDIR) } else { access(needed, Access::WRITE_OK) };
+        writable.map_err(|error| format!("cannot write the audit log {}: {error}", path.display()))
     }
 
     pub fn audit_log(&self) -> Result<Option<AuditLog>, String> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::candidates::{Candidate, starts_at_the_beginning};
 use super::foreground::may_change_directory;
-use super::prompt::Body;
+use super::prompt::{Body, Prompt};
 use crate::text::Snapshot;
 
 /// A header is compared with this many on either side.
@@ -18,7 +18,8 @@ pub fn attach(snapshot: &Snapshot, prompts: &mut Vec<Candidate<'_>>) {
     let above = Above::read(snapshot, prompts);
     if !above.are_headers(snapshot, prompts) {
         // A transient prompt loses its header when a command is entered, so only the last has one.
-        if is_short(&prompts[last]) && above.is_plainly_a_header(last) {
+        let is_quoted_prompt = above.lines[last].is_some_and(shows_a_command);
+        if is_short(&prompts[last]) && above.is_plainly_a_header(last) && !is_quoted_prompt {
             prompts[last] = with_header(snapshot, prompts[last]);
         }
         return;
@@ -151,6 +152,11 @@ pub fn is_telling(line: &str) -> bool {
         && (line.starts_with(['╭', '┌', '┏', '╔'])
             || line.contains(is_font_icon)
             || !line.contains(": ") && line.split(' ').take(6).any(is_place))
+}
+
+/// Whether a line is like `dev@laptop:~$ make`, which says where someone was and yet is no header.
+fn shows_a_command(line: &str) -> bool {
+    Prompt::parse(line, None).is_some_and(|prompt| prompt.shape.sign.is_ascii() && !prompt.typed.is_empty())
 }
 
 fn is_a_path(line: &str) -> bool {

@@ -67,6 +67,11 @@ impl Gate {
         let guards = self.scope.depth();
         let freshness = if guards == Depth::Jobs { Freshness::Now } else { freshness };
         let mut survey = self.survey_of(depth.max(guards), freshness, wanted).await?;
+        // Any full-screen program may be our `watch`.
+        let may_show_watch = survey.entries.iter().any(|entry| entry.pane.alternate_screen);
+        if self.scope.has_selectors() && depth.max(guards) < Depth::Jobs && may_show_watch {
+            self.add_jobs(&mut survey, freshness).await;
+        }
         if self.scope.depends_on_me() {
             self.locate_me(&mut survey).await;
         }

@@ -70,6 +70,11 @@ impl<'a> Invocation<'a> {
             || self.program == "ssh" && self.ssh_opens_terminal()
     }
 
+    /// Whether it is our own `watch`, which shows other panes.
+    pub fn is_our_watch(self) -> bool {
+        self.program == env!("CARGO_PKG_NAME") && self.words().any(|word| word == "watch")
+    }
+
     /// Its executable, its `argv[0]`, its script, and the npm package that the script belongs to.
     pub fn names(self) -> impl Iterator<Item = &'a str> {
         let script = match self.source() {

@@ -23,6 +23,8 @@ pub struct Occupants {
     pub all_command_lines: Vec<String>,
     /// The job is behind a pty wrapper, so the terminal's own facts describe the wrapper.
     pub is_wrapped: bool,
+    /// Our own `watch` runs in the pane.
+    pub has_our_watch: bool,
     /// The job's directory, where the terminal does not know it and the system does.
     pub directory: Option<String>,
     /// The outermost processes of the job. It has changed once one of them has ended.
@@ -80,6 +82,7 @@ impl Occupants {
             all_names: names_of(all.iter().copied()),
             all_command_lines: all.iter().map(|process| process.command_line.clone()).collect(),
             is_wrapped: layers.len() > 1,
+            has_our_watch: all.iter().any(|process| Invocation::of(process).is_our_watch()),
             directory: None,
             roots: innermost.roots.iter().map(|process| process.pid).collect(),
         })

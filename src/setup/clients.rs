@@ -40,6 +40,15 @@ pub struct Launch<'a> {
     pub path: &'a str,
     /// If there are none, an entry keeps those that it has.
     pub flags: &'a [String],
+    /// The flags of a new entry.
+    pub first_flags: &'a [String],
+}
+
+/// The flags that the person has given this server in any client. A new entry must not be a way around them.
+pub fn flags_in_use(places: &Places, own_path: &str) -> Vec<String> {
+    let entries = installed(places).into_iter().flat_map(|client| client.entries(own_path).unwrap_or_default());
+    let ours = entries.filter(|(key, entry)| is_for_every_project(key) && !entry.is_python_server());
+    ours.map(|(_, entry)| entry.flags().to_vec()).find(|flags| !flags.is_empty()).unwrap_or_default()
 }
 
 /// The clients whose program is on `PATH`, or whose settings exist.
@@ -83,7 +92,7 @@ impl Client {
                     let is_free = |name: &&str| settings.get(&key_of(&[self.table(), name])).is_none();
                     let name = NAMES.into_iter().find(is_free).ok_or("other servers have both of our names")?;
                     edits.push(self.add(name, launch));
-                    description.push(format!("add the server \"{name}\": {}", launch.line(launch.flags)));
+                    description.push(format!("add the server \"{name}\": {}", launch.line(launch.first_flags)));
                     name
                 }
             };
@@ -118,7 +127,7 @@ impl Client {
     }
 
     fn add(&self, name: &str, launch: &Launch) -> Edit {
-        let mut value = json!({"command": launch.path, "args": launch.flags});
+        let mut value = json!({"command": launch.path, "args": launch.first_flags});
         if self.part == Part::Codex {
             value["env_vars"] = json!(FORWARDED_VARIABLES);
         }

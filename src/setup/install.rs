@@ -24,7 +24,8 @@ pub fn run(dialogue: &mut Dialogue, skipped: &[Part], flags: &[String]) -> Resul
         let reason = "copy it here, since it now runs from a cache or a temporary directory".to_owned();
         dialogue.item(&format!("This program: {}", places.show(path)), &[reason]);
     }
-    let mut tasks = plan(dialogue, skipped, &Launch { path: &program.path, flags });
+    let first_flags = if flags.is_empty() { &clients::flags_in_use(places, &program.path) } else { flags };
+    let mut tasks = plan(dialogue, skipped, &Launch { path: &program.path, flags, first_flags });
     tasks.retain(|task| show(dialogue, task));
     if tasks.is_empty() && program.copy.is_none() {
         dialogue.say("Nothing to change.");

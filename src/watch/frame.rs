@@ -144,7 +144,7 @@ fn draw_table(view: &mut View, table: &Table, heights: &[usize], mut area: Rect,
         line.spans.insert(0, Span::raw(mark));
         line
     };
-    if area.height > 4 {
+    if area.height > 4 || heights.iter().sum::<usize>() < usize::from(area.height) {
         put([indented(" ", table.heading())], take_top(&mut area, 1), buffer);
     }
     let overflows = heights.iter().sum::<usize>() > usize::from(area.height) && area.height > 2;

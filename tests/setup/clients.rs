@@ -113,6 +113,29 @@ fn another_server_of_our_name_is_neither_replaced_nor_allowed() {
 }
 
 #[test]
+fn a_client_that_comes_later_gets_the_flags_of_the_others() {
+    let home = Home::new();
+    home.write(".claude.json", "{}");
+    home.setup(&["--hide", "job:vault"]);
+    home.write(".gemini/settings.json", "{}");
+    home.setup(&[]);
+    assert_eq!(home.json(".gemini/settings.json")["mcpServers"]["iterm2"]["args"], json!(["--hide", "job:vault"]));
+}
+
+#[test]
+fn flags_with_which_the_server_would_not_start_change_nothing() {
+    let home = Home::new();
+    home.write(".claude.json", "{}");
+    let before = home.contents();
+    for (flags, cause) in [(["--audit-log", "~/no/log"], "audit log"), (["--hide", "agent:nosuch"], "can never match")]
+    {
+        let finished = home.server().args(&["setup", "--yes"]).run(&flags);
+        assert_eq!((finished.code, home.contents()), (Some(1), before.clone()));
+        assert_has(finished.stderr, cause);
+    }
+}
+
+#[test]
 fn an_entry_keeps_its_flags_until_others_are_given() {
     let home = Home::new();
     let args = ["--from", "/src/mcp-server-iterm2", "mcp-server-iterm2", "--hide", "job:vim"];

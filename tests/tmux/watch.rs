@@ -132,6 +132,30 @@ fn in_a_pane_it_leaves_itself_out_and_is_not_taken_for_what_it_shows() {
 }
 
 #[test]
+fn a_list_of_one_pane_keeps_its_headings() {
+    let tmux = Tmux::default();
+    tmux.print("%0", "Deploy? [y/N] ");
+    let corner = tmux.window(&format!("exec {BINARY} --backend tmux watch"));
+    eventually("the question is listed", || tmux.screen(&corner).contains("Deploy?"));
+    assert_has(tmux.screen(&corner), "STATE");
+    let asking = outside(&tmux).start().call("list_sessions", json!({"state": "needs_input"}));
+    assert_eq!(listed(&asking).len(), 1);
+}
+
+#[test]
+fn a_pane_that_is_out_of_scope_cannot_be_read_through_it() {
+    let tmux = Tmux::default();
+    let secret = asking(&tmux, "payroll", "Send the salaries?");
+    let corner = tmux.window(&format!("exec {BINARY} --backend tmux watch"));
+    eventually("the question is listed", || tmux.screen(&corner).contains("salaries"));
+    for flags in [&["--hide", &secret][..], &["--hide", "job:vault"], &["--only", "%0", "--only", &corner]] {
+        let client = outside(&tmux).args(flags).start();
+        assert_has(client.error("get_screen_contents", json!({"session_id": corner})), "not found");
+        assert_lacks(client.call("list_sessions", json!({})).to_string(), &format!("\"{corner}\""));
+    }
+}
+
+#[test]
 fn many_panes_scroll_and_filter_at_any_size() {
     let tmux = Tmux::default();
     (1..=60).for_each(|number| _ = tmux.run(&["new-window", "-d", "-n", &format!("job-{number}"), SILENT]));

@@ -141,8 +141,10 @@ impl Shell {
 
 impl Drop for Shell {
     fn drop(&mut self) {
-        // On a hang-up bash ends its jobs too.
-        kill_process(Pid::from_child(&self.child), Signal::HUP).ok();
+        // On a hang-up bash ends its jobs too. Other programs ignore that if the tests run under nohup.
+        for signal in [Signal::HUP, Signal::TERM] {
+            kill_process(Pid::from_child(&self.child), signal).ok();
+        }
         self.child.wait().ok();
     }
 }
