@@ -61,7 +61,7 @@ impl<'a> Handle<'a> {
     }
 
     pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
-        let mut in_scope = !exposure.hidden;
+        let mut in_scope = !exposure.hidden && !self.gate.scope.has_hidden(&self.id);
         if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
             let survey = self.gate.survey(Depth::Names).await?;
             if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
@@ -82,6 +82,11 @@ impl<'a> Handle<'a> {
     pub async fn recheck(&self) -> Result<Pane> {
         self.admitted.store(false, Relaxed);
         self.info_with_job().await
+    }
+
+    /// Whether `--only` or `--hide` has come to rule the pane out.
+    pub async fn has_left_scope(&self) -> bool {
+        self.gate.scope.has_selectors() && self.recheck().await.is_err() && self.is_withheld()
     }
 
     /// Whether the pane has gone out of scope, so that even text read earlier in this call must not be returned.

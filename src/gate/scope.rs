@@ -35,6 +35,11 @@ impl Scope {
         self.selectors().next().is_some()
     }
 
+    /// Whether `--hide` has matched a pane in any call so far.
+    pub(super) fn has_hidden(&self, id: &str) -> bool {
+        locked(&self.once_hidden).contains(id)
+    }
+
     pub(super) fn depends_on_me(&self) -> bool {
         self.selectors().any(Selector::depends_on_me)
     }

@@ -1,7 +1,7 @@
 //! What has happened in all panes since an earlier look.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -19,14 +19,12 @@ use crate::commands::{Located, Transcript};
 use crate::cursor::{self, Position};
 use crate::error::Result;
 use crate::gate::{Handle, Sight};
-use crate::locked;
 use crate::model::Depth;
 use crate::text::{Snapshot, budget};
 use crate::triage::{Question, State};
 
 /// Panes that are not reached by then are left for the next call.
 pub const ACTIVITY_TIME_LIMIT: Duration = Duration::from_secs(20);
-const REMEMBERED_CURSORS: usize = 32;
 const PANES_AT_ONCE: usize = 4;
 /// The most commands that are given for one pane.
 const MOST_COMMANDS: usize = 20;
@@ -85,15 +83,11 @@ pub struct EndedCommand {
     pub failure: Option<String>,
 }
 
-/// How the panes stood when each of the latest cursors was given. No cursor has room for that itself.
-#[derive(Default)]
-pub struct Baselines(Mutex<VecDeque<(String, Arc<Baseline>)>>);
-
-/// By pane id.
-type Baseline = HashMap<String, Known>;
+/// How the panes stood when a cursor was given, by pane id.
+pub type Baseline = HashMap<String, Known>;
 
 #[derive(Clone)]
-struct Known {
+pub struct Known {
     terminal: String,
     /// `None` if it did not fit the first result, and has yet to be reported.
     reported: Option<Arc<Reported>>,
@@ -102,6 +96,7 @@ struct Known {
 struct Reported {
     look: Look,
     position: Option<Position>,
+    at: Instant,
 }
 
 /// All by which a pane counts as changed.
@@ -156,8 +151,13 @@ impl Observer {
             if earlier.is_none() {
                 baseline.insert(id.into(), Known { terminal, reported: None });
             }
-            changed.push(async move { (pane, news_of(pane, start).await) });
+            changed.push((known.flatten().flatten().map(|reported| reported.at), pane, start));
         }
+        // Those that have waited longest come first, or panes that keep printing would fill every page.
+        changed.sort_by_key(|(reported_at, ..)| *reported_at);
+        let changed = Vec::from_iter(
+            changed.into_iter().map(|(_, pane, start)| async move { (pane, news_of(pane, start).await) }),
+        );
 
         let mut room = request.max_bytes.get();
         let mut changed = stream::iter(changed).buffered(PANES_AT_ONCE);
@@ -170,7 +170,8 @@ impl Observer {
             };
             // A pane that could not be read keeps its place, so that its lines come later.
             let kept = || baseline.get(id)?.reported.as_ref()?.position.clone();
-            let reported = Reported { look: Look::of(pane), position: news.position.take().or_else(kept) };
+            let reported =
+                Reported { look: Look::of(pane), position: news.position.take().or_else(kept), at: Instant::now() };
             let mut entry = PaneActivity::new(pane, news);
             activity.has_more = !activity.sessions.is_empty() && (entry.bytes() > room || Instant::now() > deadline);
             if activity.has_more {
@@ -181,6 +182,8 @@ impl Observer {
             activity.sessions.push(entry);
             baseline.insert(id.into(), Known { terminal, reported: Some(reported.into()) });
         }
+        let display_order = |entry: &PaneActivity| panes.iter().position(|it| it.listed.pane.id == entry.session_id);
+        activity.sessions.sort_by_cached_key(display_order);
         Ok(Activity { cursor: baselines.issue(baseline), ..activity })
     }
 }
@@ -311,19 +314,5 @@ impl Look {
             state: assessment.verdict.state,
             newest_mark: assessment.newest_command.as_ref().map(|command| command.id.clone()),
         }
-    }
-}
-
-impl Baselines {
-    fn issue(&self, baseline: Baseline) -> String {
-        let cursor = format!("a{:016x}", fastrand::u64(..));
-        let mut recent = locked(&self.0);
-        recent.truncate(REMEMBERED_CURSORS - 1);
-        recent.push_front((cursor.clone(), baseline.into()));
-        cursor
-    }
-
-    fn redeem(&self, cursor: &str) -> Option<Arc<Baseline>> {
-        locked(&self.0).iter().find(|(known, _)| known == cursor).map(|(_, baseline)| baseline.clone())
     }
 }

@@ -11,6 +11,7 @@ pub mod commands;
 mod facts;
 mod labels;
 mod listing;
+mod memory;
 mod monitor;
 mod reading;
 pub mod request;
@@ -61,7 +62,8 @@ struct Shared {
     gate: Arc<Gate>,
     cursors: Cursors,
     stillness: state::Stillness,
-    baselines: activity::Baselines,
+    baselines: memory::Memory<activity::Baseline>,
+    wait_places: memory::Memory<wait::Places>,
 }
 
 /// What belongs to a single call.
@@ -89,8 +91,11 @@ pub struct Progress {
 
 impl Observer {
     pub fn new(gate: Gate) -> Self {
-        let (cursors, stillness, baselines) = Default::default();
-        Self { shared: Arc::new(Shared { gate: Arc::new(gate), cursors, stillness, baselines }), call: Arc::default() }
+        let (cursors, stillness, baselines, wait_places) = Default::default();
+        Self {
+            shared: Arc::new(Shared { gate: Arc::new(gate), cursors, stillness, baselines, wait_places }),
+            call: Arc::default(),
+        }
     }
 
     /// An observer for one call, with its own progress and audit facts.

@@ -17,6 +17,7 @@ use crate::backend::Watch;
 use crate::error::{Error, Result};
 use crate::gate::Listed;
 use crate::model::{CommandState, Depth};
+use crate::text::Snapshot;
 use crate::triage::{Question, State};
 
 /// The least time between two rounds, however fast panes print.
@@ -61,15 +62,22 @@ pub struct Tracked<'a> {
 struct Episode {
     state: State,
     question: Option<Question>,
+    /// Where a program that scrolls asks its question, since it may ask the same again.
+    row: Option<u64>,
     /// The mark and text of the command that has ended.
     command: Option<(String, Option<String>)>,
 }
 
 impl Episode {
-    fn of(Assessment { verdict, newest_command, .. }: &Assessment) -> Self {
+    fn of(Observed { assessment: Assessment { verdict, newest_command, .. }, sight, .. }: &Observed<'_>) -> Self {
+        let asks_for_a_line = verdict.agent.is_none() && verdict.state == State::NeedsInput;
+        let snapshot = sight.as_ref().ok().map(|sight| &sight.snapshot);
+        let ends_at_cursor = |it: &&Snapshot| it.len_without_blank_tail() == it.cursor_line() + 1;
+        let scrolling = snapshot.filter(|it| asks_for_a_line && !it.frame.alternate_screen && ends_at_cursor(it));
+        let row = scrolling.map(|snapshot| snapshot.row_of(snapshot.cursor_line()));
         let ended = newest_command.as_ref().filter(|command| matches!(command.state, CommandState::Finished(_)));
         let command = ended.filter(|_| verdict.agent.is_none()).map(|ended| (ended.id.clone(), ended.text.clone()));
-        Self { state: verdict.state, question: verdict.question.clone(), command }
+        Self { state: verdict.state, question: verdict.question.clone(), row, command }
     }
 }
 
@@ -151,7 +159,7 @@ impl<'a> Monitor<'a> {
         }
         for pane in self.panes.iter_mut().filter(|pane| is_listed && pane.has_moved_on()) {
             (pane.since, pane.is_as_found) = (Instant::now(), pane.episode.is_none());
-            pane.episode = Some(Episode::of(&pane.observed.assessment));
+            pane.episode = Some(Episode::of(&pane.observed));
         }
         Ok(())
     }
@@ -234,7 +242,7 @@ impl<'a> Tracked<'a> {
     }
 
     fn has_moved_on(&self) -> bool {
-        self.episode != Some(Episode::of(&self.observed.assessment))
+        self.episode != Some(Episode::of(&self.observed))
     }
 
     /// How long it is known to have been as it is. A pane cannot have changed its state since it last printed.

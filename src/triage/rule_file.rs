@@ -71,7 +71,8 @@ fn tables(text: &str) -> Vec<std::ops::Range<usize>> {
     let mut offset = 0;
     for line in text.split_inclusive('\n') {
         let header = line.trim_start().strip_prefix('[').map(|rest| rest.trim_start_matches(['[', ' ']));
-        if header.is_some_and(|name| name.starts_with("rule") || name.starts_with("agent")) {
+        let is_misspelt = line.trim().starts_with("[[") && line.trim().ends_with("]]") && !line.contains(':');
+        if is_misspelt || header.is_some_and(|name| name.starts_with("rule") || name.starts_with("agent")) {
             starts.push(offset);
         }
         offset += line.len();

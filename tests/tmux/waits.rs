@@ -68,6 +68,99 @@ fn a_selector_may_match_several_panes_and_a_time_out_gives_the_state_of_each() {
 }
 
 #[test]
+fn a_loop_of_waits_on_several_panes_sees_each_line_once() {
+    let (tmux, client) = start();
+    let (first, second) = (tmux.window(SILENT), tmux.window(SILENT));
+    tmux.print(&first, "hit 1\nhit 2\n");
+    tmux.print(&second, "hit 3\n");
+    let mut cursor = Value::Null;
+    let mut hits_until_a_time_out = || {
+        let next = || {
+            let request = json!({"session_ids": ["others"], "pattern": "hit", "cursor": cursor, "timeout_s": 0});
+            let result = client.call("wait_for", request);
+            assert_eq!(result["cursor_expired"], false);
+            cursor = result["cursor"].clone();
+            result["line"].as_str().map(String::from)
+        };
+        let mut hits = Vec::from_iter(std::iter::from_fn(next).take(9));
+        hits.sort();
+        hits
+    };
+    assert_eq!(hits_until_a_time_out(), ["hit 1", "hit 2", "hit 3"]);
+    tmux.print(&second, &format!("hit 4\n{}", "more\n".repeat(60)));
+    tmux.run(&["kill-pane", "-t", &first]);
+    assert_eq!(hits_until_a_time_out(), ["hit 4"]);
+
+    let forgotten = json!({"session_ids": ["others"], "pattern": "hit", "cursor": "a0123456789abcdef", "timeout_s": 0});
+    assert_eq!(client.call("wait_for", forgotten)["cursor_expired"], true);
+}
+
+#[test]
+fn a_program_that_ends_in_another_pane_is_news_once() {
+    let (tmux, client) = start();
+    tmux.run(&["set", "-g", "remain-on-exit", "on"]);
+    let (dying, shell) = (tmux.window("read go; exit 4"), tmux.bash());
+    let finishing = client.begin_wait(others(&["idle"], true));
+    tmux.run(&["send-keys", "-t", &dying, "Enter"]);
+    assert_keys(&client.finish(finishing).unwrap(), json!({"session_id": dying, "outcome": "closed"}));
+
+    let ended = client.call("wait_for", others(&["command_end"], false));
+    assert_keys(&ended, json!({"session_id": dying, "outcome": "command_end"}));
+    let after_it = json!({"session_ids": ["others"], "until": ["command_end"], "cursor": ended["cursor"]});
+    for request in [after_it, others(&["command_end"], true)] {
+        let waiting = client.begin_wait(request);
+        tmux.execute(&shell, "true");
+        assert_keys(&client.finish(waiting).unwrap(), json!({"session_id": shell, "command": "true"}));
+    }
+}
+
+#[test]
+fn a_question_that_is_asked_again_is_new() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    tmux.print(&pane, "Overwrite? [y/N] ");
+    let waiting = client.begin_wait(others(&["needs_input"], true));
+    tmux.print(&pane, "x\nOverwrite? [y/N] ");
+    assert_keys(&client.finish(waiting).unwrap(), json!({"session_id": pane, "outcome": "needs_input"}));
+}
+
+#[test]
+fn a_match_in_a_pane_that_hide_has_come_to_cover_ends_no_wait() {
+    let tmux = Tmux::default();
+    let client = tmux.server(crate::BINARY).args(&["--hide", "title:secret"]).start();
+    let (hidden, shown) = (tmux.window(SILENT), tmux.window(SILENT));
+    let waiting = client.begin_wait(json!({"session_ids": ["others"], "pattern": "private"}));
+    tmux.run(&["select-pane", "-t", &hidden, "-T", "secret"]);
+    tmux.print(&hidden, "private\n");
+    eventually("the pane is hidden", || !client.call("list_sessions", json!({})).to_string().contains("secret"));
+    tmux.print(&shown, "not so private\n");
+    assert_keys(&client.finish(waiting).unwrap(), json!({"session_id": shown, "outcome": "matched"}));
+}
+
+#[test]
+fn a_wait_for_a_state_alone_counts_the_lines_that_it_does_not_show() {
+    let (tmux, client) = start();
+    let pane = tmux.bash();
+    tmux.execute(&pane, "seq 100");
+    let result = client.call("wait_for", json!({"session_id": pane, "until": ["idle"]}));
+    assert!(string(&result, "text").starts_with("82\n"), "{result}");
+    assert_eq!(result["omitted_lines"], 81);
+}
+
+#[test]
+fn panes_that_keep_printing_do_not_crowd_others_out_of_activity() {
+    let (tmux, client) = start();
+    let panes = [(); 3].map(|()| tmux.window(SILENT));
+    let (mut latest, mut given) = (client.call("get_activity", json!({})), Vec::new());
+    for round in 0..panes.len() {
+        panes.iter().for_each(|pane| tmux.print(pane, &format!("round {round}\n")));
+        latest = client.call("get_activity", json!({"cursor": latest["cursor"], "max_bytes": 1}));
+        given.extend(ids(&latest).into_iter().map(String::from));
+    }
+    assert_eq!(given, panes);
+}
+
+#[test]
 fn only_a_pane_that_was_named_ends_a_wait_by_closing() {
     let (tmux, client) = start();
     let (closing, staying) = (tmux.window(SILENT), tmux.window(SILENT));

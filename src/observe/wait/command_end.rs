@@ -64,9 +64,10 @@ impl CommandEnd {
     }
 
     /// The command that was running when the wait began if it has ended, or else the newest that has since.
-    pub fn in_marks(&self, marks: &Marks) -> Option<Ended> {
+    pub fn in_marks<'m>(&self, marks: &'m Marks) -> Option<&'m Command> {
         let new = || marks.commands.iter().take_while(|mark| Some(&mark.id) != self.last_old_mark.as_ref());
-        new().filter(|mark| Some(&mark.id) == self.awaited_mark.as_ref()).chain(new()).find_map(Ended::of_mark)
+        let awaited = new().filter(|mark| Some(&mark.id) == self.awaited_mark.as_ref());
+        awaited.chain(new()).find(|mark| matches!(mark.state, CommandState::Finished(_)))
     }
 
     /// The newest command that ends after the origin. `was_redrawn` says that lines were passed twice, so that the

@@ -13,7 +13,7 @@ use crate::commands::{Boundaries, Transcript};
 use crate::cursor::{self, FIRST_CONTEXT_ROWS, Page, Position, Source};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::model::{Holder, Marks, Pane};
+use crate::model::{Command, Holder, Marks, Pane};
 use crate::observe::request::MOST_BYTES;
 use crate::observe::scrollback::has_lost_its_top;
 use crate::observe::transcript::{holds_newest, read_back};
@@ -74,11 +74,26 @@ pub struct Conditions {
     pub new_only: bool,
 }
 
+/// Where a wait starts in a pane, or has left it.
+#[derive(Clone)]
+pub struct Place {
+    position: Position,
+    /// The pane's own program has ended, and that is no longer news.
+    end_is_known: bool,
+}
+
+impl From<Position> for Place {
+    fn from(position: Position) -> Self {
+        Self { position, end_is_known: false }
+    }
+}
+
 pub struct Follower<'a, S> {
     pane: &'a S,
     conditions: &'a Conditions,
     /// `None` while the connection is down.
     watch: Option<Box<dyn Watch>>,
+    start: Place,
     pub lines: Lines,
     /// Fetched before the text, and compared afterwards to detect a race.
     pub marks: Option<Marks>,
@@ -101,7 +116,7 @@ struct Timers {
 impl<'a, S: Subject> Follower<'a, S> {
     /// Finds where to start: at the cursor, or else after all that is there with `new_only`, or else at the output of
     /// the newest command, or else at the top of the screen.
-    pub async fn begin(pane: &'a S, conditions: &'a Conditions, cursor: Option<Position>) -> Result<Self> {
+    pub async fn begin(pane: &'a S, conditions: &'a Conditions, cursor: Option<Place>) -> Result<Self> {
         // Nothing is sent for what happened before subscribing, so subscribe first and then read.
         let watch = Some(pane.watch().await?);
         let marks = pane.marks(COMMANDS_KNOWN).await?;
@@ -113,8 +128,10 @@ impl<'a, S: Subject> Follower<'a, S> {
         let readable = reading.as_ref().filter(|(_, it)| conditions.command_end && it.boundaries != Boundaries::None);
         let command_end = readable.map(|(snapshot, transcript)| CommandEnd::new(snapshot, transcript, marks.as_ref()));
         let ended = readable.filter(|_| counts_newest).and_then(|(_, it)| Ended::of(it.commands.first()?));
+        let end_is_known = cursor.as_ref().is_some_and(|cursor| cursor.end_is_known)
+            || conditions.new_only && reading.as_ref().is_some_and(|(snapshot, _)| snapshot.frame.is_dead);
         let lines = match (cursor, reading) {
-            (Some(position), _) if !conditions.new_only => Lines::from(position),
+            (Some(Place { position, .. }), _) if !conditions.new_only => Lines::from(position),
             (None, Some((snapshot, transcript))) if counts_newest => {
                 let newest = transcript.commands.first().filter(|_| !snapshot.frame.alternate_screen);
                 let start = newest.map_or(snapshot.main_screen_line(), |newest| newest.echo.end);
@@ -127,11 +144,25 @@ impl<'a, S: Subject> Follower<'a, S> {
             _ => Lines::after(pane.read(Span::Tail(FIRST_CONTEXT_ROWS)).await?, &conditions.patterns),
         };
         let timers = Timers { last_output: Instant::now(), output_delay: Duration::ZERO, pauses_used: 0 };
-        Ok(Self { pane, conditions, watch, lines, marks, command_end, ended, timers, is_first_look: true })
+        let start = Place { position: lines.position.clone(), end_is_known };
+        Ok(Self { pane, conditions, watch, start, lines, marks, command_end, ended, timers, is_first_look: true })
     }
 
     pub fn can_tell_command_end(&self) -> bool {
         self.command_end.is_some()
+    }
+
+    /// Where the next wait goes on, if this one's result tells what was found in this pane.
+    pub fn place_if_reported(&self) -> Place {
+        let is_dead = self.lines.snapshot().is_some_and(|snapshot| snapshot.frame.is_dead);
+        let end_is_known = self.start.end_is_known || is_dead && self.ended.is_some() && self.lines.matched.is_none();
+        Place { position: self.lines.position.clone(), end_is_known }
+    }
+
+    /// The same if the result is about another pane. A match, a gap or a command's end must then be passed again.
+    pub fn place_if_unreported(&self) -> Place {
+        let may_have_news = self.conditions.command_end || self.lines.expired || self.lines.matched.is_some();
+        if may_have_news { self.start.clone() } else { self.place_if_reported() }
     }
 
     /// Whether what led to an outcome was there before the call.
@@ -177,7 +208,8 @@ impl<'a, S: Subject> Follower<'a, S> {
             }
         }
         if self.ended.is_some() {
-            return Ok(Some(if self.conditions.command_end { Outcome::CommandEnd } else { Outcome::Closed }));
+            let is_awaited = self.conditions.command_end && !self.start.end_is_known;
+            return Ok(Some(if is_awaited { Outcome::CommandEnd } else { Outcome::Closed }));
         }
         if self.quiet_at().is_some_and(|quiet_at| Instant::now() >= quiet_at) {
             self.timers.output_delay = self.pane.output_delay().await?;
@@ -266,11 +298,24 @@ impl<'a, S: Subject> Follower<'a, S> {
         let marks = self.pane.marks(3).await?;
         let newest = marks.as_ref().and_then(|marks| marks.commands.first());
         let of_program = newest.filter(|newest| is_dead || newest.is_pane_program).and_then(Ended::of_mark);
-        let of_command = self.command_end.as_ref().zip(marks.as_ref()).and_then(|(end, marks)| end.in_marks(marks));
+        let of_command = match self.command_end.as_ref().zip(marks.as_ref()).and_then(|(end, all)| end.in_marks(all)) {
+            Some(mark) => self.named_end(mark, marks.as_ref()).await?,
+            None => None,
+        };
         match of_command.or(of_program).or(is_dead.then(Ended::default)) {
             Some(ended) => Ok(Some(ended)),
             None => self.find_prompt(marks.as_ref()).await,
         }
+    }
+
+    /// The end of a marked command. Its name comes from the text where the mark has none, as with tmux's own marks.
+    async fn named_end(&self, mark: &Command, marks: Option<&Marks>) -> Result<Option<Ended>> {
+        let mut ended = Ended::of_mark(mark);
+        if let Some(Ended { command: command @ None, .. }) = &mut ended {
+            let (_, transcript) = read_back(self.pane, marks, &self.pane.facts().await?, holds_newest).await?;
+            *command = transcript.commands.into_iter().find(|it| it.id == mark.id).and_then(|it| it.text);
+        }
+        Ok(ended)
     }
 
     /// A command's end by the text: at the first look, since a cursor may lie above one, and later in pauses.

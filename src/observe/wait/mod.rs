@@ -8,6 +8,7 @@ mod follower;
 mod lines;
 mod report;
 mod states;
+mod targets;
 #[cfg(test)]
 mod tests;
 
@@ -25,9 +26,10 @@ use self::lines::Patterns;
 pub use self::report::Waited;
 use self::report::left_out;
 use self::states::{Found, States, Wanted};
+pub(super) use self::targets::Places;
+use self::targets::Target;
 use super::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
 use super::{LONGEST_WAIT, Observer, SessionId, how_to_get_marks};
-use crate::cursor::Position;
 use crate::error::{Error, Result};
 use crate::gate::Handle;
 use crate::text::budget;
@@ -38,8 +40,7 @@ const RECONNECT_PATIENCE: Duration = Duration::from_secs(5);
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(200);
 const PANES_AT_ONCE: usize = 8;
 const NOTE_BYTES: usize = 2000;
-/// The selector for every pane but the caller's.
-const OTHERS: &str = "others";
+const CURSOR_IS_UNUSED: &str = "With new_only, what was printed between the cursor and this call was not looked at.";
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -91,13 +92,6 @@ pub enum Outcome {
     Idle,
 }
 
-struct Target<'a> {
-    pane: Handle<'a>,
-    /// The caller asked for it by an id or a selector, so its closing is news. That of one of `others` is not.
-    is_named: bool,
-    cursor: Option<Position>,
-}
-
 /// By target. A pane has none if its text does not matter, or cannot be read.
 type Followers<'a> = Vec<Option<Follower<'a, Handle<'a>>>>;
 
@@ -135,7 +129,8 @@ impl Observer {
         let asked = request.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
         let timeout = Duration::from_secs_f64(asked.clamp(0.0, self.longest_wait().as_secs_f64()));
         let deadline = Instant::now() + timeout;
-        let targets = self.targets(&request).await?;
+        let mut targets = self.targets(&request).await?;
+        let is_forgotten = request.cursor.as_ref().map_or(Ok(false), |cursor| self.start_at(cursor, &mut targets))?;
         let states = OptionFuture::from(wanted.map(|wanted| States::begin(&self, &targets, wanted, deadline)));
         let ((mut followers, mut notes), states) =
             tokio::try_join!(begin(&targets, &conditions, &request, wanted.is_some()), async {
@@ -149,47 +144,20 @@ impl Observer {
         let race = race(&targets, &mut followers, states, deadline, &mut notes);
         let found = self.reporting(&message, Some(timeout), race).await?;
         let timed_out = || Found { target: 0, outcome: Outcome::Timeout, already_present: false, verdict: None };
-        let waited = match found.or_else(|| (targets.len() == 1).then(timed_out)) {
-            Some(found) => {
-                let (pane, follower) = (&targets[found.target].pane, followers.swap_remove(found.target));
-                self.report_on(pane, found, follower, request.max_bytes.get()).await?
-            }
-            None => self.report_timeout(&targets).await?,
+        let mut waited = match found.or_else(|| (targets.len() == 1).then(timed_out)) {
+            Some(found) => self.report_found(&targets, found, followers, request.max_bytes.get()).await?,
+            None => self.report_timeout(&targets, followers).await?,
         };
+        waited.cursor_expired |= is_forgotten;
+        if request.new_only && request.cursor.is_some() && conditions.concern_text() {
+            notes.push(CURSOR_IS_UNUSED.into());
+        }
         if waited.outcome == Outcome::Timeout && asked > timeout.as_secs_f64() {
             let longer = if timeout < LONGEST_WAIT { ", since this client does not take tasks" } else { "" };
             notes.push(format!("timeout_s was cut to {}{longer}. Call again to wait on.", timeout.as_secs()));
         }
         let note = Vec::from_iter(waited.note.iter().cloned().chain(notes)).join(" ");
         Ok(Waited { note: (!note.is_empty()).then(|| budget::cut(&note, NOTE_BYTES).into()), ..waited })
-    }
-
-    /// The panes of a request, each once. A cursor goes to the one that it is from.
-    async fn targets(&self, request: &WaitRequest) -> Result<Vec<Target<'_>>> {
-        let mut targets: Vec<Target<'_>> = Vec::new();
-        let given = request.session_id.0.as_ref();
-        if request.session_ids.is_empty() && given.is_none_or(|id| id != OTHERS) {
-            targets.push(Target { pane: self.pane(&request.session_id).await?, is_named: true, cursor: None });
-        } else {
-            let selectors = Vec::from_iter(given.into_iter().chain(&request.session_ids).map(String::as_str));
-            for (&selector, panes) in selectors.iter().zip(self.gate().resolve_all(&selectors).await?) {
-                for pane in panes {
-                    match targets.iter_mut().find(|target| target.pane.id() == pane.id()) {
-                        Some(target) => target.is_named |= selector != OTHERS,
-                        None => targets.push(Target { pane, is_named: selector != OTHERS, cursor: None }),
-                    }
-                }
-            }
-            self.audit_panes(targets.iter().map(|target| target.pane.id()));
-        }
-        let first = targets.first().ok_or_else(|| Error::NotFound(OTHERS.into()))?;
-        if let Some(cursor) = &request.cursor {
-            let redeem = |target: &Target<'_>| self.cursors().redeem(target.pane.id(), cursor);
-            let owner = targets.iter().enumerate().find_map(|(index, target)| Some((index, redeem(target).ok()?)));
-            let (index, position) = owner.map_or_else(|| redeem(first).map(|position| (0, position)), Ok)?;
-            targets[index].cursor = Some(position);
-        }
-        Ok(targets)
     }
 }
 
@@ -229,8 +197,8 @@ async fn begin<'a>(
     request: &WaitRequest,
     has_states: bool,
 ) -> Result<(Followers<'a>, Vec<String>)> {
-    let begin = async |target: &'a Target<'a>| match conditions.concern_text() || target.cursor.is_some() {
-        true => Follower::begin(&target.pane, conditions, target.cursor.clone()).await.map(Some),
+    let begin = async |target: &'a Target<'a>| match conditions.concern_text() || target.start.is_some() {
+        true => Follower::begin(&target.pane, conditions, target.start.clone()).await.map(Some),
         false => Ok(None),
     };
     let begun: Vec<_> =
@@ -282,6 +250,7 @@ async fn first_by_text(
         match outcome {
             Ok((Outcome::Timeout, _)) => has_timed_out = true,
             Ok((Outcome::Closed, _)) if !is_news => {}
+            Ok(_) if !is_news && targets[target].pane.has_left_scope().await => {}
             Ok((outcome, already_present)) => {
                 return Ok(Some(Found { target, outcome, already_present, verdict: None }));
             }

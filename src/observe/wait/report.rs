@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
+use tokio::time::Instant;
 
 use super::command_end::Ended;
-use super::follower::{Follower, Subject};
-use super::lines::{Lines, Patterns};
+use super::follower::{Conditions, Follower, Place, Subject};
 use super::states::Found;
-use super::{Outcome, Target};
+use super::{Followers, Outcome, Places, Target};
 use crate::commands::Boundaries;
 use crate::error::{Error, Result};
 use crate::gate::{Handle, Sight};
@@ -91,8 +91,37 @@ impl Waited {
 }
 
 impl Observer {
-    /// The answer about one pane. With no follower, its text is what the pane shows now.
-    pub(super) async fn report_on(
+    /// The answer when a pane has met a condition, or the only one has not. Its cursor also stands for the others.
+    pub(super) async fn report_found(
+        &self,
+        targets: &[Target<'_>],
+        found: Found,
+        mut followers: Followers<'_>,
+        max_bytes: usize,
+    ) -> Result<Waited> {
+        let (Target { pane, is_named, .. }, follower) = (&targets[found.target], followers[found.target].take());
+        let mut places = places(targets, &followers, |follower| follower.place_if_unreported());
+        let own_place = follower.as_ref().map(Follower::place_if_reported);
+        let mut waited = self.report_on(pane, found, follower, max_bytes).await?;
+        if targets.len() > 1 || !is_named {
+            match &waited.cursor {
+                Some(cursor) => {
+                    let own_place = own_place.or_else(|| Some(self.cursors().redeem(pane.id(), cursor).ok()?.into()));
+                    places.extend(own_place.map(|place| (pane.id().into(), place)));
+                    self.shared.wait_places.keep(cursor, places);
+                }
+                None => waited.cursor = self.cursor_for(places),
+            }
+        }
+        Ok(waited)
+    }
+
+    fn cursor_for(&self, places: Places) -> Option<String> {
+        (!places.is_empty()).then(|| self.shared.wait_places.issue(places))
+    }
+
+    /// With no follower, the text is that of the pane's newest command.
+    async fn report_on(
         &self,
         pane: &Handle<'_>,
         found: Found,
@@ -106,16 +135,19 @@ impl Observer {
             Err(error) => return Err(error),
         };
         let has_closed = Verdict::unread("The pane has closed.");
+        let no_conditions = Conditions::default();
         let (lines, marks, ended) = match follower {
             _ if pane.is_withheld() => (None, None, None),
             Some(follower) => (Some(follower.lines), follower.marks, follower.ended),
-            None => match self.sight(pane).await {
-                Ok(sight) => (Some(Lines::after(sight.snapshot, &Patterns::default())), sight.marks, None),
+            None => match read_to_end(pane, &no_conditions).await {
+                Ok(follower) => (Some(follower.lines), follower.marks, follower.ended),
                 Err(error) if pane.has_closed(&error) => (None, None, None),
                 Err(error) => return Err(error),
             },
         };
-        let Some(lines) = lines else { return Ok(Waited::new(Some(pane.id()), Outcome::Closed, has_closed)) };
+        let Some(lines) = lines.filter(|_| !pane.is_withheld()) else {
+            return Ok(Waited::new(Some(pane.id()), Outcome::Closed, has_closed));
+        };
 
         let excerpt = lines.excerpt(max_bytes);
         let line = lines.matched.as_ref().map(|line| budget::cut(line, max_bytes).into_owned());
@@ -150,7 +182,7 @@ impl Observer {
     }
 
     /// The answer when none of several panes has met a condition. Its `state` is theirs, if they all have the same.
-    pub(super) async fn report_timeout(&self, targets: &[Target<'_>]) -> Result<Waited> {
+    pub(super) async fn report_timeout(&self, targets: &[Target<'_>], followers: Followers<'_>) -> Result<Waited> {
         let mut listed = self.gate().list(Depth::Jobs).await?.panes;
         listed.retain(|listed| targets.iter().any(|target| target.pane.id() == listed.pane.id));
         let observed = self.observe(listed).await.into_iter().map(|observed| PaneState {
@@ -164,6 +196,8 @@ impl Observer {
         let evidence = format!("None of {} panes met a condition. `sessions` has the state of each.", sessions.len());
         Ok(Waited {
             sessions,
+            cursor: self.cursor_for(places(targets, &followers, |follower| follower.place_if_reported())),
+            cursor_expired: followers.iter().flatten().any(|follower| follower.lines.expired),
             ..Waited::new(
                 None,
                 Outcome::Timeout,
@@ -171,6 +205,16 @@ impl Observer {
             )
         })
     }
+}
+
+fn places(targets: &[Target<'_>], followers: &Followers<'_>, place: fn(&Follower<'_, Handle<'_>>) -> Place) -> Places {
+    let followed = targets.iter().zip(followers).filter_map(|(target, follower)| Some((target, follower.as_ref()?)));
+    followed.map(|(target, follower)| (target.pane.id().into(), place(follower))).collect()
+}
+
+async fn read_to_end<'a>(pane: &'a Handle<'a>, conditions: &'a Conditions) -> Result<Follower<'a, Handle<'a>>> {
+    let mut follower = Follower::begin(pane, conditions, None).await?;
+    follower.run(Instant::now()).await.map(|_| follower)
 }
 
 /// A sentence on a pane that was left out of a wait on several.

@@ -126,7 +126,7 @@ impl<'a> States<'a> {
         Err(due)
     }
 
-    /// A target whose closing is news: one that was named, or the last.
+    /// A target whose closing is news: one that was named, the last, or one that has just finished by it.
     async fn closed_target(&self) -> Option<usize> {
         let mut gone = Vec::new();
         for (index, target @ Target { pane, .. }) in self.targets.iter().enumerate() {
@@ -138,6 +138,9 @@ impl<'a> States<'a> {
             };
             gone.extend(is_gone.then_some(index));
         }
-        gone.iter().copied().find(|index| self.targets[*index].is_named || gone.len() == self.targets.len())
+        let has_finished = |target| self.wanted.idle && self.tracked(target).is_some_and(|it| !it.is_as_found);
+        let is_news =
+            |target: &'a Target<'a>| has_finished(target) || target.is_named || gone.len() == self.targets.len();
+        gone.iter().copied().find(|index| is_news(&self.targets[*index]))
     }
 }

@@ -122,7 +122,8 @@ impl Fake {
         cursor: Option<Position>,
         events: impl Future<Output = ()>,
     ) -> (Result<Outcome>, u64, Follower<'a, Self>) {
-        let (started, mut follower) = (Instant::now(), Follower::begin(self, conditions, cursor).await.unwrap());
+        let (started, mut follower) =
+            (Instant::now(), Follower::begin(self, conditions, cursor.map(Into::into)).await.unwrap());
         let waiting = async { (follower.run(started + TIMEOUT).await, started.elapsed().as_secs()) };
         let ((outcome, took), ()) = tokio::join!(waiting, events);
         (outcome, took, follower)

@@ -55,6 +55,7 @@ fn a_mistake_names_its_line_and_leaves_the_other_rules_working() {
     let other = READY.replace("prompt.ready", "prompt.other");
     for (right, wrong, line, cause) in [
         ("[[rule]]", "[rule]", 1, "write [[rule]]"),
+        ("[[rule]]", "[[rlue]]", 1, "write [[rule]]"),
         ("'prompt.other'", "'nobody.other'", 2, "must start with"),
         ("'idle'", "'asleep'", 3, "needs_input"),
         ("'idle'", "'idle", 3, "'"),
