@@ -166,7 +166,8 @@ fn a_shell_that_exits_leaves_its_commands_and_gives_the_last_its_status() {
     let pane = bash(&tmux, &[&ours()]);
     tmux.execute(&pane, "echo first");
     tmux.enter(&pane, "exit 3");
-    eventually("tmux has the status", || tmux.format(&pane, "#{pane_dead_status}") == "3");
+    eventually("the shell has ended", || tmux.format(&pane, "#{pane_dead}") == "1");
+    eventually("it has a status", || !output(&client, &pane, 0)["exit_status"].is_null());
     assert_keys(&output(&client, &pane, 0), json!({"command": "exit 3", "exit_status": 3}));
     assert_keys(&output(&client, &pane, 1), json!({"text": "first", "exit_status": 0}));
 }

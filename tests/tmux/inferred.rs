@@ -194,7 +194,7 @@ fn a_program_that_was_killed_has_failed_by_its_signal() {
     tmux.run(&["send-keys", "-t", &pane, "Enter"]);
     eventually("the program has ended", || output(&client, &pane, 0, false).unwrap()["state"] == "finished");
     // tmux tells of the signal from 3.3 on.
-    let signal = (!tmux.format(&pane, "#{pane_dead_signal}").is_empty()).then_some(9);
+    let signal = (!tmux.format(&pane, "#{version}").starts_with("3.2")).then_some(9);
     let result = output(&client, &pane, 0, signal.is_some()).unwrap();
     assert_eq!((&result["signal"], &result["exit_status"]), (&json!(signal), &Value::Null));
 }

@@ -2,8 +2,10 @@
 
 mod log;
 mod osc133;
+mod uncollected;
 
 use std::collections::HashMap;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
@@ -69,6 +71,7 @@ record! {
         id: "#{pane_id}",
         /// From 3.7 it is empty for a dead pane.
         pid: "#{pane_pid}",
+        server_pid: "#{pid}",
         start_command_length: "#{n:pane_start_command}",
         log: "#{@mcp_commands}",
         osc133: osc133::FACTS.format,
@@ -108,7 +111,7 @@ impl Tmux {
             marks = self.read_osc133(pane, &sources.osc133, count).await?;
         }
         if sources.is_dead == "1" {
-            marks = Some(after_death(marks.unwrap_or_default(), &sources));
+            marks = Some(after_death(marks.unwrap_or_default(), &sources, self.is_local()));
         }
         let skew = self.skew(&sources.now);
         Ok(marks.map(|mut marks| {
@@ -133,13 +136,14 @@ impl Tmux {
 }
 
 /// Ends the newest command of a pane that `remain-on-exit` keeps: the one that ended its shell, or its own program.
-fn after_death(Marks { mut commands, prompt }: Marks, sources: &Sources) -> Marks {
+fn after_death(Marks { mut commands, prompt }: Marks, sources: &Sources, is_local: bool) -> Marks {
     if commands.first().is_none_or(|newest| newest.state != CommandState::Running) {
         let id = if sources.pid.is_empty() { format!("ended {}", sources.dead_time) } else { sources.pid.clone() };
         commands.insert(0, Command { id, output: prompt, is_pane_program: true, ..Command::default() });
     }
-    commands[0].state = CommandState::Finished(sources.dead_status.parse().ok());
-    commands[0].signal = signal_number(&sources.dead_signal);
+    let missed = is_local.then(|| uncollected::status(&sources.pid, &sources.server_pid)).flatten();
+    commands[0].state = CommandState::Finished(sources.dead_status.parse().ok().or_else(|| missed?.code()));
+    commands[0].signal = signal_number(&sources.dead_signal).or_else(|| missed?.signal());
     commands[0].ended_at = time(&sources.dead_time);
     Marks { commands, prompt: None }
 }
