@@ -40,7 +40,7 @@ const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
 }
 
-const LOCAL: Pace = Pace { flooding: ms(10), busy: ms(28), silent: ms(220), longest: ms(1000) };
+const LOCAL: Pace = Pace { flooding: ms(10), busy: ms(38), silent: ms(280), longest: ms(1000) };
 const REMOTE: Pace = Pace { flooding: ms(50), busy: ms(100), silent: ms(500), longest: ms(8000) };
 /// Each further busy pane lengthens the step by this much, which bounds the reads that the feed sets off.
 const STEP_PER_PANE: Duration = ms(6);
