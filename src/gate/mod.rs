@@ -86,6 +86,7 @@ impl Gate {
     }
 
     /// A gate on which `me` means something other than the caller's own pane.
+    #[cfg_attr(not(feature = "workbench"), expect(dead_code))]
     pub fn with_default_pane(self, default_pane: Arc<dyn DefaultPane>) -> Self {
         Self { default_pane, ..self }
     }
