@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::support::{Sandbox, assert_has, assert_keys, string};
+use crate::support::{Sandbox, assert_keys, string};
 
 #[test]
 fn a_program_finds_its_own_entry_in_the_log_without_the_values_of_its_variables() {
@@ -28,8 +28,8 @@ fn nothing_is_run_typed_or_closed_while_the_log_cannot_be_written() {
         "max_runs": 1,
     });
     for tool in ["execute", "open_terminal", "run_in_terminal", "send_keys", "start_schedule", "close_terminal"] {
-        assert_has(unlogged.error(tool, arguments.clone()), "audit log");
+        crate::support::assert_has(unlogged.error(tool, arguments.clone()), "audit log");
     }
-    assert_has(unlogged.error("layouts", json!({"action": "apply", "name": "dev"})), "audit log");
+    crate::support::assert_has(unlogged.error("layouts", json!({"action": "apply", "name": "dev"})), "audit log");
     assert!(bench.screen().is_empty() && !bench.home.root().join("ran").exists());
 }
