@@ -52,8 +52,9 @@ fn exercise(bench: &Bench, tmux: &PrivateTmux, host: &str, shell: &str) {
     expect(bench, "cd /usr; export KEPT=yes", 0, "");
     expect(bench, "sh -c 'echo $PWD $KEPT'", 0, "/usr yes");
     let odd = tmux.0.directory("it's $HOME; `a` \\ 界");
+    // Over ssh there is no locale, and bash then garbles a long line after a prompt that is not ASCII.
     for (cwd, directory) in [("lib", "/usr/lib"), (&odd, &odd)] {
-        let moved = bench.call("run_in_terminal", json!({"command": "true\npwd; false", "cwd": cwd}));
+        let moved = bench.call("run_in_terminal", json!({"command": "true\npwd; cd /usr; false", "cwd": cwd}));
         assert_keys(&moved["results"][0], json!({"text": directory, "exit_status": 1}));
     }
     assert_has(bench.error("run_in_terminal", json!({"command": "pwd", "cwd": "absent"})), "not a directory");
