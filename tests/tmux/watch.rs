@@ -166,9 +166,12 @@ fn many_panes_scroll_and_filter_at_any_size() {
     );
     let mut viewer = outside(&tmux).view(&["watch"]);
     viewer.await_row(&["↓", "more"]);
-    for (columns, rows) in [(1, 1), (200, 50), (20, 5), (60, 20)] {
-        viewer.resize(columns.max(2), rows);
-        viewer.await_row(&[if columns < 20 { "" } else { "1 needs you" }]);
+    let drawn = viewer.output().len();
+    viewer.resize(2, 1);
+    eventually("it draws in two cells", || viewer.output().len() > drawn);
+    for (columns, rows) in [(200, 50), (20, 5), (60, 20)] {
+        viewer.resize(columns, rows);
+        viewer.await_row(&["1 needs you"]);
     }
     viewer.until("the question is whole in 60 columns", |screen| screen.contains("\n▌   workspace? [y/N]"));
     viewer.await_row(&["needs you", "日本語", "…", "main:61.0"]);
