@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the tests need, and runs them all. Arguments go to the test harness, as in `scripts/test.sh cursor`.
-# With `--newest-tmux` first, it runs the tmux and workbench suites on the newest tmux that it can install.
+# With `--newest-tmux` first, it runs the tmux and workbench suites on the newest tmux that it can install, and with
+# `--oldest-tmux` on 3.2a.
 
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -19,6 +20,14 @@ if [[ ${1-} == --newest-tmux ]]; then
     system_tmux=$(tmux -V)
     if ! newest_tmux || [[ $(tmux -V) == "$system_tmux" ]]; then
         step "SKIPPED: no tmux newer than the system's $system_tmux can be installed here"
+        exit 0
+    fi
+    observer=(--test tmux)
+    workbench=(--test 'workbench*')
+elif [[ ${1-} == --oldest-tmux ]]; then
+    shift
+    if ! conda_tools oldest-tmux tmux=3.2a; then
+        step "SKIPPED: tmux 3.2a cannot be installed here"
         exit 0
     fi
     observer=(--test tmux)

@@ -177,6 +177,8 @@ fn record(fields: &[&str], separator: &str) -> String {
 
 /// The words of the command that prints a format.
 pub fn display_message(pane: Option<PaneNumber>, format: String) -> Vec<String> {
+    // tmux 3.2 crashes if it is asked for this time about a pane that is gone.
+    let format = format.replace("#{window_activity}", "#{?pane_id,#{window_activity},}");
     let target = pane.into_iter().flat_map(|pane| ["-t".into(), pane.to_string()]);
     ["display-message".into(), "-p".into()].into_iter().chain(target).chain([format]).collect()
 }

@@ -80,13 +80,18 @@ fn a_status_is_right_beside_bash_preexec_which_still_sees_each_command_once() {
     beside(&preexec, |tmux, _| assert_eq!(tmux.sandbox.read("seen"), "echo boom; sh -c 'exit 7'\necho fine\n"));
 }
 
+/// The screen's lines, without the blanks with which tmux 3.2 pads them.
+fn lines(tmux: &Tmux, pane: &str) -> Vec<String> {
+    tmux.screen(pane).lines().map(|line| line.trim_end().into()).collect()
+}
+
 #[test]
 fn read_only_variables_cause_no_error() {
     beside("set -u; readonly HISTTIMEFORMAT='%F %T ' status=1 line=2 field=3", |_, _| {});
     let (tmux, client) = start();
     let pane = bash(&tmux, &["readonly PROMPT_COMMAND=true", &ours()]);
     tmux.execute(&pane, "false");
-    assert_eq!(tmux.screen(&pane), "$ false\n$");
+    assert_eq!(lines(&tmux, &pane), ["$ false", "$"]);
     assert_eq!(output(&client, &pane, 0)["exit_status"], Value::Null);
 }
 
@@ -106,7 +111,7 @@ fn a_child_shell_that_inherits_the_variables_is_quiet_and_keeps_its_status() {
     let pane = bash(&tmux, &["export PS1 PS0='' PROMPT_COMMAND='echo $? >> ~/hook'", &ours()]);
     tmux.execute(&pane, "bash --norc");
     tmux.execute(&pane, "(exit 5)");
-    assert_eq!(tmux.screen(&pane), "$ bash --norc\n$ (exit 5)\n$");
+    assert_eq!(lines(&tmux, &pane), ["$ bash --norc", "$ (exit 5)", "$"]);
     assert!(tmux.sandbox.read("hook").ends_with("5\n"));
 }
 
