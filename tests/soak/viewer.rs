@@ -56,6 +56,11 @@ impl<'a, 't> Viewer<'a, 't> {
         let lines_above = shown(stream, &above);
         if above["note"].is_null() {
             assert_eq!(lines_above?.end, lines.start, "pages of {pane} do not meet");
+        } else if string(&above, "note").starts_with("Older lines are gone") {
+            let kept = lines_above.unwrap_or(lines.start..lines.start);
+            assert_eq!(kept.end, lines.start, "the top page of {pane} does not meet the next");
+            let lost = stream.erasures.since(erasures) || kept.start <= stream.survives_from();
+            assert!(lost, "{pane} still has lines above {}: {above}", kept.start);
         } else {
             let lost = stream.erasures.since(erasures) || lines.start < stream.kept_from();
             assert!(lost, "line {} of {pane} was not found again, though nothing was lost: {above}", lines.start);
