@@ -30,6 +30,8 @@ struct Place {
     next: RangeInclusive<u64>,
     /// From before the call that gave the cursor.
     erasures: Mark,
+    /// The pane may have had no finished line then.
+    was_blank: bool,
 }
 
 /// A call and its result, with what was known before it.
@@ -38,6 +40,7 @@ struct Exchange {
     arguments: Value,
     result: Value,
     erasures: Mark,
+    was_blank: bool,
 }
 
 impl<'a, 't> Reader<'a, 't> {
@@ -73,12 +76,13 @@ impl<'a, 't> Reader<'a, 't> {
 
     fn exchange(&mut self, tool: &str, mut arguments: Value) -> Option<Exchange> {
         let (erasures, replacements) = (self.stream.erasures.mark(), self.stream.replacements.mark());
-        let pane = self.stream.pane_id();
+        let (pane, began_blank) = (self.stream.pane_id(), self.stream.is_blank());
         self.place.take_if(|place| place.pane != pane);
         arguments["session_id"] = json!(pane);
         arguments["cursor"] = json!(self.place.as_ref().map(|place| &place.cursor));
         let result = self.caller.call(tool, &arguments, self.stream, replacements)?;
-        Some(Exchange { from: self.place.clone(), arguments, result, erasures })
+        let was_blank = began_blank || self.stream.erasures.since(erasures);
+        Some(Exchange { from: self.place.clone(), arguments, result, erasures, was_blank })
     }
 
     /// Whether the call succeeded.
@@ -163,12 +167,15 @@ impl<'a, 't> Reader<'a, 't> {
         findings.add(if erased || overflowed { EXCUSED } else { STRICT }, 1);
         findings.add("flagged gaps", u64::from(expired));
         findings.add("flagged redraws", u64::from(redrawn));
-        (!expired).then(|| from.next.clone())
+        // What is printed in a blank pane and erased before the next read leaves no trace. It is the one exception.
+        let untraceable_end = if from.was_blank && erased { self.stream.erased_end() } else { 0 };
+        (!expired).then(|| *from.next.start()..=untraceable_end.max(*from.next.end()))
     }
 
     fn move_on(&mut self, exchange: Exchange, next: RangeInclusive<u64>) {
         let (pane, cursor) = (string(&exchange.arguments, "session_id"), string(&exchange.result, "cursor"));
-        self.place = Some(Place { pane: pane.into(), cursor: cursor.into(), next, erasures: exchange.erasures });
+        let Exchange { erasures, was_blank, .. } = exchange;
+        self.place = Some(Place { pane: pane.into(), cursor: cursor.into(), next, erasures, was_blank });
     }
 }
 

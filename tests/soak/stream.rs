@@ -91,7 +91,16 @@ impl<'t> Stream<'t> {
 
     /// The terminal has neither dropped nor erased any line from this number on.
     pub fn survives_from(&self) -> u64 {
-        self.kept_from().max(self.erased_end.load(SeqCst))
+        self.kept_from().max(self.erased_end())
+    }
+
+    pub fn erased_end(&self) -> u64 {
+        self.erased_end.load(SeqCst)
+    }
+
+    /// Whether no line has been finished since the last erasure.
+    pub fn is_blank(&self) -> bool {
+        self.end() <= self.erased_end() + 1
     }
 
     /// Prints more lines, but holds back the last few characters until the next time.
