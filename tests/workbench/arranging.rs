@@ -42,6 +42,16 @@ fn each_action_does_what_it_says() {
 }
 
 #[test]
+fn a_command_that_follows_resizes_sees_the_last_size() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    for width in [120, 80, 60] {
+        bench.call("arrange", json!({"action": "resize", "width": width, "height": 20}));
+    }
+    assert_eq!(bench.run("stty size")["text"], "20 60");
+}
+
+#[test]
 fn a_client_is_detached() {
     let tmux = Tmux::named("shared");
     let client = tmux.attach(&[]);

@@ -1,6 +1,7 @@
 //! Moving, sizing and naming terminals.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
@@ -14,6 +15,9 @@ use crate::workbench::keyword;
 use crate::workbench::terminal::{Extent, Facts, Terminal};
 
 const MOST_CELLS: u32 = 1000;
+/// A little over the 250 ms by which tmux can be late in telling a program its new size. A command typed sooner would
+/// be drawn, and would run, at the old one.
+const RESIZE_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ArrangeRequest {
@@ -157,6 +161,9 @@ impl Bench {
             )),
             other => other,
         })?;
+        if !matches!(action, Action::Rename | Action::Synchronize) {
+            tokio::time::sleep(RESIZE_DELAY).await;
+        }
         Ok(Done::on(&terminal))
     }
 }
