@@ -1,6 +1,7 @@
 //! One of our panes, and the facts about it that the workbench keeps in pane options.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,14 @@ pub const REVISION: &str = "@mcp_revision";
 /// Where that command's output starts, as `history size,cursor row,width,label`.
 /// In a terminal that was opened with a program, it is set to anything until keys are sent.
 pub const MARK: &str = "@workbench_mark";
+
+/// A little over the 250 ms by which tmux can be late in telling a program its new size.
+const RESIZE_DELAY: Duration = Duration::from_millis(300);
+
+/// Waits until resized panes' programs know their size. A command typed sooner would be drawn, and run, at the old one.
+pub async fn await_new_sizes() {
+    tokio::time::sleep(RESIZE_DELAY).await;
+}
 
 record! {
     /// `Facts` as tmux prints them.

@@ -52,6 +52,30 @@ fn a_command_that_follows_resizes_sees_the_last_size() {
 }
 
 #[test]
+fn a_command_that_follows_splits_a_layout_or_closes_sees_its_panes_size() {
+    let bench = Bench::typing();
+    bench.open(json!({}));
+    let assert_size = |pane: &str| {
+        let ran = bench.call("run_in_terminal", json!({"session_id": pane, "command": "stty size"}));
+        let size = bench.tmux.run(&["display-message", "-p", "-t", pane, "#{pane_height} #{pane_width}"]);
+        assert_eq!(ran["results"][0]["text"], size.trim());
+    };
+    for place in ["right", "below", "right"] {
+        bench.open(json!({"session_id": "%0", "place": place}));
+    }
+    assert_size("%0");
+
+    bench.call("layouts", json!({"action": "save", "name": "dev"}));
+    for pane in ["%3", "%2", "%1"] {
+        bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    }
+    assert_size("%0");
+
+    let applied = bench.call("layouts", json!({"action": "apply", "name": "dev"}));
+    assert_size(applied["session_id"].as_str().unwrap());
+}
+
+#[test]
 fn a_client_is_detached() {
     let tmux = Tmux::named("shared");
     let client = tmux.attach(&[]);

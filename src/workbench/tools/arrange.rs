@@ -1,7 +1,6 @@
 //! Moving, sizing and naming terminals.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
@@ -12,12 +11,9 @@ use crate::error::{Error, Result};
 use crate::observe::Observer;
 use crate::toolbox::Tool;
 use crate::workbench::keyword;
-use crate::workbench::terminal::{Extent, Facts, Terminal};
+use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};
 
 const MOST_CELLS: u32 = 1000;
-/// A little over the 250 ms by which tmux can be late in telling a program its new size. A command typed sooner would
-/// be drawn, and would run, at the old one.
-const RESIZE_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ArrangeRequest {
@@ -162,7 +158,7 @@ impl Bench {
             other => other,
         })?;
         if !matches!(action, Action::Rename | Action::Synchronize) {
-            tokio::time::sleep(RESIZE_DELAY).await;
+            await_new_sizes().await;
         }
         Ok(Done::on(&terminal))
     }

@@ -11,7 +11,7 @@ use crate::observe::Observer;
 use crate::toolbox::Tool;
 use crate::workbench::host::or_empty;
 use crate::workbench::keyword;
-use crate::workbench::terminal::{Extent, Facts};
+use crate::workbench::terminal::{Extent, Facts, await_new_sizes};
 
 #[derive(Deserialize, JsonSchema)]
 struct CloseRequest {
@@ -65,6 +65,9 @@ impl Bench {
             let kill = terminal.command(&format!("kill-{}", keyword(scope)), &[]);
             // The server exits with its last terminal, and may not get to answer.
             or_empty(terminal.host.run(vec![kill]).await.map(drop))?;
+            if scope == Extent::Pane {
+                await_new_sizes().await;
+            }
         }
         let note = (!confirm).then_some("Nothing was closed. Call again with confirm=true to end these.");
         Ok(Closing { session_id: terminal.id(), closed: confirm, panes, note })

@@ -17,7 +17,7 @@ use crate::workbench::creation::{Approved, Place, Recipe};
 use crate::workbench::host::Host;
 use crate::workbench::keyword;
 use crate::workbench::layout_file::{Layout, LayoutFile, Window};
-use crate::workbench::terminal::{Extent, Facts, SAVED_DIRECTORIES, Terminal};
+use crate::workbench::terminal::{Extent, Facts, SAVED_DIRECTORIES, Terminal, await_new_sizes};
 
 /// How long `apply` may take, since each pane needs several round trips to its host.
 const BUILDING_TIME: Duration = Duration::from_secs(45);
@@ -176,6 +176,7 @@ async fn apply(bench: &Bench, observer: &Observer, request: &LayoutsRequest, lay
         first += window.panes.len();
     }
     host.run(commands).await?;
+    await_new_sizes().await;
     let Opened { session_id, attach, attach_iterm2, .. } = bench.adopt(observer, &terminals[0]).await?;
     Ok(LayoutsReport {
         ok: Some(true),

@@ -14,7 +14,7 @@ use crate::observe::Observer;
 use crate::toolbox::Tool;
 use crate::workbench::creation::{Place, Recipe};
 use crate::workbench::host::Host;
-use crate::workbench::terminal::{Extent, Facts, Terminal};
+use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};
 
 /// The longest command. tmux passes a new pane's arguments in one message of 16 KiB on some systems.
 const COMMAND_CHARACTERS: usize = 4096;
@@ -133,6 +133,9 @@ impl Bench {
             let _ = host.run(named_too.iter().flat_map(|extent| terminal.rename(*extent, name)).collect()).await;
         }
         drop(creating);
+        if matches!(placement, Placement::Right | Placement::Below) {
+            await_new_sizes().await;
+        }
         approved.await_prompt(observer.gate(), &terminal).await;
         Ok(Opened { created: true, ..self.adopt(&observer, &terminal).await? })
     }
