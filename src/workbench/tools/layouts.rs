@@ -155,7 +155,7 @@ async fn apply(bench: &Bench, observer: &Observer, request: &LayoutsRequest, lay
         Some(terminal) => &terminal.host,
         None => bench.hosts.named(request.host.as_deref().or(layout.host.as_deref()))?,
     };
-    let _creating = host.lock_for_creating().await?;
+    let creating = host.lock_for_creating().await?;
     let open = match &given {
         Some(terminal) => Some(terminal.group(Extent::Session).await?),
         None => still_open(host, layout).await?,
@@ -176,6 +176,7 @@ async fn apply(bench: &Bench, observer: &Observer, request: &LayoutsRequest, lay
         first += window.panes.len();
     }
     host.run(commands).await?;
+    drop(creating);
     await_new_sizes().await;
     let Opened { session_id, attach, attach_iterm2, .. } = bench.adopt(observer, &terminals[0]).await?;
     Ok(LayoutsReport {
