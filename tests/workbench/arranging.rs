@@ -57,8 +57,7 @@ fn a_command_that_follows_splits_a_layout_or_closes_sees_its_panes_size() {
     bench.open(json!({}));
     let assert_size = |pane: &str| {
         let ran = bench.call("run_in_terminal", json!({"session_id": pane, "command": "stty size"}));
-        let size = bench.tmux.run(&["display-message", "-p", "-t", pane, "#{pane_height} #{pane_width}"]);
-        assert_eq!(ran["results"][0]["text"], size.trim());
+        assert_eq!(ran["results"][0]["text"], bench.tmux.format(pane, "#{pane_height} #{pane_width}"));
     };
     for place in ["right", "below", "right"] {
         bench.open(json!({"session_id": "%0", "place": place}));
