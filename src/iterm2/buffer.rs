@@ -6,12 +6,11 @@
 use std::ops::Range;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::cells;
 use super::connection::{Connection, Pending};
 use super::memory::Memory;
-use super::variables::{self, ALTERNATE, HIDDEN, LAST_COMMAND, TMUX_ROLE};
+use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Span};
@@ -22,23 +21,25 @@ const ATTEMPTS: u32 = 8;
 /// After this many attempts, output is taken to be too fast for the cheapest way to read.
 const CHEAP_ATTEMPTS: u32 = 3;
 
-/// Where a session's buffer ended last time, which sizes the next request.
+/// What the last read of a session found, which says how much the next must ask for.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct LastRead {
     end: u64,
     height: u64,
+    /// iTerm2 makes a session a pane of `tmux -CC` only as it creates it, so one that is not will never be.
+    may_be_mirrored: bool,
 }
 
-impl Default for Extent {
+impl Default for LastRead {
     fn default() -> Self {
-        Self { end: 0, height: 60 }
+        Self { end: 0, height: 60, may_be_mirrored: true }
     }
 }
 
-/// A capture, and the one variable that reading the pane's marks would otherwise ask for again.
+/// A capture, and the variables that came with it.
 pub struct Captured {
     pub capture: Capture,
-    pub last_command: Option<String>,
+    pub variables: Variables,
 }
 
 /// The variables that give rows their meaning.
@@ -52,9 +53,10 @@ struct Shape {
 impl Shape {
     const VARIABLES: [&str; 3] = ["columns", "rows", ALTERNATE];
 
-    fn parse([columns, rows, alternate]: [Value; 3]) -> Result<Self> {
-        let (width, height) = variables::number(&columns).zip(variables::number(&rows)).ok_or_else(malformed)?;
-        Ok(Self { width, height: height.into(), alternate_screen: variables::is_true(&alternate) })
+    fn parse(values: &Variables) -> Result<Self> {
+        let [columns, rows, alternate] = Self::VARIABLES.map(|name| values.get(name));
+        let (width, height) = variables::number(columns).zip(variables::number(rows)).ok_or_else(malformed)?;
+        Ok(Self { width, height: height.into(), alternate_screen: variables::is_true(alternate) })
     }
 }
 
@@ -64,26 +66,29 @@ struct RowCounts {
     history: u64,
 }
 
+/// `also` names variables that the caller wants, which then need no request of their own.
 pub async fn capture(
     connection: &Connection,
-    extents: &Memory<Extent>,
+    last_reads: &Memory<LastRead>,
     session: SessionId<'_>,
     reading: Reading,
+    also: &[&'static str],
 ) -> Result<Captured> {
-    let mut extent = extents.recall(session);
+    let mut last = last_reads.recall(session);
+    let names = [&Shape::VARIABLES[..], &[HIDDEN], last.may_be_mirrored.then_some(TMUX_ROLE).as_slice(), also].concat();
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
         let slack = (8 << (2 * attempt)) - 8;
         let count = match reading.span {
-            Span::Tail(above) => extent.height + above + slack,
-            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height + slack,
-            Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
+            Span::Tail(above) => last.height + above + slack,
+            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < last.end => last.height + slack,
+            Span::Rows { from, .. } => last.end.saturating_sub(from) + slack + 16,
         };
-        let count = count.max(extent.height + OVERLAP).min(ROWS_PER_REQUEST);
-        let Some(captured) = last_rows(connection, session, count, reading.purpose).await? else { continue };
-        let Capture { frame, first_row, reaches_top, .. } = captured.capture;
-        extent = Extent { end: frame.end, height: frame.height() };
-        extents.remember(session, extent);
+        let count = count.max(last.height + OVERLAP).min(ROWS_PER_REQUEST);
+        let Some(captured) = last_rows(connection, session, count, reading.purpose, &names).await? else { continue };
+        let Capture { frame, first_row, reaches_top, exposure, .. } = captured.capture;
+        last = LastRead { end: frame.end, height: frame.height(), may_be_mirrored: exposure.mirrored };
+        last_reads.remember(session, last);
         let from = match reading.span {
             Span::Tail(above) => frame.screen_top.saturating_sub(above),
             Span::Rows { from, .. } => from.min(frame.screen_top),
@@ -112,25 +117,25 @@ pub async fn capture(
     Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))
 }
 
-/// The last `count` rows. `None` if the pane changed its shape while it was read.
+/// The last `count` rows, and the variables `names` just after. `None` if the pane changed its shape while it was read.
 async fn last_rows(
     connection: &Connection,
     session: SessionId<'_>,
     count: u64,
     purpose: Purpose,
+    names: &[&'static str],
 ) -> Result<Option<Captured>> {
     // The turn comes first, so that the three requests leave together.
     let turn = connection.turn_to_read().await?;
     let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen { .. })
-        .then(|| variables::request(connection, session, Shape::VARIABLES));
+        .then(|| variables::by_name(connection, session, &Shape::VARIABLES));
     let buffer = turn.send(&wire::last_rows(session, count));
-    let after = ["columns", "rows", ALTERNATE, HIDDEN, TMUX_ROLE, LAST_COMMAND];
-    let after = variables::request(connection, session, after);
+    let after = variables::by_name(connection, session, names);
     let (rows, buffer) = rendered(buffer, session).await?;
-    let [columns, height, alternate, hidden, role, last_command] = after.values().await?;
-    let shape = Shape::parse([columns, height, alternate])?;
+    let variables = after.await?;
+    let shape = Shape::parse(&variables)?;
     if let Some(before) = before
-        && Shape::parse(before.values().await?)? != shape
+        && Shape::parse(&before.await?)? != shape
     {
         return Ok(None);
     }
@@ -154,8 +159,8 @@ async fn last_rows(
         quiet_since: None,
         is_dead: false,
     };
-    let capture = Capture { frame, first_row, reaches_top, rows, exposure: variables::exposure(&hidden, &role) };
-    Ok(Some(Captured { capture, last_command: variables::text(last_command) }))
+    let capture = Capture { frame, first_row, reaches_top, rows, exposure: variables.exposure() };
+    Ok(Some(Captured { capture, variables }))
 }
 
 /// Adds the rows in `wanted` to the tail, or gives them alone if they end above it. `None` if the pane changed
@@ -194,8 +199,8 @@ async fn with_earlier_rows(
         chunks.push(rows);
     }
     let counts = connection.send(&wire::row_counts(session));
-    let shape = variables::request(connection, session, Shape::VARIABLES);
-    let (counts, shape) = (row_counts(counts, session).await?, Shape::parse(shape.values().await?)?);
+    let shape = variables::by_name(connection, session, &Shape::VARIABLES);
+    let (counts, shape) = (row_counts(counts, session).await?, Shape::parse(&shape.await?)?);
     // A short reply is innocent only if those rows have overflowed; otherwise the history was cleared.
     let cleared = counts.overflow + counts.history < tail.frame.screen_top || (clamped && counts.overflow < top);
     let screen_came_in_parts = tail.first_row > tail.frame.screen_top;

@@ -144,7 +144,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         (Some("client"), Some(pane)) => Role::Mirror { pane, window: None },
         _ => Role::Plain,
     };
-    let exposure = variables::exposure(values.get(HIDDEN), values.get(TMUX_ROLE));
+    let exposure = values.exposure();
     let pane = Pane {
         id: id.into(),
         name: values.text("name").unwrap_or_default(),

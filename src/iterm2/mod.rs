@@ -29,6 +29,7 @@ use self::handshake::Handshake;
 use self::marks::MarkReader;
 use self::memory::Memory;
 use self::prompts::ShellFacts;
+use self::variables::LAST_COMMAND;
 use self::wire::SessionId;
 use crate::backend::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
 use crate::error::{Error, Result};
@@ -45,7 +46,7 @@ const PANES_AT_ONCE: usize = 8;
 pub struct Iterm2 {
     link: tokio::sync::Mutex<Link>,
     consent: Mutex<Consent>,
-    extents: Memory<buffer::Extent>,
+    last_reads: Memory<buffer::LastRead>,
     walks: marks::Walks,
     /// Locked for the whole of a label, so that one never takes another's half-done write for the person's own.
     originals: tokio::sync::Mutex<labels::Originals>,
@@ -80,7 +81,7 @@ impl Iterm2 {
         Self {
             link: Link { handshake: Handshake::from_environment(), connection: None, failure: None }.into(),
             consent: Mutex::new(Consent::NotAsked),
-            extents: Memory::default(),
+            last_reads: Memory::default(),
             walks: Memory::default(),
             originals: labels::Originals::default().into(),
         }
@@ -124,8 +125,9 @@ impl Iterm2 {
     async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
-            let buffer::Captured { capture, last_command } =
-                buffer::capture(&connection, &self.extents, session, reading).await?;
+            let buffer::Captured { capture, variables } =
+                buffer::capture(&connection, &self.last_reads, session, reading, &[LAST_COMMAND]).await?;
+            let last_command = variables.text(LAST_COMMAND);
             let facts = ShellFacts { last_command, alternate_screen: capture.frame.alternate_screen };
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
             Ok(Glance { capture, marks: reader.read(commands, Some(facts)).await? })
@@ -199,7 +201,7 @@ impl Backend for Iterm2 {
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         let session = SessionId::new(id)?;
         let read = |connection: Arc<Connection>| async move {
-            buffer::capture(&connection, &self.extents, session, reading).await
+            buffer::capture(&connection, &self.last_reads, session, reading, &[]).await
         };
         Ok(self.run(read).await?.capture)
     }

@@ -7,7 +7,7 @@ use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Exposure, is_set};
 
-/// Asked for with every read of a pane. `exposure` takes their values.
+/// `Variables::exposure` goes by these two.
 pub const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 
@@ -38,9 +38,14 @@ impl<const N: usize> PendingVariables<'_, N> {
 /// Values that are looked up by name, for a request with too many to tell apart by position.
 pub struct Variables(Vec<(&'static str, Value)>);
 
-pub async fn by_name(connection: &Connection, session: SessionId<'_>, names: &[&'static str]) -> Result<Variables> {
-    let values = values(connection.send(&wire::variables(session, names)), session, names.len()).await?;
-    Ok(Variables(names.iter().copied().zip(values).collect()))
+/// The request leaves at once, before the result is awaited.
+pub fn by_name(
+    connection: &Connection,
+    session: SessionId<'_>,
+    names: &[&'static str],
+) -> impl Future<Output = Result<Variables>> {
+    let values = values(connection.send(&wire::variables(session, names)), session, names.len());
+    async { Ok(Variables(names.iter().copied().zip(values.await?).collect())) }
 }
 
 impl Variables {
@@ -57,6 +62,10 @@ impl Variables {
     pub fn text(&self, name: &str) -> Option<String> {
         text(self.get(name).clone())
     }
+
+    pub fn exposure(&self) -> Exposure {
+        Exposure { hidden: is_true(self.get(HIDDEN)), mirrored: self.get(TMUX_ROLE) == "client" }
+    }
 }
 
 async fn values(reply: Pending<'_>, session: SessionId<'_>, count: usize) -> Result<Vec<Value>> {
@@ -65,10 +74,6 @@ async fn values(reply: Pending<'_>, session: SessionId<'_>, count: usize) -> Res
     let values = reply.json.iter().map(|json| serde_json::from_str(json).ok()).collect::<Option<Vec<Value>>>();
     let values = values.filter(|values| values.len() == count);
     values.ok_or_else(|| Error::unavailable("iTerm2", "its reply about variables is malformed. Call again"))
-}
-
-pub fn exposure(hidden: &Value, tmux_role: &Value) -> Exposure {
-    Exposure { hidden: is_true(hidden), mirrored: tmux_role == "client" }
 }
 
 /// iTerm2 encodes a boolean as 1 or 0, and an escape sequence can set only strings.

@@ -208,6 +208,10 @@ fn control_mode_twins_are_listed_once_and_hidden_together() {
     let control = tmux.attach(&["-CC"]);
     gateway.set_variable("tty", control.tty.as_str());
     assert_eq!(count(), 2);
+    // What earlier reads have learnt about a pane must not keep it in view.
+    for id in ["%0", &twin.id, "%0", &twin.id] {
+        assert_eq!(client.call("get_screen_contents", json!({"session_id": id}))["session_id"], id);
+    }
 
     let both_are_hidden = || {
         for id in ["%0", &twin.id] {
