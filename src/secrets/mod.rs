@@ -4,6 +4,7 @@
 //! keyword names.
 
 mod cut_token;
+mod keywords;
 mod named_value;
 mod names;
 mod nearby_value;

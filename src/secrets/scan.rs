@@ -3,11 +3,9 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::Anchored;
-use aho_corasick::automaton::{Automaton, StateID};
-use aho_corasick::dfa::DFA;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::keywords::Keywords;
 use super::names::{NAME_KEYWORDS, is_name_char};
 use super::rules::{self, Cue, Rule};
 use super::{Span, cut_token, line_around, merge, named_value, nearby_value, private_key, shift};
@@ -15,7 +13,7 @@ use super::{Span, cut_token, line_around, merge, named_value, nearby_value, priv
 /// Everything that any rule takes for a secret, in no order and perhaps overlapping.
 pub fn scan(text: &str) -> Vec<Span> {
     let mut scan = Scan { text, ..Scan::default() };
-    KEYWORDS.for_each_in(text, |trigger, keyword| {
+    for (trigger, keyword) in KEYWORDS.find(text) {
         scan.enter_line(keyword.start);
         match trigger {
             Trigger::Rule(number, rule) if rule.is_cued(text, keyword.clone()) => {
@@ -28,7 +26,7 @@ pub fn scan(text: &str) -> Vec<Span> {
             }
             _ => {}
         }
-    });
+    }
     scan.line = 0..0;
     for dot in memchr::memchr_iter(b'.', text.as_bytes()).filter(|&dot| starts_two_dots(text.as_bytes(), dot)) {
         scan.enter_line(dot);
@@ -162,56 +160,13 @@ enum Trigger {
     Armour,
 }
 
-struct Keywords {
-    searcher: DFA,
-    /// One for each of the searcher's patterns.
-    triggers: Vec<Trigger>,
-}
-
-impl Keywords {
-    /// Visits every keyword in `text`, overlapping ones too, in the order in which they end.
-    fn for_each_in(&self, text: &str, mut visit: impl FnMut(Trigger, Range<usize>)) {
-        let searcher = &self.searcher;
-        let (mut state, mut end) =
-            (searcher.start_state(Anchored::No).expect("a searcher is unanchored by default"), 0);
-        while let Some((matched, len)) = self.run_to_match(state, &text.as_bytes()[end..]) {
-            (state, end) = (matched, end + len);
-            for keyword in (0..searcher.match_len(state)).map(|index| searcher.match_pattern(state, index)) {
-                visit(self.triggers[keyword], end - searcher.pattern_len(keyword)..end);
-            }
-        }
-    }
-
-    /// The next state in which a keyword ends, and how many bytes lead to it.
-    ///
-    /// Most of redaction's time goes here. Kept apart, this loop takes half the work of the crate's own iterator.
-    #[inline(never)]
-    fn run_to_match(&self, mut state: StateID, bytes: &[u8]) -> Option<(StateID, usize)> {
-        for (at, &byte) in bytes.iter().enumerate() {
-            state = self.searcher.next_state(Anchored::No, state, byte);
-            // With no prefilter and no anchor, only a match is special.
-            if self.searcher.is_special(state) {
-                return Some((state, at + 1));
-            }
-        }
-        None
-    }
-}
-
-static KEYWORDS: LazyLock<Keywords> = LazyLock::new(|| {
+static KEYWORDS: LazyLock<Keywords<Trigger>> = LazyLock::new(|| {
     let with_tab = |keyword: &str| keyword.contains(' ').then(|| keyword.replace(' ', "\t"));
-    let (keywords, triggers): (Vec<String>, _) = (rules::all().enumerate())
+    let keywords = (rules::all().enumerate())
         .flat_map(|(number, rule)| rule.keywords.iter().map(move |&keyword| (keyword, Trigger::Rule(number, rule))))
         .chain(NAME_KEYWORDS.iter().map(|&keyword| (keyword, Trigger::Name)))
-        .chain([(private_key::KEYWORD, Trigger::Armour)])
-        .flat_map(|(keyword, trigger)| {
-            with_tab(keyword).into_iter().chain([keyword.into()]).map(move |form| (form, trigger))
-        })
-        .unzip();
-    let searcher = DFA::builder()
-        .ascii_case_insensitive(true)
-        .prefilter(false)
-        .build(keywords)
-        .expect("the keywords are few and short");
-    Keywords { searcher, triggers }
+        .chain([(private_key::KEYWORD, Trigger::Armour)]);
+    Keywords::new(keywords.flat_map(|(keyword, trigger)| {
+        with_tab(keyword).into_iter().chain([keyword.into()]).map(move |form| (form, trigger))
+    }))
 });
