@@ -91,9 +91,11 @@ impl Trail {
     /// This trail and then `newer`, unless this one has lost its line-by-line detail.
     pub fn followed_by(&self, newer: &Self) -> Option<Self> {
         let surplus = (self.lines + newer.lines).saturating_sub(MAX_LINES);
-        let runs = self.runs.iter().chain(&newer.runs).skip(surplus).copied();
-        (self.runs.len() == self.lines)
-            .then(|| Self { runs: runs.collect(), lines: self.lines + newer.lines - surplus })
+        (self.runs.len() == self.lines).then(|| {
+            let mut runs = [&self.runs[..], &newer.runs].concat();
+            runs.drain(..surplus.min(runs.len()));
+            Self { runs, lines: self.lines + newer.lines - surplus }
+        })
     }
 
     /// One fingerprint for each run that `sizes` makes, newest first. The last run takes whatever is left.

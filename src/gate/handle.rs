@@ -63,7 +63,8 @@ impl<'a> Handle<'a> {
     pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
         let mut in_scope = !exposure.hidden && !self.gate.scope.has_hidden(&self.id);
         if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
-            let survey = self.gate.survey(Depth::Names).await?;
+            // Boxed, or every read would have to make room for what few of them need.
+            let survey = Box::pin(self.gate.survey(Depth::Names)).await?;
             if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
                 return Err(failure.clone());
             }

@@ -10,6 +10,8 @@ const AGENT: &str = "codex";
 pub struct Lineage {
     /// This process, its parent, and so on.
     processes: Vec<Process>,
+    /// One of the `nearest` is an app server. Every call asks, and a command line can be long.
+    is_below_a_server: bool,
 }
 
 /// A process with no terminal that runs an agent's conversations, and shares one process of ours between them.
@@ -21,7 +23,11 @@ pub struct Daemon {
 
 impl Lineage {
     pub async fn read() -> Self {
-        Self { processes: process::own_lineage().await }
+        Self::of(process::own_lineage().await)
+    }
+
+    fn of(processes: Vec<Process>) -> Self {
+        Self { is_below_a_server: nearest(&processes).iter().any(is_server), processes }
     }
 
     pub fn has_tty(&self) -> bool {
@@ -52,17 +58,14 @@ impl Lineage {
     /// The daemon behind which `caller` is, if any. Its ancestors and its environment are then those of whichever
     /// conversation happened to start it.
     pub fn daemon(&self, caller: &Caller) -> Option<Daemon> {
-        let is_server = |process: &Process| process.command_line.split(' ').any(|word| word == "app-server");
-        // Up to the first that has a tty, which may be this process.
-        let nearest = self.processes.split_inclusive(|process| process.tty.is_some()).next().unwrap_or_default();
-        if !caller.is_named() && !nearest.iter().any(is_server) || self.is_in_a_terminal() {
+        if !caller.is_named() && !self.is_below_a_server || self.is_in_a_terminal() {
             return None;
         }
         let agent_named = triage::agent_namer();
         let is_agent = |process: &&Process| {
             Invocation::of(process).names().any(|name| agent_named(name).is_some_and(|agent| agent == AGENT))
         };
-        match nearest.iter().skip(1).find(is_agent) {
+        match nearest(&self.processes).iter().skip(1).find(is_agent) {
             Some(agent) if agent.tty.is_some() => None,
             Some(agent) if is_server(agent) => {
                 let listens = ["daemon", "--listen"].iter().any(|word| agent.command_line.contains(word));
@@ -71,6 +74,15 @@ impl Lineage {
             _ => caller.is_named().then_some(Daemon { agent: AGENT, serves_terminals: true }),
         }
     }
+}
+
+/// The processes up to the first that has a tty, which may be our own.
+fn nearest(processes: &[Process]) -> &[Process] {
+    processes.split_inclusive(|process| process.tty.is_some()).next().unwrap_or_default()
+}
+
+fn is_server(process: &Process) -> bool {
+    process.command_line.split(' ').any(|word| word == "app-server")
 }
 
 #[cfg(test)]
@@ -88,7 +100,7 @@ mod tests {
             name: String::new(),
             command_line: line.into(),
         };
-        Lineage { processes: processes.iter().map(process).collect() }
+        Lineage::of(processes.iter().map(process).collect())
     }
 
     #[test]

@@ -131,8 +131,9 @@ async fn upgrade(stream: UnixStream, credentials: Option<Credentials>) -> Result
         request = request.with_header("x-iterm2-cookie", cookie);
         request = key.into_iter().fold(request, |request, key| request.with_header("x-iterm2-key", key));
     }
+    // The library zeroes its whole read buffer each time that it looks for data, so that is kept small.
     let config = WebSocketConfig::default()
-        .read_buffer_size(32 << 10)
+        .read_buffer_size(8 << 10)
         .max_frame_size(Some(MAX_REPLY_BYTES))
         .max_message_size(Some(MAX_REPLY_BYTES));
     let why = match timeout(REQUEST_DEADLINE, client_async_with_config(request, stream, Some(config))).await {

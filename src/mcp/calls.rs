@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::{BoxFuture, OptionFuture, join};
 use rmcp::model::{self, ContentBlock, ErrorData};
 use rmcp::task_manager::{TaskExit, TaskManager, TaskOptions};
 use tokio::sync::mpsc;
@@ -39,28 +40,26 @@ pub async fn call(
     request: model::CallToolRequestParams,
     context: &Context,
 ) -> model::CallToolResult {
-    let token = context.meta.get_progress_token();
-    let (reporter, mut reports) = mpsc::channel::<Progress>(64);
-    let options = CallOptions {
-        caller: caller(context).calling(&request.name),
-        progress: token.is_some().then_some(reporter),
-        is_patient: false,
-    };
+    let (progress, reports) = context.meta.get_progress_token().map(|token| progress_channel(token, context)).unzip();
+    let options = CallOptions { caller: caller(context).calling(&request.name), progress, is_patient: false };
     let call = toolbox.call(&request.name, request.arguments.unwrap_or_default(), options);
-    // It ends when the call does, having sent every report ahead of the result.
-    let forward = async {
-        while let Some(token) = token.clone()
-            && let Some(Progress { done, total, message }) = reports.recv().await
-        {
-            let mut progress = model::ProgressNotificationParam::new(token, done).with_message(message);
+    tokio::select! {
+        (outcome, _) = join(call, OptionFuture::from(reports)) => result_of(outcome),
+        () = context.ct.cancelled() => model::CallToolResult::error(vec![ContentBlock::text("The call was cancelled.")]),
+    }
+}
+
+/// Where a call sends its reports, and the work of passing them on, which ends once the call has and all are sent.
+fn progress_channel(token: model::ProgressToken, context: &Context) -> (mpsc::Sender<Progress>, BoxFuture<'_, ()>) {
+    let (reporter, mut reports) = mpsc::channel(64);
+    let forward = async move {
+        while let Some(Progress { done, total, message }) = reports.recv().await {
+            let mut progress = model::ProgressNotificationParam::new(token.clone(), done).with_message(message);
             progress.total = total;
             let _ = context.peer.notify_progress(progress).await;
         }
     };
-    tokio::select! {
-        (outcome, ()) = async { tokio::join!(call, forward) } => result_of(outcome),
-        () = context.ct.cancelled() => model::CallToolResult::error(vec![ContentBlock::text("The call was cancelled.")]),
-    }
+    (reporter, Box::pin(forward))
 }
 
 /// Whether a call waits for longer than a request may, and comes from a client that takes tasks.

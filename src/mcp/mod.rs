@@ -238,10 +238,9 @@ impl ServerHandler for Server {
                 format!("One more subscription exceeds limit of {MAX_SUBSCRIPTIONS}. Unsubscribe from another.");
             return Err(ErrorData::invalid_request(message, None));
         }
-        let mut subscription =
-            Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?, caller(&context))
-                .await
-                .map_err(unreadable)?;
+        let opening = Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?, caller(&context));
+        // Boxed, since rmcp gives every request the room that the largest needs, and copies that several times.
+        let mut subscription = Box::pin(opening).await.map_err(unreadable)?;
         let update = model::ResourceUpdatedNotificationParam::new(&request.uri);
         let task = tokio::spawn(async move {
             loop {

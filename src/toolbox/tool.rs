@@ -68,7 +68,7 @@ impl Tool {
     {
         let run = move |observer, schema: &Object, values: &Object| {
             let work = operation(observer, arguments::parse(schema, values)?);
-            Ok(async { serde_json::to_value(work.await?).map_err(|_| Error::Internal("Json")) }.boxed())
+            Ok(work.map(|report| serde_json::to_value(report?).map_err(|_| Error::Internal("Json"))).boxed())
         };
         Self {
             name,

@@ -41,6 +41,19 @@ fn a_batch_is_answered_as_one() {
 }
 
 #[test]
+fn a_tool_call_that_is_no_proper_request_is_refused() {
+    let call = request(1, "tools/call", json!({"name": "list_sessions"}));
+    let flawed = [("result", json!({})), ("error", Value::Null), ("jsonrpc", json!("1.0"))].map(|(key, value)| {
+        let mut call = call.clone();
+        call[key] = value;
+        call.to_string()
+    });
+    for answer in answers(&flawed) {
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&json!(1), &json!(-32600)), "{answer}");
+    }
+}
+
+#[test]
 fn with_no_handshake_an_error_has_no_null_id() {
     let answer = answers(&["nonsense".into()]).remove(0);
     assert_eq!((answer.get("id"), &answer["error"]["code"]), (None, &json!(-32700)));
