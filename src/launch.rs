@@ -100,7 +100,7 @@ pub async fn signalled() -> ExitCode {
 /// As `run`, for a program that has things to put back, and so awaits `signalled` itself.
 pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode {
     // Libraries log whole messages, cookies included, and a panic's message can quote terminal text.
-    let ours_only = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+    let ours_only = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::WARN);
     tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(|| Log)).with(ours_only).init();
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(location = panic.location().map(ToString::to_string), "panicked")
