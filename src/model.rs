@@ -48,7 +48,7 @@ pub struct Pane {
     pub alternate_screen: bool,
     /// The process that the terminal started in the pane.
     pub pid: Option<u32>,
-    /// That process has ended, and the terminal only keeps its text.
+    /// That process has ended, and the terminal only keeps its text. Known from `Depth::Facts` on.
     pub is_dead: bool,
     /// The terminal's name for the foreground program: the leader on tmux, the deepest process on iTerm2.
     pub job: Option<String>,

@@ -9,6 +9,8 @@ use aho_corasick::dfa::DFA;
 
 /// Each step of a search must wait for the one before, so this many parts of a text are searched side by side.
 const PARTS: usize = 4;
+/// Below this many bytes, getting each part started costs more than it saves.
+const WORTH_SPLITTING: usize = 128;
 
 /// For each part, where keywords end, and the searcher's state there, which says which they are.
 type Ends = [Vec<(usize, StateID)>; PARTS];
@@ -39,14 +41,15 @@ impl<T: Copy> Keywords<T> {
     /// Not inlined, so that the loop has all the registers.
     #[inline(never)]
     fn ends_by_part(&self, text: &[u8]) -> Ends {
-        let (searcher, length) = (&self.searcher, text.len() / PARTS);
+        // The last part also takes what is left over, which is the whole of a short text.
+        let (searcher, length) = (&self.searcher, if text.len() < WORTH_SPLITTING { 0 } else { text.len() / PARTS });
         let next = |state, byte| searcher.next_state(Anchored::No, state, byte);
-        let parts: [&[u8]; PARTS] = from_fn(|part| &text[part * length..][..length]);
+        let [first, second, third, fourth] = from_fn(|part| &text[part * length..][..length]);
         let [mut a, mut b, mut c, mut d] = from_fn(|part| self.state_after(&text[..part * length]));
         let mut ends = Ends::default();
         for at in 0..length {
             // Written out, since a build for size unrolls no loop.
-            [a, b, c, d] = [next(a, parts[0][at]), next(b, parts[1][at]), next(c, parts[2][at]), next(d, parts[3][at])];
+            [a, b, c, d] = [next(a, first[at]), next(b, second[at]), next(c, third[at]), next(d, fourth[at])];
             // With no prefilter and no anchor, only a match is special.
             if searcher.is_special(a) | searcher.is_special(b) | searcher.is_special(c) | searcher.is_special(d) {
                 for (part, state) in [a, b, c, d].into_iter().enumerate().filter(|(_, state)| searcher.is_match(*state))
@@ -57,7 +60,9 @@ impl<T: Copy> Keywords<T> {
         }
         for (at, &byte) in text.iter().enumerate().skip(PARTS * length) {
             d = next(d, byte);
-            ends[PARTS - 1].extend(searcher.is_match(d).then_some((at + 1, d)));
+            if searcher.is_special(d) {
+                ends[PARTS - 1].push((at + 1, d));
+            }
         }
         ends
     }
@@ -82,7 +87,7 @@ mod tests {
         #[test]
         fn every_keyword_is_found_once_wherever_the_parts_meet(
             words in prop::collection::vec("[ab]{1,7}", 1..6),
-            text in "[abABé]{0,60}",
+            text in "[abABé]{0,250}",
         ) {
             let keywords = Keywords::new(words.iter().cloned().zip(0..));
             let mut found = Vec::from_iter(keywords.find(&text).map(|(word, bytes)| (bytes.end, word, bytes.start)));

@@ -153,7 +153,8 @@ fn quote(word: &str, script: &mut String) {
         if byte.is_ascii_alphanumeric() || b" -_".contains(&byte) {
             script.push(byte.into());
         } else {
-            let _ = write!(script, "\\{byte:03o}");
+            script.push('\\');
+            script.extend([byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)));
         }
     }
     script.push('"');
@@ -196,7 +197,10 @@ impl Reply {
 
     fn split<T>(&self, index: usize, width: usize, build: impl Fn(&[&str]) -> T) -> Option<Vec<T>> {
         // What lies between records is a newline, and anything that the person's hooks print.
-        let pieces: Vec<&str> = self.output(index).split(&self.separator).skip(1).collect();
+        let output = self.output(index);
+        let starts =
+            Vec::from_iter(memchr::memmem::find_iter(output.as_bytes(), &self.separator).chain([output.len()]));
+        let pieces = Vec::from_iter(starts.windows(2).map(|pair| &output[pair[0] + self.separator.len()..pair[1]]));
         let records = pieces.chunks_exact(width + 1);
         records.remainder().is_empty().then(|| records.map(|record| build(&record[..width])).collect())
     }

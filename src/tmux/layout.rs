@@ -14,12 +14,11 @@ use crate::error::{Error, Result};
 use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, TmuxClient, is_set};
 
 record! {
-    /// What every listing has of a pane.
+    /// What every listing has of a pane. Each field adds about a twentieth to tmux's work.
     struct Names {
         id: "#{pane_id}",
         index: "#{pane_index}",
         is_active: "#{pane_active}",
-        is_dead: "#{pane_dead}",
         title: "#{pane_title}",
         hidden: "#{@mcp_hidden}",
         width: "#{pane_width}",
@@ -36,6 +35,7 @@ record! {
 record! {
     /// What `Depth::Facts` adds.
     struct Facts {
+        is_dead: "#{pane_dead}",
         tty: "#{pane_tty}",
         pid: "#{pane_pid}",
         alternate_screen: "#{alternate_on}",
@@ -151,7 +151,7 @@ impl Tmux {
     }
 
     fn parse_pane(&self, names: Names, facts: Facts, context: &Context) -> Option<Pane> {
-        let (number, is_dead) = (PaneNumber::parse(&names.id)?, names.is_dead == "1");
+        let (number, is_dead) = (PaneNumber::parse(&names.id)?, facts.is_dead == "1");
         let (session_name, window_name) = (name_text(&names.session_name), name_text(&names.window_name));
         let (window_id, tab_id) = (self.id(&names.session_id), self.id(&names.window_id));
         let tabs = [&names.window_index, &window_name].map(|window| self.id(format_args!("{session_name}:{window}")));
