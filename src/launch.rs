@@ -108,7 +108,7 @@ pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -
 
     // glibc keeps twice the largest block that was ever freed, and gives the rest of its free memory back. Without
     // this, each long read would fault its buffers in afresh.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 
     // Dropping the runtime drops every task, which ends each child process that one owns.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -209,8 +209,7 @@ impl Transport<RoleServer> for Stdio {
                 JsonRpcMessage::Error(error) => Some(json!(error.id)),
                 _ => None,
             };
-            let mut json = Vec::with_capacity(8 << 10);
-            serde_json::to_writer(&mut json, &message)?;
+            let json = sonic_rs::to_vec(&message)?;
             outgoing.send(Output::Message { answers, json }).await.map_err(|_| std::io::ErrorKind::BrokenPipe.into())
         }
     }

@@ -149,7 +149,6 @@ impl Toolbox {
         let gate = self.observer.gate();
         let text = value.get_mut("text").filter(|_| tool.text_is_from_a_snapshot).map(Value::take);
         let mut redacted = gate.release(&mut value);
-        let text_bytes = text.as_ref().and_then(Value::as_str).map_or(0, str::len);
         if let Some(text) = text {
             redacted += gate.masks_in(text.as_str().unwrap_or_default());
             value["text"] = text;
@@ -157,14 +156,16 @@ impl Toolbox {
         if redacted > 0 || tool.access.read_only {
             value["redacted"] = redacted.into();
         }
-        let mut json = Vec::with_capacity(text_bytes + text_bytes / 16 + 512);
-        let written = serde_json::to_writer(&mut json, &value).ok().and_then(|()| String::from_utf8(json).ok());
-        Ok(Answer { json: written.ok_or(Error::Internal("Json"))?, value })
+        let mut json = sonic_rs::to_string(&value).map_err(|_| Error::Internal("Json"))?;
+        // Room was made for every byte to need an escape.
+        json.shrink_to_fit();
+        Ok(Answer { json, value })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -177,6 +178,20 @@ mod tests {
         let tools = vec![Tool::new("tool", Access::READ, "", move |_, _: Map<String, Value>| run())];
         let toolbox = Toolbox::new(Observer::new(Gate::new(Vec::new(), Scope::default(), true)), tools, &[], None);
         toolbox.peek("tool").await.map(|answer| answer.value).map_err(|failure| failure.message)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+
+        #[test]
+        fn a_result_is_written_as_serde_json_would_write_it(
+            text in r#"([\x00-\x7f]|[a-z ]{0,40}|["\\é😀\u{2028}]){0,30}"#,
+            seconds in 0.0..1e6f64,
+            count: i64,
+        ) {
+            let value = json!({"text": text, "z": [seconds, seconds.round(), count, null], "a": {&text: true}});
+            prop_assert_eq!(sonic_rs::to_string(&value).unwrap(), value.to_string());
+        }
     }
 
     #[tokio::test]
