@@ -44,6 +44,7 @@ pub struct Pane {
     pub exposure: Exposure,
     pub role: Role,
     pub tty: Option<String>,
+    /// Columns and rows. A local tmux gives them only from `Depth::Facts` on.
     pub size: Option<(u32, u32)>,
     pub alternate_screen: bool,
     /// The process that the terminal started in the pane.

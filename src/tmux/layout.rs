@@ -10,6 +10,7 @@ use super::Tmux;
 use super::batch::{Reply, Version};
 use super::command::{Command, PaneNumber};
 use super::record::{Clock, Record, record};
+use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, TmuxClient, is_set};
 
@@ -21,8 +22,6 @@ record! {
         is_active: "#{pane_active}",
         title: "#{pane_title}",
         hidden: "#{@mcp_hidden}",
-        width: "#{pane_width}",
-        height: "#{pane_height}",
         window_id: "#{window_id}",
         window_index: "#{window_index}",
         window_name: "#{window_name}",
@@ -35,6 +34,8 @@ record! {
 record! {
     /// What `Depth::Facts` adds.
     struct Facts {
+        width: "#{pane_width}",
+        height: "#{pane_height}",
         is_dead: "#{pane_dead}",
         tty: "#{pane_tty}",
         pid: "#{pane_pid}",
@@ -102,7 +103,8 @@ impl Tmux {
             CURRENT_PANE,
             Command::PrintGlobal(Clock::FORMATS),
         ];
-        let with_facts = depth >= Depth::Facts;
+        // A remote pane is paired with its twin in iTerm2 by its size.
+        let with_facts = depth >= Depth::Facts || !self.is_local();
         let reply =
             self.run(commands.into_iter().chain(with_facts.then_some(Command::ListPanes(Facts::FORMATS)))).await?;
         self.parse_layout(&reply, with_facts).ok_or_else(|| self.malformed())
@@ -175,7 +177,7 @@ impl Tmux {
             }),
             exposure: Exposure { hidden: is_set(&names.hidden), mirrored: context.mirrored },
             role: Role::Tmux { pane: number.0, window: names.window_id.strip_prefix('@')?.parse().ok()? },
-            size: Some((names.width.parse().ok()?, names.height.parse().ok()?)),
+            size: facts.width.parse().ok().zip(facts.height.parse().ok()),
             alternate_screen: facts.alternate_screen == "1",
             is_dead,
             // A dead pane keeps a tty and a pid that another process may have by now.

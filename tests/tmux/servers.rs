@@ -8,7 +8,7 @@ use crate::BINARY;
 use crate::support::sandbox::{find_program, search_path};
 use crate::support::tmux::SILENT;
 use crate::support::{
-    Follower, Sandbox, Server, Sshd, Tmux, assert_has, assert_lacks, calls, eventually, listed_ids, numbered,
+    Follower, Iterm2, Sandbox, Server, Sshd, Tmux, assert_has, assert_lacks, calls, eventually, listed_ids, numbered,
 };
 
 #[test]
@@ -60,6 +60,22 @@ fn every_tool_works_over_one_ssh_connection_and_no_text_meets_the_remote_shell()
     assert_eq!(sshd.logins(), 1);
     assert_has(sshd.invocations(), "BatchMode");
     assert_lacks(sshd.invocations(), "caller");
+}
+
+#[test]
+fn a_remote_pane_and_its_twin_in_iterm2_are_paired_by_size() {
+    let (sshd, iterm2) = (Sshd::default(), Iterm2::default());
+    let twin = iterm2.window();
+    twin.set_variable("tmuxRole", "client");
+    twin.set_variable("tmuxWindowPane", 0);
+    let _control = sshd.tmux.attach(&["-CC"]);
+    let [columns, rows] = ["#{pane_width}", "#{pane_height}"].map(|size| sshd.tmux.format("%0", size).parse().unwrap());
+    let client = sshd.expose_to(iterm2.server(BINARY, &twin)).args(&["--tmux-ssh", "remote"]).start();
+    let listing = || client.call("list_sessions", json!({}));
+    twin.resize(columns + 1, rows);
+    eventually("the host is listed", || listed_ids(&listing()) == [&twin.id, "%0"]);
+    twin.resize(columns, rows);
+    assert_eq!(listed_ids(&listing()), [&twin.id]);
 }
 
 #[test]
