@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::cells;
 use super::connection::{Connection, Pending};
 use super::memory::Memory;
-use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE, Variables};
+use super::variables::{self, ALTERNATE, EXPOSURE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Span};
@@ -21,18 +21,16 @@ const ATTEMPTS: u32 = 8;
 /// After this many attempts, output is taken to be too fast for the cheapest way to read.
 const CHEAP_ATTEMPTS: u32 = 3;
 
-/// What the last read of a session found, which says how much the next must ask for.
+/// Where a session's buffer ended last time, which sizes the next request.
 #[derive(Clone, Copy)]
-pub struct LastRead {
+pub struct Extent {
     end: u64,
     height: u64,
-    /// iTerm2 makes a session a pane of `tmux -CC` only as it creates it, so one that is not will never be.
-    may_be_mirrored: bool,
 }
 
-impl Default for LastRead {
+impl Default for Extent {
     fn default() -> Self {
-        Self { end: 0, height: 60, may_be_mirrored: true }
+        Self { end: 0, height: 60 }
     }
 }
 
@@ -69,26 +67,26 @@ struct RowCounts {
 /// `also` names variables that the caller wants, which then need no request of their own.
 pub async fn capture(
     connection: &Connection,
-    last_reads: &Memory<LastRead>,
+    extents: &Memory<Extent>,
     session: SessionId<'_>,
     reading: Reading,
     also: &[&'static str],
 ) -> Result<Captured> {
-    let mut last = last_reads.recall(session);
-    let names = [&Shape::VARIABLES[..], &[HIDDEN], last.may_be_mirrored.then_some(TMUX_ROLE).as_slice(), also].concat();
+    let mut extent = extents.recall(session);
+    let names = [&Shape::VARIABLES[..], &EXPOSURE, also].concat();
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
         let slack = (8 << (2 * attempt)) - 8;
         let count = match reading.span {
-            Span::Tail(above) => last.height + above + slack,
-            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < last.end => last.height + slack,
-            Span::Rows { from, .. } => last.end.saturating_sub(from) + slack + 16,
+            Span::Tail(above) => extent.height + above + slack,
+            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height + slack,
+            Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
-        let count = count.max(last.height + OVERLAP).min(ROWS_PER_REQUEST);
+        let count = count.max(extent.height + OVERLAP).min(ROWS_PER_REQUEST);
         let Some(captured) = last_rows(connection, session, count, reading.purpose, &names).await? else { continue };
-        let Capture { frame, first_row, reaches_top, exposure, .. } = captured.capture;
-        last = LastRead { end: frame.end, height: frame.height(), may_be_mirrored: exposure.mirrored };
-        last_reads.remember(session, last);
+        let Capture { frame, first_row, reaches_top, .. } = captured.capture;
+        extent = Extent { end: frame.end, height: frame.height() };
+        extents.remember(session, extent);
         let from = match reading.span {
             Span::Tail(above) => frame.screen_top.saturating_sub(above),
             Span::Rows { from, .. } => from.min(frame.screen_top),

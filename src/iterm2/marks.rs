@@ -79,7 +79,7 @@ impl MarkReader<'_> {
             Some(facts) => facts,
             None => {
                 let [text, alternate] =
-                    variables::request(self.connection, self.session, [LAST_COMMAND, ALTERNATE]).values().await?;
+                    variables::in_order(self.connection, self.session, [LAST_COMMAND, ALTERNATE]).await?;
                 ShellFacts { last_command: variables::text(text), alternate_screen: variables::is_true(&alternate) }
             }
         };

@@ -46,7 +46,7 @@ const PANES_AT_ONCE: usize = 8;
 pub struct Iterm2 {
     link: tokio::sync::Mutex<Link>,
     consent: Mutex<Consent>,
-    last_reads: Memory<buffer::LastRead>,
+    extents: Memory<buffer::Extent>,
     walks: marks::Walks,
     /// Locked for the whole of a label, so that one never takes another's half-done write for the person's own.
     originals: tokio::sync::Mutex<labels::Originals>,
@@ -81,7 +81,7 @@ impl Iterm2 {
         Self {
             link: Link { handshake: Handshake::from_environment(), connection: None, failure: None }.into(),
             consent: Mutex::new(Consent::NotAsked),
-            last_reads: Memory::default(),
+            extents: Memory::default(),
             walks: Memory::default(),
             originals: labels::Originals::default().into(),
         }
@@ -126,7 +126,7 @@ impl Iterm2 {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
             let buffer::Captured { capture, variables } =
-                buffer::capture(&connection, &self.last_reads, session, reading, &[LAST_COMMAND]).await?;
+                buffer::capture(&connection, &self.extents, session, reading, &[LAST_COMMAND]).await?;
             let last_command = variables.text(LAST_COMMAND);
             let facts = ShellFacts { last_command, alternate_screen: capture.frame.alternate_screen };
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
@@ -201,7 +201,7 @@ impl Backend for Iterm2 {
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
         let session = SessionId::new(id)?;
         let read = |connection: Arc<Connection>| async move {
-            buffer::capture(&connection, &self.last_reads, session, reading, &[]).await
+            buffer::capture(&connection, &self.extents, session, reading, &[]).await
         };
         Ok(self.run(read).await?.capture)
     }
@@ -238,9 +238,7 @@ impl Backend for Iterm2 {
         let session = SessionId::new(id)?;
         // A session reaches its window only through its tab.
         let path = &if name.starts_with("window.") { format!("tab.{name}") } else { name.to_owned() };
-        let read = |connection: Arc<Connection>| async move {
-            variables::request(&connection, session, [path]).values().await
-        };
+        let read = |connection: Arc<Connection>| async move { variables::in_order(&connection, session, [path]).await };
         let [value] = self.run(read).await?;
         let is_boolean =
             !name.contains("user.") && name.rsplit('.').next().is_some_and(|last| BOOLEANS.contains(&last));

@@ -7,35 +7,26 @@ use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Exposure, is_set};
 
-/// `Variables::exposure` goes by these two.
 pub const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
+/// Asked for afresh with every read of a pane. Even the role can change: a new pane of `tmux -CC` gets it a moment late.
+pub const EXPOSURE: [&str; 2] = [HIDDEN, TMUX_ROLE];
 
 pub const ALTERNATE: &str = "showingAlternateScreen";
 /// Set by shell integration when a command starts.
 pub const LAST_COMMAND: &str = "lastCommand";
 
-/// A request for `N` variables, whose values come in the order of their names.
-pub struct PendingVariables<'a, const N: usize> {
-    reply: Pending<'a>,
-    session: SessionId<'a>,
-}
-
-pub fn request<'a, const N: usize>(
-    connection: &'a Connection,
-    session: SessionId<'a>,
+/// The values of `N` variables, in the order of their names.
+pub async fn in_order<const N: usize>(
+    connection: &Connection,
+    session: SessionId<'_>,
     names: [&str; N],
-) -> PendingVariables<'a, N> {
-    PendingVariables { reply: connection.send(&wire::variables(session, &names)), session }
+) -> Result<[Value; N]> {
+    let values = values(connection.send(&wire::variables(session, &names)), session, N).await?;
+    values.try_into().map_err(|_| Error::Internal("Variables"))
 }
 
-impl<const N: usize> PendingVariables<'_, N> {
-    pub async fn values(self) -> Result<[Value; N]> {
-        values(self.reply, self.session, N).await?.try_into().map_err(|_| Error::Internal("Variables"))
-    }
-}
-
-/// Values that are looked up by name, for a request with too many to tell apart by position.
+/// Values that are looked up by name.
 pub struct Variables(Vec<(&'static str, Value)>);
 
 /// The request leaves at once, before the result is awaited.
@@ -63,7 +54,9 @@ impl Variables {
         text(self.get(name).clone())
     }
 
+    /// The request must have included `EXPOSURE`.
     pub fn exposure(&self) -> Exposure {
+        debug_assert!(EXPOSURE.iter().all(|name| self.0.iter().any(|(asked, _)| asked == name)));
         Exposure { hidden: is_true(self.get(HIDDEN)), mirrored: self.get(TMUX_ROLE) == "client" }
     }
 }

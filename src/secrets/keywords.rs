@@ -8,6 +8,7 @@ use aho_corasick::automaton::{Automaton, StateID};
 use aho_corasick::dfa::DFA;
 
 /// Each step of a search must wait for the one before, so this many parts of a text are searched side by side.
+/// `ends_by_part` is written out for exactly this number.
 const PARTS: usize = 4;
 /// Below this many bytes, getting each part started costs more than it saves.
 const WORTH_SPLITTING: usize = 128;

@@ -200,9 +200,11 @@ fn control_mode_twins_are_listed_once_and_hidden_together() {
     let gateway = iterm2.window();
     let twin = gateway.new_tab();
     gateway.set_variable("tmuxRole", "gateway");
+    let client = iterm2.server(BINARY, &gateway).env("TMUX", tmux.variable()).start();
+    // iTerm2 gives a new pane its role a moment late, so a read can come first.
+    client.call("get_screen_contents", json!({"session_id": twin.id}));
     twin.set_variable("tmuxRole", "client");
     twin.set_variable("tmuxWindowPane", 0);
-    let client = iterm2.server(BINARY, &gateway).env("TMUX", tmux.variable()).start();
     let count = || listed(&client.call("list_sessions", json!({}))).len();
     assert_eq!(count(), 3, "pane numbers alone prove nothing");
     let control = tmux.attach(&["-CC"]);
