@@ -6,6 +6,7 @@ mod resources;
 mod stdio;
 mod streams;
 mod subscription;
+mod tool_call;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

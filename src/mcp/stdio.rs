@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use rmcp::RoleServer;
-use rmcp::model::{CallToolRequest, ClientNotification, ClientRequest, JsonRpcMessage, JsonRpcRequest};
+use rmcp::model::{ClientNotification, ClientRequest, JsonRpcMessage};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::Deserialize;
@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::batches::Batches;
-use super::streams;
+use super::{streams, tool_call};
 
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
 const DISCARD_BYTES: u64 = 64 << 10;
@@ -83,6 +83,10 @@ impl Reader {
                 continue;
             }
             let text = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if !oversize && let Some(call) = tool_call::read(text) {
+                self.received.send(call).await.ok()?;
+                continue;
+            }
             let refusal = match serde_json::from_slice(text) {
                 _ if oversize => self.refusal(leading_id(text), -32600, "The message exceeds limit of 4 MiB."),
                 _ if text.is_empty() => continue,
@@ -108,7 +112,7 @@ impl Reader {
         if let Some(Value::Object(params)) = json.get_mut("params") {
             params.retain(|key, value| !(key == "arguments" && value.is_null()));
         }
-        match tool_call(&json).map_or_else(|| RxJsonRpcMessage::<RoleServer>::deserialize(&json), Ok) {
+        match RxJsonRpcMessage::<RoleServer>::deserialize(&json) {
             Ok(message) => Ok(Some(message)),
             Err(_) if json.get("method").is_some() && json.get("id").is_none() => Ok(None),
             Err(_) => Err(self.refusal(json["id"].clone(), -32600, "Not a valid JSON-RPC 2.0 request.")),
@@ -158,13 +162,6 @@ impl Reader {
         }
         refusal.to_string().into_bytes()
     }
-}
-
-/// The message, if it is a well-formed tool call, as nearly all are. rmcp would first try a dozen other kinds of request.
-fn tool_call(json: &Value) -> Option<RxJsonRpcMessage<RoleServer>> {
-    let is_call = json["method"] == "tools/call" && json.get("result").or(json.get("error")).is_none();
-    let call = is_call.then(|| JsonRpcRequest::<CallToolRequest>::deserialize(json))?.ok()?;
-    Some(JsonRpcMessage::request(call.request.into(), call.id))
 }
 
 /// The id of a request that cannot be parsed whole, if it comes before the parameters, so that its caller is answered.
