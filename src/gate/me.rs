@@ -38,9 +38,9 @@ impl DefaultPane for OwnPane {
         if let Some(me) = locked(&self.known).clone() {
             return Ok(me);
         }
-        let inherited = inherited(gate);
+        let (inherited, remember) = (inherited(gate), |me| locked(&self.known).insert(me).clone());
         if !lineage.has_tty() {
-            return inherited.ok_or_else(nowhere);
+            return inherited.map(remember).ok_or_else(nowhere);
         }
         let fresh;
         let survey = match survey.filter(|survey| survey.depth >= Some(Depth::Facts)) {
@@ -56,7 +56,7 @@ impl DefaultPane for OwnPane {
             }
         };
         if let Some(me) = by_tty(gate, survey, lineage, inherited.as_ref()) {
-            return Ok(locked(&self.known).insert(me).clone());
+            return Ok(remember(me));
         }
         let failure = survey.failures.iter().find(|(backend, _)| gate.is_local(*backend));
         match (inherited, failure) {
@@ -65,7 +65,7 @@ impl DefaultPane for OwnPane {
                 "this server runs in a terminal that is no pane, such as an editor's, and only inherited ${}",
                 me.determined_by
             ))),
-            (Some(me), None) => Ok(locked(&self.known).insert(me).clone()),
+            (Some(me), None) => Ok(remember(me)),
             // The back end that did not answer may hold the tty, so this answer is not kept.
             (Some(me), Some(_)) if !lineage.is_in_a_terminal() => Ok(me),
             (_, Some((_, error))) => Err(unknown_because(error)),
