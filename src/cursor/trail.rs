@@ -13,26 +13,24 @@ pub fn fingerprint_of(line: &str) -> Fingerprint {
 }
 
 /// A fingerprint of what a progress display keeps when it redraws: each line's first word, and a number after it.
-pub fn fingerprint_of_labels<'a>(lines: impl Iterator<Item = &'a str>) -> Fingerprint {
+pub fn fingerprint_of_labels<'a>(lines: impl ExactSizeIterator<Item = &'a str>) -> Fingerprint {
     let label = |line: &str| {
         let mut words = line.split_whitespace();
         let (word, number) =
             (words.next(), words.next().filter(|word| word.trim_end_matches(':').parse::<u64>().is_ok()));
         fingerprint_of(&String::from_iter(word.into_iter().chain(number)))
     };
-    fingerprint_of_run(&Vec::from_iter(lines.map(label)))
+    fingerprint_of_run(lines.map(label))
 }
 
-fn fingerprint_of_run(fingerprints: &[Fingerprint]) -> Fingerprint {
-    match fingerprints {
-        [only] => *only,
-        _ => {
-            let step = |sum: u64, fingerprint: &Fingerprint| {
-                (sum.rotate_left(23) ^ u64::from(*fingerprint)).wrapping_mul(MIXER)
-            };
-            (fingerprints.iter().fold(1, step) >> 40) as Fingerprint
-        }
+fn fingerprint_of_run(mut fingerprints: impl ExactSizeIterator<Item = Fingerprint>) -> Fingerprint {
+    if fingerprints.len() == 1
+        && let Some(only) = fingerprints.next()
+    {
+        return only;
     }
+    let step = |sum: u64, fingerprint| (sum.rotate_left(23) ^ u64::from(fingerprint)).wrapping_mul(MIXER);
+    (fingerprints.fold(1, step) >> 40) as Fingerprint
 }
 
 const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -100,14 +98,13 @@ impl Trail {
 
     /// One fingerprint for each run that `sizes` makes, newest first. The last run takes whatever is left.
     pub fn summary(&self, sizes: &[usize]) -> Vec<Fingerprint> {
-        let fingerprints: Vec<Fingerprint> = self.runs.iter().map(|run| run.fingerprint).collect();
-        if fingerprints.len() != self.lines {
-            return fingerprints.into_iter().rev().collect();
+        if self.runs.len() != self.lines {
+            return self.runs.iter().rev().map(|run| run.fingerprint).collect();
         }
         let mut end = self.lines;
         let fingerprint = |size: usize| {
             end -= size;
-            fingerprint_of_run(&fingerprints[end..end + size])
+            fingerprint_of_run(self.runs[end..end + size].iter().map(|run| run.fingerprint))
         };
         run_sizes(self.lines, sizes).map(fingerprint).collect()
     }
@@ -132,7 +129,8 @@ impl Trail {
                 return (lines, Verdict::Unseen);
             }
             let found = snapshot.each.get(lines.start as usize..lines.end as usize);
-            let verdict = match found.is_some_and(|found| fingerprint_of_run(found) == run.fingerprint) {
+            let verdict = match found.is_some_and(|found| fingerprint_of_run(found.iter().copied()) == run.fingerprint)
+            {
                 true => Verdict::Same,
                 false if lines.start == 0 && snapshot.first_may_be_cut && found.is_some() => Verdict::Unseen,
                 false => Verdict::Different,

@@ -127,7 +127,7 @@ async fn last_rows(
     let turn = connection.turn_to_read().await?;
     let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen { .. })
         .then(|| variables::by_name(connection, session, &Shape::VARIABLES));
-    let buffer = turn.send(&wire::last_rows(session, count));
+    let buffer = turn.send(wire::last_rows(session, count));
     let after = variables::by_name(connection, session, names);
     let (rows, buffer) = rendered(buffer, session).await?;
     let variables = after.await?;
@@ -177,7 +177,7 @@ async fn with_earlier_rows(
     let request = async |chunk: Option<Chunk>| -> Result<_> {
         let Some(chunk) = chunk else { return Ok(None) };
         let rows = wire::rows(session, chunk.rows.start..chunk.rows.end + chunk.overlap);
-        Ok(Some((chunk, connection.turn_to_read().await?.send(&rows))))
+        Ok(Some((chunk, connection.turn_to_read().await?.send(rows))))
     };
     // One request is always ahead, so that iTerm2 works on it while we render the last.
     let (mut ahead, mut clamped) = (request(plan.next()).await?, false);
@@ -196,7 +196,7 @@ async fn with_earlier_rows(
         top -= fresh as u64;
         chunks.push(rows);
     }
-    let counts = connection.send(&wire::row_counts(session));
+    let counts = connection.send(wire::row_counts(session));
     let shape = variables::by_name(connection, session, &Shape::VARIABLES);
     let (counts, shape) = (row_counts(counts, session).await?, Shape::parse(&shape.await?)?);
     // A short reply is innocent only if those rows have overflowed; otherwise the history was cleared.
@@ -241,7 +241,7 @@ fn was_written_to(chunk: &Chunk, frame: &Frame, cursor_row: u64) -> bool {
 /// Whether the tail's first rows still have their numbers, which shows that the history was not cleared and refilled.
 async fn still_starts_alike(connection: &Connection, session: SessionId<'_>, tail: &Capture) -> Result<bool> {
     let request = wire::rows(session, tail.first_row..tail.first_row + OVERLAP);
-    let (rows, _) = rendered(connection.turn_to_read().await?.send(&request), session).await?;
+    let (rows, _) = rendered(connection.turn_to_read().await?.send(request), session).await?;
     Ok(tail.rows.get(..OVERLAP as usize) == Some(&rows[..]))
 }
 
@@ -253,7 +253,7 @@ async fn rendered(pending: Pending<'_>, session: SessionId<'_>) -> Result<(Vec<R
 
 /// How many rows have left the history.
 pub async fn overflow(connection: &Connection, session: SessionId<'_>) -> Result<u64> {
-    Ok(row_counts(connection.send(&wire::row_counts(session)), session).await?.overflow)
+    Ok(row_counts(connection.send(wire::row_counts(session)), session).await?.overflow)
 }
 
 async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowCounts> {

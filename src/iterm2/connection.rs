@@ -83,7 +83,7 @@ impl Connection {
         &self.shared.feed
     }
 
-    pub fn send(&self, request: &Request) -> Pending<'_> {
+    pub fn send(&self, request: Request) -> Pending<'_> {
         self.enqueue(|id| request.encode(id), None)
     }
 
@@ -139,7 +139,7 @@ impl Drop for Connection {
 }
 
 impl<'a> Turn<'a> {
-    pub fn send(self, request: &RowsRequest) -> Pending<'a> {
+    pub fn send(self, request: RowsRequest) -> Pending<'a> {
         self.connection.enqueue(|id| request.encode(id), Some(self.permit))
     }
 }

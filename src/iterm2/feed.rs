@@ -155,7 +155,7 @@ pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -
     // Made before the first await, so that a cancelled call unsubscribes too.
     let member = Member { connection: connection.clone(), subject, inbox, pace: Pace::default() };
     let subscribe = async |topic: Topic, session: Option<SessionId<'_>>| {
-        let reply: pb::StatusReply = connection.send(&wire::subscription(topic, session, true)).answer().await?;
+        let reply: pb::StatusReply = connection.send(wire::subscription(topic, session, true)).answer().await?;
         session.map_or(Ok(()), |session| session.check(reply.status.filter(|status| *status != ALREADY_SUBSCRIBED)))
     };
     let mut confirmations = Vec::new();
@@ -210,7 +210,7 @@ impl Drop for Member {
                 state.subscriptions.remove(&key);
                 let (topic, subject) = key;
                 let session = subject.as_deref().and_then(|id| SessionId::new(id).ok());
-                self.connection.send(&wire::subscription(topic, session, false));
+                self.connection.send(wire::subscription(topic, session, false));
             }
         }
     }

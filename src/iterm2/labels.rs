@@ -93,7 +93,7 @@ impl Labeller<'_> {
     }
 
     async fn color(&self, rgb: [u8; 3]) -> Result<Note> {
-        let focus = self.connection.send(&wire::focus());
+        let focus = self.connection.send(wire::focus());
         let (looks, appearances) = (self.looks().await?, self.appearances().iter().copied());
         let is_active = focus.answer::<pb::FocusReply>().await?.selects_session(self.session.as_str());
         self.remember(&looks, appearances.clone().map(Part::Color));
@@ -184,7 +184,7 @@ impl Labeller<'_> {
     }
 
     async fn looks(&self) -> Result<Looks> {
-        let profile = self.connection.send(&wire::profile(self.session, &self.keys()));
+        let profile = self.connection.send(wire::profile(self.session, &self.keys()));
         let variables = variables::by_name(self.connection, self.session, &Looks::variable_names()).await?;
         let profile: pb::ProfileReply = profile.answer().await?;
         self.session.check(profile.status)?;
@@ -208,7 +208,7 @@ impl Labeller<'_> {
 
     /// Sends the requests together, so that a label and its receipt are not parted by a dropped connection.
     async fn write(&self, settings: &[Setting], variables: &[(UserVariable, Value)]) -> Result<()> {
-        let send = |request| self.connection.send(&request);
+        let send = |request| self.connection.send(request);
         let variables = (!variables.is_empty()).then(|| send(wire::set_variables(self.session, variables)));
         let settings = (!settings.is_empty()).then(|| send(wire::set_profile(self.session, settings)));
         if let Some(reply) = variables {
@@ -227,7 +227,7 @@ fn mentions_badge(template: &str) -> bool {
 }
 
 async fn stored_profiles(connection: &Connection, keys: &[ProfileKey]) -> Result<Vec<Vec<pb::Entry>>> {
-    let reply: pb::StoredProfilesReply = connection.send(&wire::stored_profiles(keys)).answer().await?;
+    let reply: pb::StoredProfilesReply = connection.send(wire::stored_profiles(keys)).answer().await?;
     Ok(reply.profiles.into_iter().map(|profile| profile.entries).collect())
 }
 

@@ -28,7 +28,7 @@ pub struct Described {
 }
 
 pub async fn layout(connection: &Connection, depth: Depth) -> Result<Layout> {
-    let (listing, focus) = (connection.send(&wire::layout()), connection.send(&wire::focus()));
+    let (listing, focus) = (connection.send(wire::layout()), connection.send(wire::focus()));
     let (listing, focus): (pb::LayoutReply, pb::FocusReply) = (listing.answer().await?, focus.answer().await?);
     let listed = sessions_of(&listing, &focus);
     let described = join_all(listed.iter().map(|listed| describe(connection, listed.session.id(), depth))).await;
@@ -53,7 +53,7 @@ pub async fn layout(connection: &Connection, depth: Depth) -> Result<Layout> {
 }
 
 pub async fn output_delay(connection: &Connection, session: SessionId<'_>) -> Result<Duration> {
-    let (listing, focus) = (connection.send(&wire::layout()), connection.send(&wire::focus()));
+    let (listing, focus) = (connection.send(wire::layout()), connection.send(wire::focus()));
     let (listing, focus): (pb::LayoutReply, pb::FocusReply) = (listing.answer().await?, focus.answer().await?);
     let mut on_show = Vec::new();
     for tab in listing.windows.iter().flat_map(|window| &window.tabs).filter(|tab| focus.selects_tab(tab.id())) {

@@ -74,7 +74,7 @@ impl MarkReader<'_> {
 
     async fn walk(&self, count: usize, facts: Option<ShellFacts>, last: Option<&Walk>) -> Result<Walk> {
         let started = Instant::now();
-        let ids = self.connection.send(&wire::prompt_ids(self.session));
+        let ids = self.connection.send(wire::prompt_ids(self.session));
         let facts = match facts {
             Some(facts) => facts,
             None => {
@@ -158,7 +158,7 @@ impl MarkReader<'_> {
 
     /// Asks for a mark, or with `None` for the newest.
     fn ask(&self, id: Option<&str>) -> Pending<'_> {
-        self.connection.send(&wire::prompt(self.session, id))
+        self.connection.send(wire::prompt(self.session, id))
     }
 
     /// `None` if there is no such mark.

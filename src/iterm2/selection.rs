@@ -7,7 +7,7 @@ use crate::model::{Point, SelectedRange, Selection};
 use crate::text::MAX_ROWS;
 
 pub async fn selection(connection: &Connection, session: SessionId<'_>) -> Result<Selection> {
-    let reply: pb::SelectionReply = connection.send(&wire::selection(session)).answer().await?;
+    let reply: pb::SelectionReply = connection.send(wire::selection(session)).answer().await?;
     // An unknown session gets "request malformed" here.
     if reply.status() != 0 {
         return Err(Error::NotFound(session.as_str().into()));

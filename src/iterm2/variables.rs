@@ -22,7 +22,7 @@ pub async fn in_order<const N: usize>(
     session: SessionId<'_>,
     names: [&str; N],
 ) -> Result<[Value; N]> {
-    let values = values(connection.send(&wire::variables(session, &names)), session, N).await?;
+    let values = values(connection.send(wire::variables(session, &names)), session, N).await?;
     values.try_into().map_err(|_| Error::Internal("Variables"))
 }
 
@@ -35,7 +35,7 @@ pub fn by_name(
     session: SessionId<'_>,
     names: &[&'static str],
 ) -> impl Future<Output = Result<Variables>> {
-    let values = values(connection.send(&wire::variables(session, names)), session, names.len());
+    let values = values(connection.send(wire::variables(session, names)), session, names.len());
     async { Ok(Variables(names.iter().copied().zip(values.await?).collect())) }
 }
 

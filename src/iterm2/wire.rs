@@ -18,8 +18,8 @@ use pb::request::Body;
 pub struct Request(Body);
 
 impl Request {
-    pub fn encode(&self, id: i64) -> Vec<u8> {
-        prost::Message::encode_to_vec(&pb::Request { id: Some(id), body: Some(self.0.clone()) })
+    pub fn encode(self, id: i64) -> Vec<u8> {
+        prost::Message::encode_to_vec(&pb::Request { id: Some(id), body: Some(self.0) })
     }
 }
 
@@ -114,7 +114,7 @@ pub const ROWS_PER_REQUEST: u64 = 500;
 pub struct RowsRequest(Request);
 
 impl RowsRequest {
-    pub fn encode(&self, id: i64) -> Vec<u8> {
+    pub fn encode(self, id: i64) -> Vec<u8> {
         self.0.encode(id)
     }
 }
