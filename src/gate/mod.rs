@@ -100,7 +100,7 @@ impl Gate {
         }
         let listed = |index: usize| Listed {
             handle: self.handle(&survey, index),
-            pane: Pane::default(),
+            pane: cut_to_size(survey.entries[index].pane.clone()),
             is_me: survey.is(index, survey.me),
             shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),
@@ -108,13 +108,7 @@ impl Gate {
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };
         let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
-        let shown = Vec::from_iter(survey.shown());
-        let mut panes = Vec::from_iter(shown.iter().copied().map(listed));
-        // The panes are moved out last, since the rest of an entry depends on other panes.
-        for (listed, index) in panes.iter_mut().zip(shown) {
-            listed.pane = cut_to_size(std::mem::take(&mut survey.entries[index].pane));
-        }
-        Ok(Listing { panes, warnings })
+        Ok(Listing { panes: survey.shown().map(listed).collect(), warnings })
     }
 
     async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {

@@ -115,9 +115,7 @@ impl Redaction {
 
 /// Cuts the texts of a pane, which programs can make as long as they like. They must have been redacted.
 pub fn cut_to_size(mut pane: Pane) -> Pane {
-    for (text, limit) in
-        texts_of(&mut pane).filter(|(text, limit)| text.len() > *limit && text.chars().count() > *limit)
-    {
+    for (text, limit) in texts_of(&mut pane).filter(|(text, limit)| text.chars().count() > *limit) {
         *text = budget::cut(text, limit).into_owned();
     }
     pane
@@ -125,8 +123,8 @@ pub fn cut_to_size(mut pane: Pane) -> Pane {
 
 /// Each text of a pane that a person or a program chose, and the most characters that a result may give it.
 fn texts_of(pane: &mut Pane) -> impl Iterator<Item = (&mut String, usize)> {
-    let (mut names, mut lines) = (Vec::with_capacity(16), Vec::from_iter(&mut pane.working_directory));
-    names.push(&mut pane.name);
+    let mut names = vec![&mut pane.name];
+    let mut lines = Vec::from_iter(&mut pane.working_directory);
     let facts = [&mut pane.job, &mut pane.profile_name, &mut pane.badge, &mut pane.agent_status];
     names.extend(facts.into_iter().flatten().chain(&mut pane.addresses));
     if let Some(Place { window_name, tab_name, position, .. }) = &mut pane.place {

@@ -111,9 +111,6 @@ impl Scan<'_> {
     }
 
     fn finish(mut self) -> Vec<Span> {
-        if self.whole_tokens.is_empty() && self.cut_tokens.is_empty() {
-            return self.found;
-        }
         let whole = merge(self.whole_tokens);
         self.cut_tokens.retain(|cut| {
             let next = whole.partition_point(|token| token.range.end <= cut.range.start);

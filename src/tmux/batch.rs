@@ -153,8 +153,7 @@ fn quote(word: &str, script: &mut String) {
         if byte.is_ascii_alphanumeric() || b" -_".contains(&byte) {
             script.push(byte.into());
         } else {
-            script.push('\\');
-            script.extend([byte >> 6, byte >> 3 & 7, byte & 7].map(|digit| char::from(b'0' + digit)));
+            let _ = write!(script, "\\{byte:03o}");
         }
     }
     script.push('"');
