@@ -40,8 +40,7 @@ impl Handle<'_> {
     async fn sight(&self, glance: Result<Glance>, span: Span) -> Result<Sight> {
         let Glance { capture, mut marks } = self.or_missing(glance)?;
         self.admit(capture.exposure).await?;
-        let mut snapshot = Snapshot::new(capture);
-        self.gate.redaction.whole_lines(&mut snapshot);
+        let mut snapshot = self.gate.redaction.whole_lines(capture);
         // A long line or a private key at the top of the rows needs a read that reaches further back.
         if !covers(&snapshot, span) {
             snapshot = self.snapshot(span, Purpose::Tracking).await?;

@@ -147,23 +147,21 @@ impl<'a> Handle<'a> {
                     Span::Rows { from: from.saturating_sub(margin), count: count + 2 * margin }
                 }
             };
-            let capture = match self.terminal().capture(&self.id, Reading { span: wider, purpose }).await {
-                Ok(capture) => capture,
-                // Why a hidden pane cannot be read would show that it exists.
-                Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
-                    return self.ensure_admitted().await.and(Err(error));
-                }
-                Err(error) => return self.or_missing(Err(error)),
-            };
-            self.admit(capture.exposure).await?;
-            let mut snapshot = Snapshot::new(capture);
-            if margin >= MAX_ROWS {
-                // A line this long is taken in pieces.
-                self.gate.redaction.mask(&mut snapshot);
-                return Ok(snapshot);
-            }
-            self.gate.redaction.whole_lines(&mut snapshot);
-            if covers(&snapshot, span) {
+            // A line too long for the widest margin is taken in pieces.
+            let (redaction, is_widest) = (self.gate.redaction, margin >= MAX_ROWS);
+            let prepare =
+                move |capture| if is_widest { redaction.all_lines(capture) } else { redaction.whole_lines(capture) };
+            let (snapshot, exposure) =
+                match self.terminal().snapshot(&self.id, Reading { span: wider, purpose }, &prepare).await {
+                    Ok(read) => read,
+                    // Why a hidden pane cannot be read would show that it exists.
+                    Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
+                        return self.ensure_admitted().await.and(Err(error));
+                    }
+                    Err(error) => return self.or_missing(Err(error)),
+                };
+            self.admit(exposure).await?;
+            if is_widest || covers(&snapshot, span) {
                 return Ok(snapshot);
             }
             margin = (margin * 8).min(MAX_ROWS);

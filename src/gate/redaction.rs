@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::model::{Job, Marks, Pane, Place};
 use crate::secrets::{self, MARKER_PREFIX, Secret};
-use crate::text::{Snapshot, budget, is_tag};
+use crate::text::{Capture, Snapshot, budget, is_tag};
 
 /// No private key has more lines than this, so reading further than this cannot change what is redacted.
 const KEY_LINES: usize = 256;
@@ -23,9 +23,10 @@ pub struct Redaction {
 }
 
 impl Redaction {
-    /// Masks secrets, and drops the lines at either end that the snapshot cannot vouch for: a line that
+    /// The lines with secrets masked, but for those at either end that the capture cannot vouch for: a line that
     /// may continue outside it, and what may be part of a key whose header or footer does.
-    pub fn whole_lines(self, snapshot: &mut Snapshot) {
+    pub fn whole_lines(self, capture: Capture) -> Snapshot {
+        let mut snapshot = Snapshot::new(capture);
         let count = snapshot.len();
         let is_unsure = |line: usize, edge: usize| {
             self.enabled && (snapshot.reaches_right_edge(edge) || secrets::may_be_key_body(snapshot.line(line)))
@@ -34,11 +35,19 @@ impl Redaction {
         let upwards = (0..count).rev().skip(1).take(KEY_LINES).take_while(|&line| is_unsure(line, line));
         let above = if snapshot.reaches_top { 0 } else { 1 + downwards.count() };
         let below = if snapshot.reaches_end() { 0 } else { 1 + upwards.count() };
-        self.mask(snapshot);
+        self.mask(&mut snapshot);
         snapshot.keep(above..count.saturating_sub(below));
+        snapshot
     }
 
-    pub fn mask(self, snapshot: &mut Snapshot) {
+    /// The lines with secrets masked, even those that may be only part of one.
+    pub fn all_lines(self, capture: Capture) -> Snapshot {
+        let mut snapshot = Snapshot::new(capture);
+        self.mask(&mut snapshot);
+        snapshot
+    }
+
+    fn mask(self, snapshot: &mut Snapshot) {
         if !self.enabled {
             return;
         }

@@ -1,8 +1,9 @@
 //! Reading rows without a transaction, which would freeze iTerm2.
 //!
-//! One request for the last rows is atomic and numbers them truthfully. Rows above those come in separate
-//! requests, which iTerm2 clamps without saying so. They overlap, and are checked against its row counts afterwards.
+//! The `tail` comes first. Rows above it come in separate requests, which iTerm2 clamps without saying so. They overlap,
+//! and are checked against its row counts afterwards.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -10,10 +11,11 @@ use serde::Deserialize;
 use super::cells;
 use super::connection::{Connection, Pending};
 use super::memory::Memory;
-use super::variables::{self, ALTERNATE, EXPOSURE, Variables};
+use super::tail::{Shape, Tail, malformed};
+use super::variables::{self, EXPOSURE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::text::{Capture, Frame, MAX_ROWS, Numbering, Purpose, Reading, Row, Span};
+use crate::text::{Capture, Frame, MAX_ROWS, Reading, Row, Span};
 
 /// Rows that two requests both read, to show that the text did not change between them.
 const OVERLAP: u64 = 8;
@@ -21,41 +23,14 @@ const ATTEMPTS: u32 = 8;
 /// After this many attempts, output is taken to be too fast for the cheapest way to read.
 const CHEAP_ATTEMPTS: u32 = 3;
 
-/// Where a session's buffer ended last time, which sizes the next request.
-#[derive(Clone, Copy)]
+/// The height that is asked for from a pane that has not been read yet.
+const USUAL_HEIGHT: u64 = 60;
+
+/// Where a session's buffer ended last time and what shape it had, which size the next request.
+#[derive(Clone, Copy, Default)]
 pub struct Extent {
     end: u64,
-    height: u64,
-}
-
-impl Default for Extent {
-    fn default() -> Self {
-        Self { end: 0, height: 60 }
-    }
-}
-
-/// A capture, and the variables that came with it.
-pub struct Captured {
-    pub capture: Capture,
-    pub variables: Variables,
-}
-
-/// The variables that give rows their meaning.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Shape {
-    width: u32,
-    height: u64,
-    alternate_screen: bool,
-}
-
-impl Shape {
-    const VARIABLES: [&str; 3] = ["columns", "rows", ALTERNATE];
-
-    fn parse(values: &Variables) -> Result<Self> {
-        let [columns, rows, alternate] = Self::VARIABLES.map(|name| values.get(name));
-        let (width, height) = variables::number(columns).zip(variables::number(rows)).ok_or_else(malformed)?;
-        Ok(Self { width, height: height.into(), alternate_screen: variables::is_true(alternate) })
-    }
+    shape: Option<Shape>,
 }
 
 #[derive(Deserialize)]
@@ -64,38 +39,47 @@ struct RowCounts {
     history: u64,
 }
 
+/// What `finish` makes of a capture, and the variables that came with it, which alone give its exposure.
+///
 /// `also` names variables that the caller wants, which then need no request of their own.
-pub async fn capture(
+pub async fn read<T>(
     connection: &Connection,
     extents: &Memory<Extent>,
     session: SessionId<'_>,
     reading: Reading,
     also: &[&'static str],
-) -> Result<Captured> {
+    finish: impl Fn(Capture) -> T,
+) -> Result<(T, Variables)> {
     let mut extent = extents.recall(session);
-    let names = [&Shape::VARIABLES[..], &EXPOSURE, also].concat();
+    let names = &[&Shape::VARIABLES[..], &EXPOSURE, also].concat();
+    let first_wanted = |frame: Frame| match reading.span {
+        Span::Tail(above) => frame.screen_top.saturating_sub(above),
+        Span::Rows { from, .. } => from.min(frame.screen_top),
+    };
+    let finish_if_enough = |tail: Capture| {
+        let is_enough = tail.reaches_top || tail.first_row <= first_wanted(tail.frame);
+        (tail.frame, if is_enough { Break(finish(tail)) } else { Continue(tail) })
+    };
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
-        let slack = (8 << (2 * attempt)) - 8;
+        let (height, slack) = (extent.shape.map_or(USUAL_HEIGHT, |shape| shape.height), (8 << (2 * attempt)) - 8);
         let count = match reading.span {
-            Span::Tail(above) => extent.height + above + slack,
-            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => extent.height + slack,
+            Span::Tail(above) => height + above + slack,
+            Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => height + slack,
             Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
-        let count = count.max(extent.height + OVERLAP).min(ROWS_PER_REQUEST);
-        let Some(captured) = last_rows(connection, session, count, reading.purpose, &names).await? else { continue };
-        let Capture { frame, first_row, reaches_top, .. } = captured.capture;
-        extent = Extent { end: frame.end, height: frame.height() };
+        let count = count.max(height + OVERLAP).min(ROWS_PER_REQUEST);
+        let tail = Tail { session, count, purpose: reading.purpose, names, last_shape: extent.shape };
+        let Some(((frame, progress), variables)) = tail.read(connection, &finish_if_enough).await? else { continue };
+        extent = Extent { end: frame.end, shape: Some(Shape::of(&frame)) };
         extents.remember(session, extent);
-        let from = match reading.span {
-            Span::Tail(above) => frame.screen_top.saturating_sub(above),
-            Span::Rows { from, .. } => from.min(frame.screen_top),
+        let tail = match progress {
+            Break(finished) => return Ok((finished, variables)),
+            Continue(tail) => tail,
         };
-        if reaches_top || first_row <= from {
-            return Ok(captured);
-        }
+        let from = first_wanted(frame);
         let fits_one_request = frame.end - from <= ROWS_PER_REQUEST && attempt < CHEAP_ATTEMPTS;
-        let overlap_is_on_screen = first_row + OVERLAP > frame.screen_top;
+        let overlap_is_on_screen = tail.first_row + OVERLAP > frame.screen_top;
         if fits_one_request || (overlap_is_on_screen && count < ROWS_PER_REQUEST) {
             continue;
         }
@@ -108,57 +92,11 @@ pub async fn capture(
                 from..if stops_short { from + count } else { frame.end.min(from + 2 * MAX_ROWS) }
             }
         };
-        if let Some(capture) = with_earlier_rows(connection, session, captured.capture, wanted).await? {
-            return Ok(Captured { capture, ..captured });
+        if let Some(capture) = with_earlier_rows(connection, session, tail, wanted).await? {
+            return Ok((finish(capture), variables));
         }
     }
     Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))
-}
-
-/// The last `count` rows, and the variables `names` just after. `None` if the pane changed its shape while it was read.
-async fn last_rows(
-    connection: &Connection,
-    session: SessionId<'_>,
-    count: u64,
-    purpose: Purpose,
-    names: &[&'static str],
-) -> Result<Option<Captured>> {
-    // The turn comes first, so that the three requests leave together.
-    let turn = connection.turn_to_read().await?;
-    let before = matches!(purpose, Purpose::Tracking | Purpose::MainScreen { .. })
-        .then(|| variables::by_name(connection, session, &Shape::VARIABLES));
-    let buffer = turn.send(wire::last_rows(session, count));
-    let after = variables::by_name(connection, session, names);
-    let (rows, buffer) = rendered(buffer, session).await?;
-    let variables = after.await?;
-    let shape = Shape::parse(&variables)?;
-    if let Some(before) = before
-        && Shape::parse(&before.await?)? != shape
-    {
-        return Ok(None);
-    }
-    let end = buffer.region.and_then(|region| region.cells?.end).ok_or_else(malformed)?.point().row;
-    let cursor = buffer.cursor.ok_or_else(malformed)?.point();
-    let first_row = end.checked_sub(rows.len() as u64).ok_or_else(malformed)?;
-    let reaches_top = (rows.len() as u64) < count || first_row == 0;
-    let screen_top = end.saturating_sub(shape.height);
-    if !(screen_top..end).contains(&cursor.row) || (reaches_top && screen_top < first_row) {
-        return Ok(None);
-    }
-    let frame = Frame {
-        width: shape.width,
-        screen_top,
-        end,
-        cursor,
-        alternate_screen: shape.alternate_screen,
-        numbering: Numbering::Absolute,
-        history: Default::default(),
-        epoch: 0,
-        quiet_since: None,
-        is_dead: false,
-    };
-    let capture = Capture { frame, first_row, reaches_top, rows, exposure: variables.exposure() };
-    Ok(Some(Captured { capture, variables }))
 }
 
 /// Adds the rows in `wanted` to the tail, or gives them alone if they end above it. `None` if the pane changed
@@ -264,10 +202,6 @@ async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowC
     }
     let counts = serde_json::from_str(reply.json()).ok();
     counts.filter(|counts: &RowCounts| counts.overflow.max(counts.history) < 1 << 41).ok_or_else(malformed)
-}
-
-fn malformed() -> Error {
-    Error::unavailable("iTerm2", "its reply about the pane's text is malformed. Call again")
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::buffer;
 use super::connection::{Connection, Pending};
 use super::memory::Memory;
 use super::prompts::{self, Prompt, ShellFacts};
-use super::variables::{self, ALTERNATE, LAST_COMMAND};
+use super::variables;
 use super::wire::{self, SessionId, pb};
 use crate::error::Result;
 use crate::model::{CommandState, Marks};
@@ -77,11 +77,7 @@ impl MarkReader<'_> {
         let ids = self.connection.send(wire::prompt_ids(self.session));
         let facts = match facts {
             Some(facts) => facts,
-            None => {
-                let [text, alternate] =
-                    variables::in_order(self.connection, self.session, [LAST_COMMAND, ALTERNATE]).await?;
-                ShellFacts { last_command: variables::text(text), alternate_screen: variables::is_true(&alternate) }
-            }
+            None => ShellFacts::of(&variables::by_name(self.connection, self.session, &ShellFacts::VARIABLES).await?),
         };
         let ids: pb::PromptIdsReply = ids.answer().await?;
         self.session.check(ids.status)?;

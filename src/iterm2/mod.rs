@@ -13,9 +13,11 @@ mod memory;
 mod pace;
 mod prompts;
 mod selection;
+mod tail;
 mod variables;
 mod wire;
 
+use std::convert::identity;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -31,11 +33,11 @@ use self::memory::Memory;
 use self::prompts::ShellFacts;
 use self::variables::LAST_COMMAND;
 use self::wire::SessionId;
-use crate::backend::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
+use crate::backend::{Backend, Glance, Prepare, REQUEST_DEADLINE, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
-use crate::text::{Capture, Purpose, Reading, Span};
+use crate::model::{Depth, Exposure, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::text::{Capture, Purpose, Reading, Snapshot, Span};
 
 /// Variables that are booleans, which iTerm2 encodes as 0 and 1.
 const BOOLEANS: &[&str] = &["showingAlternateScreen", "isLocalhost", "applicationKeypad", "isHotkeyWindow"];
@@ -121,16 +123,26 @@ impl Iterm2 {
         operation(self.connection().await?).await
     }
 
+    /// What `finish` makes of a pane's rows, and the pane's exposure just after them.
+    async fn read<T>(&self, id: &str, reading: Reading, finish: &impl Fn(Capture) -> T) -> Result<(T, Exposure)> {
+        let session = SessionId::new(id)?;
+        let read = |connection: Arc<Connection>| async move {
+            buffer::read(&connection, &self.extents, session, reading, &[], finish).await
+        };
+        let (finished, variables) = self.run(read).await?;
+        Ok((finished, variables.exposure()))
+    }
+
     /// One pane of a glance. Its marks reuse the variables that came with its text.
     async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
-            let buffer::Captured { capture, variables } =
-                buffer::capture(&connection, &self.extents, session, reading, &[LAST_COMMAND]).await?;
-            let last_command = variables.text(LAST_COMMAND);
-            let facts = ShellFacts { last_command, alternate_screen: capture.frame.alternate_screen };
+            // Every read asks for the other variable of `ShellFacts`.
+            let (capture, variables) =
+                buffer::read(&connection, &self.extents, session, reading, &[LAST_COMMAND], identity).await?;
+            let capture = Capture { exposure: variables.exposure(), ..capture };
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
-            Ok(Glance { capture, marks: reader.read(commands, Some(facts)).await? })
+            Ok(Glance { capture, marks: reader.read(commands, Some(ShellFacts::of(&variables))).await? })
         })
         .await
     }
@@ -199,11 +211,12 @@ impl Backend for Iterm2 {
     }
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
-        let session = SessionId::new(id)?;
-        let read = |connection: Arc<Connection>| async move {
-            buffer::capture(&connection, &self.extents, session, reading, &[]).await
-        };
-        Ok(self.run(read).await?.capture)
+        let (capture, exposure) = self.read(id, reading, &identity).await?;
+        Ok(Capture { exposure, ..capture })
+    }
+
+    async fn snapshot(&self, id: &str, reading: Reading, prepare: &Prepare) -> Result<(Snapshot, Exposure)> {
+        self.read(id, reading, &prepare).await
     }
 
     async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
@@ -238,8 +251,7 @@ impl Backend for Iterm2 {
         let session = SessionId::new(id)?;
         // A session reaches its window only through its tab.
         let path = &if name.starts_with("window.") { format!("tab.{name}") } else { name.to_owned() };
-        let read = |connection: Arc<Connection>| async move { variables::in_order(&connection, session, [path]).await };
-        let [value] = self.run(read).await?;
+        let value = self.run(|connection| async move { variables::one(&connection, session, path).await }).await?;
         let is_boolean =
             !name.contains("user.") && name.rsplit('.').next().is_some_and(|last| BOOLEANS.contains(&last));
         Ok(if is_boolean && value.is_number() { variables::is_true(&value).into() } else { value })

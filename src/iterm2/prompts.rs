@@ -3,6 +3,7 @@
 //! Not every mark is a command. A directory report (OSC 7) leaves one with no shell integration at all, and the
 //! integration reports an exit status for a prompt that was left with Enter or Ctrl-C.
 
+use super::variables::{self, ALTERNATE, LAST_COMMAND, Variables};
 use super::wire::pb;
 use crate::model::{Command, CommandState, Marks, Point};
 
@@ -27,6 +28,14 @@ pub struct Prompt {
 pub struct ShellFacts {
     pub last_command: Option<String>,
     pub alternate_screen: bool,
+}
+
+impl ShellFacts {
+    pub const VARIABLES: [&str; 2] = [LAST_COMMAND, ALTERNATE];
+
+    pub fn of(values: &Variables) -> Self {
+        Self { last_command: values.text(LAST_COMMAND), alternate_screen: variables::is_true(values.get(ALTERNATE)) }
+    }
 }
 
 impl From<pb::PromptReply> for Prompt {

@@ -16,14 +16,9 @@ pub const ALTERNATE: &str = "showingAlternateScreen";
 /// Set by shell integration when a command starts.
 pub const LAST_COMMAND: &str = "lastCommand";
 
-/// The values of `N` variables, in the order of their names.
-pub async fn in_order<const N: usize>(
-    connection: &Connection,
-    session: SessionId<'_>,
-    names: [&str; N],
-) -> Result<[Value; N]> {
-    let values = values(connection.send(wire::variables(session, &names)), session, N).await?;
-    values.try_into().map_err(|_| Error::Internal("Variables"))
+/// The value of a variable that a caller names.
+pub async fn one(connection: &Connection, session: SessionId<'_>, name: &str) -> Result<Value> {
+    Ok(values(connection.send(wire::variables(session, &[name])), session, 1).await?.remove(0))
 }
 
 /// Values that are looked up by name.

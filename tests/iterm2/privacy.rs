@@ -40,6 +40,16 @@ fn a_private_key_is_redacted_line_for_line_when_its_header_is_out_of_range() {
 }
 
 #[test]
+fn a_secret_that_a_shell_wraps_by_itself_is_redacted_at_the_width_of_now() {
+    let (_iterm2, me, client) = start();
+    client.call("get_screen_contents", json!({}));
+    me.resize(30, 24);
+    let line = format!("{} {}", "-".repeat(22), token());
+    me.print(&format!("{}\n{}\n{}\n", &line[..30], &line[30..60], &line[60..]));
+    assert_lacks(client.text("get_screen_contents", json!({})), "Lm2Xv");
+}
+
+#[test]
 fn redaction_can_be_turned_off() {
     let (_iterm2, me, client) = start_with(&["--no-redact"]);
     me.print(&token());
@@ -75,6 +85,23 @@ fn a_hidden_pane_does_not_exist_and_has_no_side_door() {
     }
     client.error("set_user_variable", json!({"session_id": open.id, "name": "user.mcp_hidden", "value": "1"}));
     assert_eq!(open.variable("user.mcp_hidden"), Value::Null);
+}
+
+#[test]
+fn a_pane_that_is_hidden_just_after_its_rows_are_read_gives_nothing_away() {
+    for tool in ["get_screen_contents", "get_scrollback", "get_recent_output"] {
+        let (iterm2, me, client) = start();
+        client.call(tool, json!({}));
+        me.print("payroll\n");
+        let (pane, mut has_given_rows) = (me.clone(), false);
+        iterm2.before_request(move |request| {
+            if has_given_rows {
+                pane.set_variable("user.mcp_hidden", 1);
+            }
+            has_given_rows |= request.get_buffer.is_some();
+        });
+        assert_has(client.error(tool, json!({})), "not found");
+    }
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::start;
 use crate::support::iterm2::{DEFAULT_GUID, Place};
 use crate::support::{assert_has, assert_keys, numbered, string};
+use crate::{BINARY, start};
 
 #[test]
 fn text_is_what_the_person_sees() {
@@ -146,6 +146,19 @@ fn a_history_that_is_replaced_between_two_requests_is_read_again() {
             }
         });
         assert_eq!(client.text("get_scrollback", json!({"n_lines": 1600})), numbered(5000..6600).trim_end());
+    }
+}
+
+#[test]
+fn a_screen_has_the_shape_of_now_and_not_that_of_the_last_read() {
+    let (iterm2, me, client) = start();
+    me.print(&numbered(0..100));
+    for (columns, rows) in [(80, 24), (80, 10), (30, 10), (120, 50), (8, 3), (80, 24)] {
+        me.resize(columns, rows);
+        let screen = client.call("get_screen_contents", json!({}));
+        let fresh = iterm2.server(BINARY, &me).start().call("get_screen_contents", json!({}));
+        assert_eq!(screen["text"], numbered(101 - rows..100).trim_end());
+        assert_eq!(screen, fresh);
     }
 }
 

@@ -1,0 +1,107 @@
+//! A pane's last rows. One request for them is atomic and numbers them truthfully, but only the pane's variables say
+//! how wide they are and where the screen starts.
+
+use super::cells;
+use super::connection::Connection;
+use super::variables::{self, ALTERNATE, Variables};
+use super::wire::{self, SessionId, pb};
+use crate::error::{Error, Result};
+use crate::model::Exposure;
+use crate::text::{Capture, Frame, Numbering, Purpose};
+
+/// The variables that give rows their meaning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    pub width: u32,
+    pub height: u64,
+    pub alternate_screen: bool,
+}
+
+impl Shape {
+    pub const VARIABLES: [&str; 3] = ["columns", "rows", ALTERNATE];
+
+    pub fn parse(values: &Variables) -> Result<Self> {
+        let [columns, rows, alternate] = Self::VARIABLES.map(|name| values.get(name));
+        let (width, height) = variables::number(columns).zip(variables::number(rows)).ok_or_else(malformed)?;
+        Ok(Self { width, height: height.into(), alternate_screen: variables::is_true(alternate) })
+    }
+
+    pub fn of(frame: &Frame) -> Self {
+        Self { width: frame.width, height: frame.height(), alternate_screen: frame.alternate_screen }
+    }
+}
+
+/// A read of the last `count` rows, and of the variables `names` just after.
+pub struct Tail<'a> {
+    pub session: SessionId<'a>,
+    pub count: u64,
+    pub purpose: Purpose,
+    /// They include `Shape::VARIABLES`.
+    pub names: &'a [&'static str],
+    /// The pane's shape at the last read.
+    pub last_shape: Option<Shape>,
+}
+
+impl Tail<'_> {
+    /// What `work` makes of the rows, and the variables. `None` if the pane changed its shape while it was read.
+    ///
+    /// `work` starts while the variables are on their way, with the shape that the pane last had. If they give another,
+    /// it is done again. Only they say whether the pane is hidden, so the capture that it gets is marked as hidden.
+    pub async fn read<T>(self, connection: &Connection, work: impl Fn(Capture) -> T) -> Result<Option<(T, Variables)>> {
+        // The turn comes first, so that the three requests leave together.
+        let turn = connection.turn_to_read().await?;
+        let before = matches!(self.purpose, Purpose::Tracking | Purpose::MainScreen { .. })
+            .then(|| variables::by_name(connection, self.session, &Shape::VARIABLES));
+        let buffer = turn.send(wire::last_rows(self.session, self.count));
+        let after = variables::by_name(connection, self.session, self.names);
+
+        let buffer: pb::BufferReply = buffer.answer().await?;
+        self.session.check(buffer.status)?;
+        let before = match before {
+            Some(variables) => Some(Shape::parse(&variables.await?)?),
+            None => None,
+        };
+        let work_with = |shape| Ok(self.capture(&buffer, shape)?.map(&work));
+        let expected = before.or(self.last_shape);
+        let early = expected.map(work_with);
+
+        let variables = after.await?;
+        let shape = Shape::parse(&variables)?;
+        if before.is_some_and(|before| before != shape) {
+            return Ok(None);
+        }
+        let done: Result<_> = early.filter(|_| expected == Some(shape)).unwrap_or_else(|| work_with(shape));
+        Ok(done?.map(|done| (done, variables)))
+    }
+
+    /// `None` if the rows cannot be from a pane of that shape.
+    fn capture(&self, buffer: &pb::BufferReply, shape: Shape) -> Result<Option<Capture>> {
+        let rows = cells::render_all(&buffer.rows).ok_or_else(malformed)?;
+        let end = buffer.region.and_then(|region| region.cells?.end).ok_or_else(malformed)?.point().row;
+        let cursor = buffer.cursor.ok_or_else(malformed)?.point();
+        let first_row = end.checked_sub(rows.len() as u64).ok_or_else(malformed)?;
+        let reaches_top = (rows.len() as u64) < self.count || first_row == 0;
+        let screen_top = end.saturating_sub(shape.height);
+        if !(screen_top..end).contains(&cursor.row) || (reaches_top && screen_top < first_row) {
+            return Ok(None);
+        }
+        let frame = Frame {
+            width: shape.width,
+            screen_top,
+            end,
+            cursor,
+            alternate_screen: shape.alternate_screen,
+            numbering: Numbering::Absolute,
+            history: Default::default(),
+            epoch: 0,
+            quiet_since: None,
+            is_dead: false,
+        };
+        let exposure = Exposure { hidden: true, ..Exposure::default() };
+        Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure }))
+    }
+}
+
+pub fn malformed() -> Error {
+    Error::unavailable("iTerm2", "its reply about the pane's text is malformed. Call again")
+}
