@@ -37,7 +37,7 @@ pub struct Glance {
     pub marks: Option<Marks>,
 }
 
-/// Makes rows into lines. It has no other effect, so it may be tried on rows that turn out to be of no use.
+/// Makes rows into redacted lines. It has no other effect, so it may be tried on rows that turn out to be of no use.
 pub type Prepare = dyn Fn(Capture) -> Snapshot + Sync;
 
 #[async_trait]

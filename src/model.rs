@@ -109,7 +109,7 @@ pub struct Place {
 }
 
 /// What decides whether a pane may be shown. It comes with every read, so it is never stale.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Exposure {
     pub hidden: bool,
     /// The pane may have a `tmux -CC` twin on another back end, whose flag counts too.

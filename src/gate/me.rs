@@ -38,7 +38,8 @@ impl DefaultPane for OwnPane {
         if let Some(me) = locked(&self.known).clone() {
             return Ok(me);
         }
-        let (inherited, remember) = (inherited(gate), |me| locked(&self.known).insert(me).clone());
+        let inherited = inherited(gate);
+        let remember = |me| locked(&self.known).insert(me).clone();
         if !lineage.has_tty() {
             return inherited.map(remember).ok_or_else(nowhere);
         }

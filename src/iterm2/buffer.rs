@@ -1,9 +1,8 @@
 //! Reading rows without a transaction, which would freeze iTerm2.
 //!
-//! The `tail` comes first. Rows above it come in separate requests, which iTerm2 clamps without saying so. They overlap,
-//! and are checked against its row counts afterwards.
+//! The last rows come first, from `tail`. Rows above those come in separate requests, which iTerm2 clamps without saying
+//! so. They overlap, and are checked against its row counts afterwards.
 
-use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -11,10 +10,11 @@ use serde::Deserialize;
 use super::cells;
 use super::connection::{Connection, Pending};
 use super::memory::Memory;
-use super::tail::{Shape, Tail, malformed};
+use super::tail::{Shape, TailRequest, malformed};
 use super::variables::{self, EXPOSURE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
+use crate::model::Exposure;
 use crate::text::{Capture, Frame, MAX_ROWS, Reading, Row, Span};
 
 /// Rows that two requests both read, to show that the text did not change between them.
@@ -26,11 +26,18 @@ const CHEAP_ATTEMPTS: u32 = 3;
 /// The height that is asked for from a pane that has not been read yet.
 const USUAL_HEIGHT: u64 = 60;
 
-/// Where a session's buffer ended last time and what shape it had, which size the next request.
+/// Where a session's buffer ended at the last read, and what its variables said. The next read expects the same.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     end: u64,
-    shape: Option<Shape>,
+    said: Option<(Shape, Exposure)>,
+}
+
+/// What came of a request for the last rows.
+enum Tail<T> {
+    Prepared(T),
+    /// Rows above these are wanted too.
+    TooShort(Capture),
 }
 
 #[derive(Deserialize)]
@@ -39,7 +46,7 @@ struct RowCounts {
     history: u64,
 }
 
-/// What `finish` makes of a capture, and the variables that came with it, which alone give its exposure.
+/// What `prepare` makes of a capture, and the variables that came with it.
 ///
 /// `also` names variables that the caller wants, which then need no request of their own.
 pub async fn read<T>(
@@ -48,34 +55,36 @@ pub async fn read<T>(
     session: SessionId<'_>,
     reading: Reading,
     also: &[&'static str],
-    finish: impl Fn(Capture) -> T,
+    prepare: impl Fn(Capture) -> T,
 ) -> Result<(T, Variables)> {
     let mut extent = extents.recall(session);
-    let names = &[&Shape::VARIABLES[..], &EXPOSURE, also].concat();
+    let mut names = [&Shape::VARIABLES[..], &EXPOSURE].concat();
+    names.extend(Vec::from_iter(also.iter().filter(|name| !names.contains(name))));
     let first_wanted = |frame: Frame| match reading.span {
         Span::Tail(above) => frame.screen_top.saturating_sub(above),
         Span::Rows { from, .. } => from.min(frame.screen_top),
     };
-    let finish_if_enough = |tail: Capture| {
+    let prepare_if_enough = |tail: Capture| {
         let is_enough = tail.reaches_top || tail.first_row <= first_wanted(tail.frame);
-        (tail.frame, if is_enough { Break(finish(tail)) } else { Continue(tail) })
+        (tail.frame, if is_enough { Tail::Prepared(prepare(tail)) } else { Tail::TooShort(tail) })
     };
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
-        let (height, slack) = (extent.shape.map_or(USUAL_HEIGHT, |shape| shape.height), (8 << (2 * attempt)) - 8);
+        let slack = (8 << (2 * attempt)) - 8;
+        let height = extent.said.map_or(USUAL_HEIGHT, |(shape, _)| shape.height);
         let count = match reading.span {
             Span::Tail(above) => height + above + slack,
             Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => height + slack,
             Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
         let count = count.max(height + OVERLAP).min(ROWS_PER_REQUEST);
-        let tail = Tail { session, count, purpose: reading.purpose, names, last_shape: extent.shape };
-        let Some(((frame, progress), variables)) = tail.read(connection, &finish_if_enough).await? else { continue };
-        extent = Extent { end: frame.end, shape: Some(Shape::of(&frame)) };
+        let request = TailRequest { session, count, purpose: reading.purpose, names: &names, last_said: extent.said };
+        let Some(((frame, tail), variables)) = request.read(connection, &prepare_if_enough).await? else { continue };
+        extent = Extent { end: frame.end, said: Some((Shape::of(&frame), variables.exposure())) };
         extents.remember(session, extent);
-        let tail = match progress {
-            Break(finished) => return Ok((finished, variables)),
-            Continue(tail) => tail,
+        let tail = match tail {
+            Tail::Prepared(prepared) => return Ok((prepared, variables)),
+            Tail::TooShort(tail) => tail,
         };
         let from = first_wanted(frame);
         let fits_one_request = frame.end - from <= ROWS_PER_REQUEST && attempt < CHEAP_ATTEMPTS;
@@ -93,7 +102,7 @@ pub async fn read<T>(
             }
         };
         if let Some(capture) = with_earlier_rows(connection, session, tail, wanted).await? {
-            return Ok((finish(capture), variables));
+            return Ok((prepare(capture), variables));
         }
     }
     Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))

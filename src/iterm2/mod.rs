@@ -31,7 +31,6 @@ use self::handshake::Handshake;
 use self::marks::MarkReader;
 use self::memory::Memory;
 use self::prompts::ShellFacts;
-use self::variables::LAST_COMMAND;
 use self::wire::SessionId;
 use crate::backend::{Backend, Glance, Prepare, REQUEST_DEADLINE, Traits, Watch};
 use crate::error::{Error, Result};
@@ -123,24 +122,22 @@ impl Iterm2 {
         operation(self.connection().await?).await
     }
 
-    /// What `finish` makes of a pane's rows, and the pane's exposure just after them.
-    async fn read<T>(&self, id: &str, reading: Reading, finish: &impl Fn(Capture) -> T) -> Result<(T, Exposure)> {
+    /// What `prepare` makes of a pane's rows, and the pane's exposure just after them.
+    async fn read<T>(&self, id: &str, reading: Reading, prepare: &impl Fn(Capture) -> T) -> Result<(T, Exposure)> {
         let session = SessionId::new(id)?;
         let read = |connection: Arc<Connection>| async move {
-            buffer::read(&connection, &self.extents, session, reading, &[], finish).await
+            buffer::read(&connection, &self.extents, session, reading, &[], prepare).await
         };
-        let (finished, variables) = self.run(read).await?;
-        Ok((finished, variables.exposure()))
+        let (prepared, variables) = self.run(read).await?;
+        Ok((prepared, variables.exposure()))
     }
 
     /// One pane of a glance. Its marks reuse the variables that came with its text.
     async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
-            // Every read asks for the other variable of `ShellFacts`.
             let (capture, variables) =
-                buffer::read(&connection, &self.extents, session, reading, &[LAST_COMMAND], identity).await?;
-            let capture = Capture { exposure: variables.exposure(), ..capture };
+                buffer::read(&connection, &self.extents, session, reading, &ShellFacts::VARIABLES, identity).await?;
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
             Ok(Glance { capture, marks: reader.read(commands, Some(ShellFacts::of(&variables))).await? })
         })
@@ -211,8 +208,7 @@ impl Backend for Iterm2 {
     }
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
-        let (capture, exposure) = self.read(id, reading, &identity).await?;
-        Ok(Capture { exposure, ..capture })
+        Ok(self.read(id, reading, &identity).await?.0)
     }
 
     async fn snapshot(&self, id: &str, reading: Reading, prepare: &Prepare) -> Result<(Snapshot, Exposure)> {

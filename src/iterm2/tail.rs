@@ -31,23 +31,27 @@ impl Shape {
     }
 }
 
-/// A read of the last `count` rows, and of the variables `names` just after.
-pub struct Tail<'a> {
+/// A request for the last `count` rows, and for the variables `names` just after.
+pub struct TailRequest<'a> {
     pub session: SessionId<'a>,
     pub count: u64,
     pub purpose: Purpose,
-    /// They include `Shape::VARIABLES`.
+    /// They include `Shape::VARIABLES` and `EXPOSURE`.
     pub names: &'a [&'static str],
-    /// The pane's shape at the last read.
-    pub last_shape: Option<Shape>,
+    /// What the variables said at the last read.
+    pub last_said: Option<(Shape, Exposure)>,
 }
 
-impl Tail<'_> {
-    /// What `work` makes of the rows, and the variables. `None` if the pane changed its shape while it was read.
+impl TailRequest<'_> {
+    /// What `prepare` makes of the rows, and the variables. `None` if the pane changed its shape while it was read.
     ///
-    /// `work` starts while the variables are on their way, with the shape that the pane last had. If they give another,
-    /// it is done again. Only they say whether the pane is hidden, so the capture that it gets is marked as hidden.
-    pub async fn read<T>(self, connection: &Connection, work: impl Fn(Capture) -> T) -> Result<Option<(T, Variables)>> {
+    /// The variables mostly say what they did last time, so `prepare` starts on that guess while they are on their way.
+    /// If they say anything else, its result is dropped and it runs again.
+    pub async fn read<T>(
+        self,
+        connection: &Connection,
+        prepare: impl Fn(Capture) -> T,
+    ) -> Result<Option<(T, Variables)>> {
         // The turn comes first, so that the three requests leave together.
         let turn = connection.turn_to_read().await?;
         let before = matches!(self.purpose, Purpose::Tracking | Purpose::MainScreen { .. })
@@ -57,25 +61,25 @@ impl Tail<'_> {
 
         let buffer: pb::BufferReply = buffer.answer().await?;
         self.session.check(buffer.status)?;
-        let before = match before {
-            Some(variables) => Some(Shape::parse(&variables.await?)?),
-            None => None,
-        };
-        let work_with = |shape| Ok(self.capture(&buffer, shape)?.map(&work));
-        let expected = before.or(self.last_shape);
-        let early = expected.map(work_with);
+        let prepare_as = |(shape, exposure)| Ok(self.capture(&buffer, shape, exposure)?.map(&prepare));
+        let early: Option<Result<_>> = self.last_said.map(prepare_as);
 
         let variables = after.await?;
-        let shape = Shape::parse(&variables)?;
-        if before.is_some_and(|before| before != shape) {
+        let (shape, exposure) = (Shape::parse(&variables)?, variables.exposure());
+        if let Some(before) = before
+            && Shape::parse(&before.await?)? != shape
+        {
             return Ok(None);
         }
-        let done: Result<_> = early.filter(|_| expected == Some(shape)).unwrap_or_else(|| work_with(shape));
-        Ok(done?.map(|done| (done, variables)))
+        let prepared = match early {
+            Some(prepared) if self.last_said == Some((shape, exposure)) => prepared?,
+            _ => prepare_as((shape, exposure))?,
+        };
+        Ok(prepared.map(|prepared| (prepared, variables)))
     }
 
     /// `None` if the rows cannot be from a pane of that shape.
-    fn capture(&self, buffer: &pb::BufferReply, shape: Shape) -> Result<Option<Capture>> {
+    fn capture(&self, buffer: &pb::BufferReply, shape: Shape, exposure: Exposure) -> Result<Option<Capture>> {
         let rows = cells::render_all(&buffer.rows).ok_or_else(malformed)?;
         let end = buffer.region.and_then(|region| region.cells?.end).ok_or_else(malformed)?.point().row;
         let cursor = buffer.cursor.ok_or_else(malformed)?.point();
@@ -97,7 +101,6 @@ impl Tail<'_> {
             quiet_since: None,
             is_dead: false,
         };
-        let exposure = Exposure { hidden: true, ..Exposure::default() };
         Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure }))
     }
 }
