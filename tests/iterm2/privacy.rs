@@ -89,18 +89,19 @@ fn a_hidden_pane_does_not_exist_and_has_no_side_door() {
 
 #[test]
 fn a_pane_that_is_hidden_just_after_its_rows_are_read_gives_nothing_away() {
-    for tool in ["get_screen_contents", "get_scrollback", "get_recent_output"] {
+    let readers = ["get_screen_contents", "get_scrollback", "get_recent_output"].map(|tool| (tool, json!({})));
+    for (tool, arguments) in readers.into_iter().chain([("list_sessions", json!({"detail": true}))]) {
         let (iterm2, me, client) = start();
-        client.call(tool, json!({}));
         me.print("payroll\n");
-        let (pane, mut has_given_rows) = (me.clone(), false);
+        assert_has(client.call(tool, arguments.clone()).to_string(), "payroll");
+        let mut has_given_rows = false;
         iterm2.before_request(move |request| {
             if has_given_rows {
-                pane.set_variable("user.mcp_hidden", 1);
+                me.set_variable("user.mcp_hidden", 1);
             }
             has_given_rows |= request.get_buffer.is_some();
         });
-        assert_has(client.error(tool, json!({})), "not found");
+        assert_lacks(format!("{:?}", client.try_call(tool, arguments)), "payroll");
     }
 }
 
