@@ -149,8 +149,7 @@ async fn with_earlier_rows(
     // A short reply is innocent only if those rows have overflowed; otherwise the history was cleared.
     let cleared = counts.overflow + counts.history < tail.frame.screen_top || (clamped && counts.overflow < top);
     let screen_came_in_parts = tail.first_row > tail.frame.screen_top;
-    let screen_changed = shape.height != tail.frame.height() || shape.alternate_screen != tail.frame.alternate_screen;
-    if cleared || shape.width != tail.frame.width || (screen_came_in_parts && screen_changed) {
+    if cleared || shape.width != tail.frame.width || (screen_came_in_parts && shape != Shape::of(&tail.frame)) {
         return Ok(None);
     }
     let lacks_part_of_screen = joins_tail && top > tail.frame.screen_top;

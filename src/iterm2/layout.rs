@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::connection::Connection;
-use super::variables::{self, ALTERNATE, HIDDEN, TMUX_ROLE, Variables, number};
+use super::variables::{self, ALTERNATE, EXPOSURE, TMUX_ROLE, Variables, number};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane, Place, Role};
@@ -112,8 +112,6 @@ fn collect<'a>(split: &'a pb::Split, sessions: &mut Vec<&'a pb::Session>) {
 
 pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result<Described> {
     const BASICS: &[&str] = &[
-        HIDDEN,
-        TMUX_ROLE,
         "tmuxWindowPane",
         "tty",
         "pid",
@@ -137,7 +135,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         "deepestJob",
         "foregroundJobAncestors",
     ];
-    let names = [BASICS, if depth >= Depth::Facts { FACTS } else { &[] }].concat();
+    let names = [&EXPOSURE[..], BASICS, if depth >= Depth::Facts { FACTS } else { &[] }].concat();
     let values = variables::by_name(connection, SessionId::new(id)?, &names).await?;
     let role = match (values.get(TMUX_ROLE).as_str(), number(values.get("tmuxWindowPane"))) {
         (Some("gateway"), _) => Role::Gateway,

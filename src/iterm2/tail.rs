@@ -14,7 +14,7 @@ use crate::text::{Capture, Frame, Numbering, Purpose};
 pub struct Shape {
     pub width: u32,
     pub height: u64,
-    pub alternate_screen: bool,
+    alternate_screen: bool,
 }
 
 impl Shape {

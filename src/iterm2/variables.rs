@@ -7,7 +7,7 @@ use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Exposure, is_set};
 
-pub const HIDDEN: &str = "user.mcp_hidden";
+const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 /// Asked for afresh with every read of a pane. Even the role can change: a new pane of `tmux -CC` gets it a moment late.
 pub const EXPOSURE: [&str; 2] = [HIDDEN, TMUX_ROLE];

@@ -84,7 +84,7 @@ impl Reader {
             }
             let text = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
             if !oversize && let Some(call) = tool_call::read(text) {
-                self.received.send(call).await.ok()?;
+                self.pass(Some(call)).await?;
                 continue;
             }
             let refusal = match serde_json::from_slice(text) {
