@@ -4,33 +4,17 @@
 //! reaches `iterm2` or `tmux` only through the `gate`. CONTRIBUTING.md describes every layer, the invariants, and the
 //! tests that hold each.
 
-mod audit;
-mod backend;
-mod child;
+mod analysis;
 mod cli;
-mod commands;
-mod cursor;
-mod doctor;
 mod error;
-mod explain;
 mod gate;
-mod iterm2;
-mod launch;
 mod mcp;
 mod model;
-mod notify;
-mod observe;
-mod osascript;
-mod problems;
-mod process;
-mod secrets;
-mod setup;
+mod operations;
+mod system;
+mod terminal;
 mod text;
-mod tmux;
-mod toolbox;
 mod tools;
-mod triage;
-mod watch;
 #[cfg(feature = "workbench")]
 mod workbench;
 

@@ -4,7 +4,7 @@
 Usage: record.py BINARY PART [SEED]
 
 PART is a key of `world.PARTS`, and names the file that is written in tests/corpus/commands. Needs tmux, sshd, zsh,
-fish, starship and the tools of `world.BUILDS` on PATH. src/commands/corpus.rs describes the format.
+fish, starship and the tools of `world.BUILDS` on PATH. src/analysis/commands/corpus.rs describes the format.
 """
 
 import json

@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 
 use super::handle::{FIRST_MARGIN, covers};
 use super::{Gate, Handle};
-use crate::backend::Glance;
 use crate::error::{Error, Result};
 use crate::model::Marks;
+use crate::terminal::Glance;
 use crate::text::{Purpose, Snapshot, Span};
 
 /// The end of a pane's text and its newest marks, redacted.

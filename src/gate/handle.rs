@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::Gate;
 use super::redaction::cut_to_size;
-use crate::backend::{Backend, Traits, Watch};
-use crate::cursor::Source;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Exposure, Label, Marks, Pane, Role};
+use crate::terminal::{Backend, Traits, Watch};
+use crate::text::cursor::Source;
 use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
 /// Rows read beyond those asked for, to find where the outermost lines begin and end.

@@ -3,7 +3,7 @@
 use super::Gate;
 use super::survey::Survey;
 use crate::model::Pane;
-use crate::process::{self, Freshness, Occupants};
+use crate::system::process::{self, Freshness, Occupants};
 
 /// What the process table says of one pane.
 #[derive(Clone, Default)]

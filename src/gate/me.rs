@@ -14,7 +14,7 @@ use super::{Caller, DefaultPane, Gate, Lookup, Me};
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::Depth;
-use crate::process::Freshness;
+use crate::system::process::Freshness;
 
 /// Variables that editors set for what they start. Such a program is not in the pane that the editor was started from.
 const EDITOR_VARIABLES: [&str; 3] = ["VSCODE_PID", "TERMINAL_EMULATOR", "INSIDE_EMACS"];

@@ -38,10 +38,10 @@ use self::redaction::{Redaction, cut_to_size};
 pub use self::scope::Scope;
 pub use self::selector::Selector;
 use self::survey::Survey;
-use crate::backend::{Backend, Watch};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane, Profile};
-use crate::process;
+use crate::system::process;
+use crate::terminal::{Backend, Watch};
 
 pub struct Gate {
     backends: Vec<Box<dyn Backend>>,

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+use crate::analysis::secrets::{self, MARKER_PREFIX, Secret};
 use crate::model::{Job, Marks, Pane, Place};
-use crate::secrets::{self, MARKER_PREFIX, Secret};
 use crate::text::{Capture, Snapshot, budget, is_tag};
 
 /// No private key has more lines than this, so reading further than this cannot change what is redacted.

@@ -6,7 +6,7 @@ use super::survey::Survey;
 use super::{Gate, Handle};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane};
-use crate::process::Freshness;
+use crate::system::process::Freshness;
 use crate::text::budget;
 
 /// How many of an ambiguous selector's matches the error describes, and the most bytes for each fact.

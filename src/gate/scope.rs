@@ -10,8 +10,9 @@ use super::jobs::Processes;
 use super::matching::Matcher;
 use super::selector::{Rule, Selector};
 use super::survey::{Entry, Survey};
+use crate::locked;
 use crate::model::Depth;
-use crate::{locked, process};
+use crate::system::process;
 
 #[derive(Default)]
 pub struct Scope {

@@ -9,10 +9,10 @@ use tokio::time::timeout;
 
 use super::Gate;
 use super::jobs::Processes;
-use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane};
-use crate::process::Freshness;
+use crate::system::process::Freshness;
+use crate::terminal::Backend;
 
 /// How long the others may take once one back end has answered.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(3);

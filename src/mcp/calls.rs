@@ -10,8 +10,8 @@ use tokio::sync::mpsc;
 
 use super::Context;
 use crate::gate::Caller;
-use crate::observe::{CallOptions, LONGEST_WAIT, Progress};
-use crate::toolbox::{Answer, Failure, Tool, Toolbox};
+use crate::operations::{CallOptions, LONGEST_WAIT, Progress};
+use crate::tools::{Answer, Failure, Tool, Toolbox};
 
 const MOST_TASKS: usize = 256;
 /// How long a task's result is kept after the longest wait would have ended.

@@ -27,9 +27,10 @@ use self::resources::Address;
 use self::subscription::Subscription;
 use crate::gate::Caller;
 use crate::locked;
-use crate::observe::PaneRequest;
-use crate::toolbox::arguments::Arguments;
-use crate::toolbox::{Failure, PANE_KEYS, Toolbox, flat_schema};
+use crate::operations::PaneRequest;
+use crate::operations::schema;
+use crate::tools::arguments::Arguments;
+use crate::tools::{Failure, PANE_KEYS, Toolbox};
 
 /// Once stdin has closed, calls under way get this long to be answered.
 const PARTING_TIME: Duration = Duration::from_millis(500);
@@ -197,7 +198,7 @@ impl ServerHandler for Server {
         let prompt = self.identity.prompts.iter().find(|prompt| prompt.name == request.name);
         let prompt = prompt.ok_or_else(|| ErrorData::invalid_params("Unknown prompt. See prompts/list.", None))?;
         let given = request.arguments.unwrap_or_default();
-        let session = Arguments::read(&flat_schema::of_arguments::<PaneRequest>(), given, PANE_KEYS)
+        let session = Arguments::read(&schema::of_arguments::<PaneRequest>(), given, PANE_KEYS)
             .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let session = session.values.get("session_id").cloned().unwrap_or_else(|| prompt.default_session.into());
         let message = model::PromptMessage::new_text(

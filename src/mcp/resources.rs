@@ -5,8 +5,8 @@ use serde_json::Map;
 
 use super::View;
 use crate::gate::Caller;
-use crate::observe::CallOptions;
-use crate::toolbox::{Failure, Toolbox};
+use crate::operations::CallOptions;
+use crate::tools::{Failure, Toolbox};
 
 const SESSIONS: &str = "terminal://sessions";
 

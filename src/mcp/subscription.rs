@@ -7,10 +7,10 @@ use futures_util::future::select_all;
 use tokio::time::{sleep, timeout};
 
 use super::resources::Address;
-use crate::backend::Watch;
 use crate::gate::Caller;
-use crate::observe::{CallOptions, ListRequest, Observer, ReadRequest, SessionId, Sessions};
-use crate::toolbox::{Failure, Toolbox};
+use crate::operations::{CallOptions, ListRequest, Observer, ReadRequest, SessionId, Sessions};
+use crate::terminal::Watch;
+use crate::tools::{Failure, Toolbox};
 
 /// At most one update is sent in this time, however fast the pane prints.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(200);

@@ -1,6 +1,7 @@
 //! From rows of cells to the lines a person sees. No I/O, and nothing of either terminal's format.
 
 pub mod budget;
+pub mod cursor;
 mod highlights;
 mod row;
 mod snapshot;

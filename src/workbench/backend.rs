@@ -10,11 +10,11 @@ use serde_json::Value;
 use super::host::{Host, or_empty};
 use super::markers::{self, Marker};
 use super::terminal::{Facts, Terminal};
-use crate::backend::{Backend, Traits, Watch};
 use crate::error::{Error, Result};
 use crate::model::{Command, CommandState, Depth, Label, Layout, Marks, Pane, Point, Profile, Selection};
+use crate::terminal::tmux::record::record;
+use crate::terminal::{Backend, Traits, Watch};
 use crate::text::{Capture, Reading, Snapshot};
-use crate::tmux::record::record;
 
 record! {
     struct Named {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout_at};
 
-use crate::backend::Watch;
 use crate::gate::Gate;
+use crate::terminal::Watch;
 
 /// How often the feed is tried again while it cannot be joined, as for a pane that is hidden for now.
 const REJOIN_INTERVAL: Duration = Duration::from_millis(500);

@@ -12,12 +12,12 @@ use super::host::Hosts;
 use super::policy::{Launcher, Policy};
 use super::process::Limits;
 use super::tools::{self, Bench};
-use crate::backend::Backend;
+use crate::cli::runtime::{self, CommonFlags};
 use crate::gate::{Gate, Scope};
-use crate::launch::{self, CommonFlags};
 use crate::mcp;
-use crate::observe::Observer;
-use crate::toolbox::{PANE_KEYS, Toolbox};
+use crate::operations::Observer;
+use crate::terminal::Backend;
+use crate::tools::{PANE_KEYS, Toolbox};
 
 /// Gives a coding agent terminals of its own, on a private tmux server. With no command, serves MCP on stdio.
 #[derive(Parser)]
@@ -78,8 +78,8 @@ pub fn main() -> ExitCode {
     let matches = Cli::command().get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match cli.command {
-        Some(Command::Console) => launch::run_to_its_end(run(cli, &matches)),
-        _ => launch::run(run(cli, &matches)),
+        Some(Command::Console) => runtime::run_to_its_end(run(cli, &matches)),
+        _ => runtime::run(run(cli, &matches)),
     }
 }
 
@@ -100,7 +100,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     match cli.command {
         None => mcp::serve(&tools::IDENTITY, toolbox).await,
         Some(Command::Console) => return console::run(&toolbox, cli.allow_typing, launchers).await,
-        Some(Command::Call { tool, json }) => return launch::call_once(&toolbox, &tool, json.as_deref()).await,
+        Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::observe::CallOptions;
-use crate::toolbox::Toolbox;
-use crate::watch::{self, Control, Controls, Order, WatchOptions};
+use crate::cli::dashboard::{self, Control, Controls, Order, WatchOptions};
+use crate::operations::CallOptions;
+use crate::tools::Toolbox;
 
 const MESSAGE: char = 'm';
 const INTERRUPT: char = 'c';
@@ -27,7 +27,7 @@ struct Console<'a> {
 
 pub async fn run(toolbox: &Toolbox, may_type: bool, launchers: String) -> Outcome<ExitCode> {
     let console = Console { toolbox, launchers };
-    watch::run(toolbox, WatchOptions::default(), may_type.then_some(&console)).await
+    dashboard::run(toolbox, WatchOptions::default(), may_type.then_some(&console)).await
 }
 
 #[async_trait(?Send)]

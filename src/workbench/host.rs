@@ -14,11 +14,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::script::Client;
 use super::{WITHHELD_VARIABLES, lock_file, random_id};
-use crate::backend::{Backend, REQUEST_DEADLINE};
 use crate::error::{Decline, Error, Result};
-use crate::tmux::record::Record;
-use crate::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
-use crate::tmux::{Server, Tmux};
+use crate::terminal::tmux::record::Record;
+use crate::terminal::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
+use crate::terminal::tmux::{Server, Tmux};
+use crate::terminal::{Backend, REQUEST_DEADLINE};
 
 const HISTORY_ROWS: u32 = 20_000;
 /// Set on a server that was started for a buffer, and has had no terminal yet.

@@ -1,7 +1,7 @@
 //! What is kept of a program's output: both ends, redacted, in bounded memory.
 
 use super::escapes::EscapeFilter;
-use crate::secrets;
+use crate::analysis::secrets;
 
 /// More than any secret's length, a whole private key included.
 const SECRET_BYTES: usize = 32 << 10;

@@ -7,7 +7,7 @@ use super::markers::{self, Marker};
 use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::Point;
-use crate::observe::commands::{Problem, problems_in};
+use crate::operations::commands::{Problem, problems_in};
 use crate::text::{MAX_ROWS, Purpose, Snapshot, Span};
 
 const FIRST_READ_ROWS: u64 = 200;

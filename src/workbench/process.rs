@@ -13,7 +13,7 @@ use tokio::time::{Instant, interval, sleep_until};
 use super::WITHHELD_VARIABLES;
 use super::output::Output;
 use crate::error::{Error, Result};
-use crate::observe::{Observer, Progress};
+use crate::operations::{Observer, Progress};
 use crate::text::budget;
 
 /// Output is read twice for this long after the program's end. A process that left the group can hold the pipes open.
@@ -61,7 +61,7 @@ pub struct Invocation<'a> {
 
 pub async fn run(observer: &Observer, invocation: Invocation<'_>, limits: Limits) -> Result<Finished> {
     let Invocation { words, directory, variables } = invocation;
-    let mut command = crate::child::command(locate(&words[0], directory)?);
+    let mut command = crate::system::child::command(locate(&words[0], directory)?);
     command.arg0(&words[0]).args(&words[1..]).current_dir(directory).env("PWD", directory);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     WITHHELD_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));

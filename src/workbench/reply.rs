@@ -10,12 +10,12 @@ use tokio::time::Instant;
 
 use super::changes::Changes;
 use super::echo::{Echo, Expected, Part};
-use crate::cursor::{self, FIRST_CONTEXT_ROWS, Page, Position, Source};
+use crate::analysis::problems;
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::observe::request::MOST_BYTES;
-use crate::problems;
+use crate::operations::request::MOST_BYTES;
 use crate::text::budget::{self, Fitted};
+use crate::text::cursor::{self, FIRST_CONTEXT_ROWS, Page, Position, Source};
 use crate::text::{Snapshot, Span};
 
 /// How long an unfinished line must stand before it can match, while some of the echo is still to come.

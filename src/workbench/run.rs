@@ -12,13 +12,13 @@ use super::changes::Changes;
 use super::markers;
 use super::printed::{self, Printed};
 use super::terminal::{Facts, Terminal};
+use crate::analysis::state::Question;
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
 use crate::locked;
-use crate::observe::wait::{Until, WaitRequest};
-use crate::observe::{CallOptions, Observer, SessionId};
+use crate::operations::wait::{Until, WaitRequest};
+use crate::operations::{CallOptions, Observer, SessionId};
 use crate::text::Snapshot;
-use crate::triage::Question;
 
 /// How long a shell may take to begin a command before the command is withdrawn.
 pub const START_PATIENCE: Duration = Duration::from_secs(5);

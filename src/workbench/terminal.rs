@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::host::{Host, Hosts, or_empty};
 use super::keyword;
 use super::script::Dialect;
-use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::model::is_set;
-use crate::tmux::record::record;
+use crate::terminal::Backend;
+use crate::terminal::tmux::record::record;
 
 pub const NAME: &str = "@workbench_name";
 /// What `open_terminal` was asked to start.

@@ -1,4 +1,4 @@
-//! Draws the captured screens of real coding agents. src/triage/tests/corpus.rs describes their notation.
+//! Draws the captured screens of real coding agents. src/analysis/state/tests/corpus.rs describes their notation.
 
 const CAPTURED: [(&str, &str); 3] = [
     ("claude", include_str!("../corpus/screens_claude_2.1.358.txt")),

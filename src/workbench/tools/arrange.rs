@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Bench, Done, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line, required};
 use crate::error::{Error, Result};
-use crate::observe::Observer;
-use crate::toolbox::Tool;
+use crate::operations::Observer;
+use crate::tools::Tool;
 use crate::workbench::keyword;
 use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};
 

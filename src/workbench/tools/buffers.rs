@@ -9,11 +9,11 @@ use shell_words::quote;
 
 use super::{Bench, NAME_CHARACTERS, on, one_line, required};
 use crate::error::{Error, Result};
-use crate::observe::Observer;
-use crate::observe::request::{MOST_BYTES, MaxBytes, PATTERN_CHARACTERS, Syntax, clamped, pattern};
+use crate::operations::Observer;
+use crate::operations::request::{MOST_BYTES, MaxBytes, PATTERN_CHARACTERS, Syntax, clamped, pattern};
+use crate::terminal::tmux::record::record;
 use crate::text::budget;
-use crate::tmux::record::record;
-use crate::toolbox::Tool;
+use crate::tools::Tool;
 use crate::workbench::escapes::EscapeFilter;
 use crate::workbench::host::{Host, or_empty};
 use crate::workbench::{keyword, markers, random_id};

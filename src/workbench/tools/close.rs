@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bench, TerminalId, on};
 use crate::error::Result;
-use crate::observe::Observer;
-use crate::toolbox::Tool;
+use crate::operations::Observer;
+use crate::tools::Tool;
 use crate::workbench::host::or_empty;
 use crate::workbench::keyword;
 use crate::workbench::terminal::{Extent, Facts, await_new_sizes};

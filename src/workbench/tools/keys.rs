@@ -9,13 +9,13 @@ use serde_json::json;
 use serde_with::skip_serializing_none;
 
 use super::{Bench, Done, TerminalId, deadline, on};
+use crate::analysis::state::Question;
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::observe::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
-use crate::observe::{LONGEST_REQUEST, Observer};
+use crate::operations::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
+use crate::operations::{LONGEST_REQUEST, Observer};
 use crate::text::budget;
-use crate::toolbox::Tool;
-use crate::triage::Question;
+use crate::tools::Tool;
 use crate::workbench::changes::Changes;
 use crate::workbench::reply::{Conditions, Outcome, Reply};
 use crate::workbench::typing::{Keystrokes, Typing};

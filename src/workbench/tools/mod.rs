@@ -29,8 +29,8 @@ use crate::error::{Error, Result};
 use crate::gate::Caller;
 use crate::locked;
 use crate::mcp::{Identity, Prompt, View};
-use crate::observe::{LONGEST_REQUEST, Observer};
-use crate::toolbox::{Access, Tool};
+use crate::operations::{LONGEST_REQUEST, Observer};
+use crate::tools::{Access, Tool};
 
 pub const IDENTITY: Identity =
     Identity { name: "mcp-server-workbench", instructions: INSTRUCTIONS, prompts: PROMPTS, views: VIEWS };
@@ -148,7 +148,7 @@ pub fn all(bench: &Arc<Bench>) -> Vec<Tool> {
     }
     tools.extend(schedules::other_tools(bench));
     tools.extend([arrange::tool(bench), layouts::tool(bench), buffers::tool(bench), close::tool(bench)]);
-    tools.extend(crate::tools::all().into_iter().filter(|tool| READERS.contains(&tool.name)));
+    tools.extend(crate::tools::catalog::all().into_iter().filter(|tool| READERS.contains(&tool.name)));
     tools
 }
 

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::{Bench, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line};
-use crate::backend::REQUEST_DEADLINE;
 use crate::error::{Error, Result};
-use crate::observe::Observer;
-use crate::toolbox::Tool;
+use crate::operations::Observer;
+use crate::terminal::REQUEST_DEADLINE;
+use crate::tools::Tool;
 use crate::workbench::creation::{Place, Recipe};
 use crate::workbench::host::Host;
 use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};

@@ -12,10 +12,11 @@ use tokio::time::{Instant, sleep_until};
 use super::{Bench, TerminalId, on, required};
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::observe::Observer;
-use crate::observe::request::NoArguments;
-use crate::toolbox::arguments::{self, Arguments};
-use crate::toolbox::{Access, Tool, flat_schema};
+use crate::operations::Observer;
+use crate::operations::request::NoArguments;
+use crate::operations::schema;
+use crate::tools::arguments::{self, Arguments};
+use crate::tools::{Access, Tool};
 use crate::workbench::random_id;
 use crate::workbench::terminal::Terminal;
 use crate::workbench::typing::{Keystrokes, Typing};
@@ -160,7 +161,7 @@ impl Step {
     fn read(item: Value) -> Result<Self> {
         let mut given = if let Value::Object(keys) = item { keys } else { Map::from_iter([("text".into(), item)]) };
         given.retain(|_, value| !value.is_null());
-        let schema = flat_schema::of_arguments::<StepRequest>();
+        let schema = schema::of_arguments::<StepRequest>();
         let Arguments { values, ignored } = Arguments::read(&schema, given, &[])?;
         // A pause under another name would be skipped, and the typing would come too early.
         if let Some(key) = ignored.first() {

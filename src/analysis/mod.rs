@@ -1,0 +1,6 @@
+//! What a pane's text means: its commands, their errors, its state and its secrets.
+
+pub mod commands;
+pub mod problems;
+pub mod secrets;
+pub mod state;

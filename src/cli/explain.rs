@@ -1,0 +1,92 @@
+//! `explain`: which rule gave a pane its state, and from what facts.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use crate::analysis::state::{self, State, Verdict};
+use crate::error::Result;
+use crate::model::{Holder, Job, Pane};
+use crate::operations::{Observer, SessionId};
+
+/// A label, and the text beside it.
+type Row = (&'static str, String);
+
+pub async fn run(observer: &Observer, session_id: String) -> std::result::Result<ExitCode, String> {
+    let gate = observer.gate();
+    let (pane, verdict) = look(observer, session_id).await.map_err(|error| gate.release_text(error.to_string()))?;
+    let mut rows = vec![("pane", pane.id.clone())];
+    rows.extend(decision(&verdict).into_iter().chain(facts(&pane)).chain(own_rules()));
+    let report = String::from_iter(rows.into_iter().map(|(label, text)| render(label, &gate.release_text(text))));
+    // A reader such as `head` may have seen enough.
+    let _ = std::io::stdout().write_all(report.as_bytes());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Judges a pane just as a listing does.
+async fn look(observer: &Observer, session_id: String) -> Result<(Pane, Verdict)> {
+    let handle = observer.pane(&SessionId(Some(session_id))).await?;
+    let pane = handle.info_with_job().await?;
+    let verdict = observer.assess(&pane, Ok(&observer.sight(&handle).await?)).verdict;
+    Ok((pane, verdict))
+}
+
+fn decision(Verdict { state, evidence, agent, question, reasons }: &Verdict) -> Vec<Row> {
+    let is_own = |id: &str| reasons.signs.iter().any(|sign| sign.rule == id && sign.is_own);
+    let rule = |id: &str| format!("{id}{}", if is_own(id) { " (yours)" } else { "" });
+    let agent = match (agent.as_deref(), reasons.agent_known_by) {
+        (name, Some(known_by)) => format!("{}, known by {known_by}", name.unwrap_or("one with no name")),
+        (_, None) => "none".into(),
+    };
+    let mut rows = vec![("state", name_of(*state)), ("evidence", evidence.clone())];
+    rows.extend([("rule", rule(&reasons.rule)), ("agent", agent)]);
+    if let Some(question) = question {
+        rows.push(("question", question.text.clone()));
+        rows.extend(question.options.iter().map(|option| ("option", option.clone())));
+    }
+    let signs = reasons.signs.iter();
+    rows.extend(
+        signs.map(|sign| ("holds", format!("{}, for {}: {}", rule(&sign.rule), name_of(sign.state), sign.evidence))),
+    );
+    rows
+}
+
+/// What the rules were given, besides the screen.
+fn facts(pane: &Pane) -> Vec<Row> {
+    let processes = match &pane.foreground {
+        None => "out of reach".into(),
+        Some(Job { holder: Holder::Program, names, .. }) => names.join(" "),
+        Some(Job { holder: Holder::Shell, names, .. }) => format!("{} (an interactive shell)", names.join(" ")),
+        Some(Job { holder: Holder::Passage, names, .. }) => format!("{} (leads to another terminal)", names.join(" ")),
+    };
+    let facts = [
+        ("title", Some(pane.name.trim().into())),
+        ("job", pane.job.clone()),
+        ("processes", Some(processes)),
+        ("screen", Some(if pane.alternate_screen { "alternate" } else { "main" }.into())),
+        ("silent", pane.silent_for.map(|silence| format!("{} s", silence.as_secs()))),
+        ("status", pane.agent_status.clone()),
+    ];
+    facts.into_iter().filter_map(|(label, fact)| Some((label, fact?))).collect()
+}
+
+/// Where the person's rules are. Their mistakes have gone to stderr by now.
+fn own_rules() -> Option<Row> {
+    let path = state::rule_file_path()?;
+    let remark = match state::rule_file_warnings().len() {
+        0 if path.exists() => String::new(),
+        0 => " (create it to add or replace rules)".into(),
+        mistakes => format!(" (mistakes: {mistakes})"),
+    };
+    Some(("own rules", format!("{}{remark}", path.display())))
+}
+
+/// A state as the tools name it.
+fn name_of(state: State) -> String {
+    serde_json::json!(state).as_str().unwrap_or_default().into()
+}
+
+/// Lines up a row's text, and drops control characters so that a pane cannot drive the person's terminal.
+fn render(label: &str, text: &str) -> String {
+    let lines = Vec::from_iter(text.lines().map(|line| line.replace(char::is_control, "")));
+    format!("{label:<10}{}\n", lines.join(&format!("\n{:10}", "")))
+}

@@ -1,0 +1,200 @@
+//! The observer's command line.
+
+pub mod dashboard;
+mod doctor;
+mod explain;
+pub mod runtime;
+mod setup;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::parser::ValueSource;
+use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use self::runtime::CommonFlags;
+use crate::gate::{Gate, Scope, Selector};
+use crate::mcp;
+use crate::operations::Observer;
+use crate::terminal::Backend;
+use crate::terminal::iterm2::Iterm2;
+use crate::terminal::tmux::{Server, Shell, Tmux};
+use crate::tools::catalog;
+use crate::tools::{PANE_KEYS, Toolbox};
+
+/// Lets a coding agent read and label iTerm2 and tmux panes. With no command, serves MCP on stdio.
+#[derive(Parser)]
+#[command(name = "mcp-server-iterm2", version)]
+#[command(mut_args = with_optional_value)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    /// Which terminals to use; auto takes whichever are reachable at each call
+    #[arg(long, value_enum, default_value = "auto", global = true)]
+    backend: Backends,
+
+    #[command(flatten)]
+    common: CommonFlags,
+
+    /// Offer only the tools that read
+    #[arg(long, global = true)]
+    read_only: bool,
+
+    /// Show only panes that match an id, a tab's name, me, sibling, or job:, cmd:, agent:, cwd:, tab: or title: and a text; repeatable
+    #[arg(long, value_name = "SELECTOR", global = true)]
+    only: Vec<Selector>,
+
+    /// Never show a pane once it has matched; repeatable
+    #[arg(long, value_name = "SELECTOR", global = true)]
+    hide: Vec<Selector>,
+
+    /// Return secrets as they are
+    #[arg(long, global = true)]
+    no_redact: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a table of all panes, those that need you first
+    Status(dashboard::StatusOptions),
+    /// Show all panes live, those that need you first, with a preview and a filter
+    Watch(dashboard::WatchOptions),
+    /// Register with the installed MCP clients, and add the shell hook
+    ///
+    /// Shows its plan and asks first. The server's own flags, such as --hide, go into each client's entry.
+    Setup(setup::Options),
+    /// Check the terminals, shell marks, histories, filters and clients
+    Doctor,
+    /// Show which rule gave a pane its state, and why
+    Explain {
+        /// An id or a selector, such as %3, focused or agent:claude
+        pane: String,
+    },
+    /// Run one tool and print its JSON result
+    Call {
+        /// Such as list_sessions
+        tool: String,
+        /// The arguments, as a JSON object
+        json: Option<String>,
+    },
+    /// Print a shell hook that marks commands and their exit status in tmux panes
+    ShellInit { shell: Shell },
+    /// Print a script that completes this program's commands and flags
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Backends {
+    Auto,
+    Iterm2,
+    Tmux,
+}
+
+pub fn main() -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // These need no terminal and open no audit log. Outside the runtime, Ctrl-C ends a question at once.
+    match &cli.command {
+        Some(Command::Setup(options)) => match cli.gate(&matches).and_then(|_| cli.common.check_audit_log()) {
+            Ok(()) => setup::run(options, &server_flags(&matches)),
+            Err(problem) => {
+                eprintln!("Nothing was changed, since the server would not start: {problem}");
+                ExitCode::FAILURE
+            }
+        },
+        Some(Command::ShellInit { shell }) => print(shell.hook()),
+        Some(Command::Completions { shell }) => print(&completions(*shell)),
+        Some(Command::Watch(_)) => runtime::run_to_its_end(run(cli, &matches)),
+        _ => runtime::run(run(cli, &matches)),
+    }
+}
+
+/// Lets a server's switch be `--switch=true` or `--switch=false` too. A Claude Desktop bundle can only fill in values.
+fn with_optional_value(switch: clap::Arg) -> clap::Arg {
+    if !matches!(switch.get_action(), ArgAction::SetTrue) {
+        return switch;
+    }
+    let switch = switch.action(ArgAction::Set).value_name("BOOL").num_args(0..=1).require_equals(true);
+    switch.default_value("false").default_missing_value("true").hide_default_value(true).hide_possible_values(true)
+}
+
+/// The server's flags on this command line, in their order and with absolute paths, for a client to repeat.
+fn server_flags(matches: &ArgMatches) -> Vec<String> {
+    let mut flags = Vec::new();
+    for argument in Cli::command().get_arguments().filter(|argument| argument.is_global_set()) {
+        let (id, name) = (argument.get_id().as_str(), argument.get_long().unwrap_or_default());
+        if matches.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let values: Vec<_> = match matches.try_get_many::<PathBuf>(id) {
+            Ok(paths) => paths.into_iter().flatten().map(|path| path.to_string_lossy()).collect(),
+            Err(_) => matches.get_raw(id).into_iter().flatten().map(|value| value.to_string_lossy()).collect(),
+        };
+        let is_switch = matches.try_get_one::<bool>(id).is_ok();
+        let words = values.iter().map(|value| match &**value {
+            "true" if is_switch => vec![format!("--{name}")],
+            _ if is_switch || value.starts_with('-') => vec![format!("--{name}={value}")],
+            _ => vec![format!("--{name}"), value.to_string()],
+        });
+        flags.extend(matches.indices_of(id).into_iter().flatten().zip(words));
+    }
+    flags.sort();
+    flags.into_iter().flat_map(|(_, words)| words).collect()
+}
+
+fn completions(shell: clap_complete::Shell) -> String {
+    let name = env!("CARGO_PKG_NAME");
+    // For bash, the library loses track of subcommands if the name has a hyphen. So the script is generated
+    // under another name, and its `complete` lines, which end in that name, are given the real one.
+    let stand_in = if shell == clap_complete::Shell::Bash { name.replace('-', "_") } else { name.into() };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), &stand_in, &mut script);
+    String::from_utf8_lossy(&script).replace(&format!(" {stand_in}\n"), &format!(" {name}\n"))
+}
+
+fn print(text: &str) -> ExitCode {
+    std::io::stdout().write_all(text.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+impl Cli {
+    /// The gate that the flags describe. No terminal is asked anything yet.
+    fn gate(&self, matches: &ArgMatches) -> Result<Gate, String> {
+        let mut backends: Vec<Box<dyn Backend>> = Vec::new();
+        if self.backend != Backends::Tmux {
+            backends.push(Box::new(Iterm2::new()));
+        }
+        if self.backend != Backends::Iterm2 {
+            let named = self.common.tmux_servers(matches);
+            let servers = if named.is_empty() { vec![Server::Implied] } else { named };
+            backends.extend(Tmux::for_servers(&servers).into_iter().map(|tmux| Box::new(tmux) as Box<dyn Backend>));
+        }
+        let gate = Gate::new(backends, Scope::new(self.only.clone(), self.hide.clone()), !self.no_redact);
+        gate.check_guards().map(|()| gate)
+    }
+}
+
+async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
+    let gate = cli.gate(matches)?;
+    let mut tools = catalog::all();
+    tools.retain(|tool| !cli.read_only || tool.access.read_only);
+    let toolbox = Toolbox::new(Observer::new(gate), tools, PANE_KEYS, cli.common.audit_log()?);
+    match cli.command {
+        None => {
+            let shared = toolbox.clone();
+            tokio::spawn(async move { shared.observer.gate().warn_early().await });
+            mcp::serve(&catalog::IDENTITY, toolbox).await;
+        }
+        Some(Command::Status(options)) => return dashboard::status(&toolbox, options).await,
+        Some(Command::Watch(options)) if cli.read_only && options.writes() => {
+            return Err("--label and --notify write, which --read-only forbids. Leave out one or the other.".into());
+        }
+        Some(Command::Watch(options)) => return dashboard::run(&toolbox, options, None).await,
+        Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate()).await),
+        Some(Command::Explain { pane }) => return explain::run(&toolbox.observer, pane).await,
+        Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
+        Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,177 @@
+//! One pane as a person wants it summed up: what it is, where, and what it wants of them.
+
+use std::time::{Duration, SystemTime};
+
+use super::state::{Assessment, Observed};
+use crate::analysis::problems;
+use crate::analysis::state::{State, Verdict};
+use crate::model::{CommandState, Holder, Pane};
+
+/// What a pane wants of the person, the most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Attention {
+    NeedsYou,
+    Failed,
+    /// It was seen to work or ask, and has stopped since the person last looked.
+    Finished,
+    Working,
+    /// A failure that the person has seen.
+    SeenFailure,
+    Unknown,
+    Idle,
+}
+
+impl Attention {
+    /// For a pane of whose past nothing is known.
+    pub(super) fn of(state: State) -> Self {
+        match state {
+            State::NeedsInput => Self::NeedsYou,
+            State::Failed => Self::Failed,
+            State::Running => Self::Working,
+            State::Unknown => Self::Unknown,
+            State::Idle => Self::Idle,
+        }
+    }
+}
+
+/// When a pane entered its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Since {
+    /// By the wall clock, which also runs while the machine sleeps.
+    pub time: SystemTime,
+    /// If not, it was then or earlier.
+    pub is_exact: bool,
+}
+
+impl Since {
+    pub fn elapsed(self) -> Duration {
+        self.time.elapsed().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Card {
+    pub id: String,
+    /// What tells it best from other panes: a name that someone chose, or else its directory's.
+    pub name: String,
+    pub title: Option<String>,
+    /// Where to find it, such as `work:2.0`.
+    pub position: String,
+    pub tab_id: Option<String>,
+    /// The process that the terminal started in it. An id that comes back with another is another pane.
+    pub pid: Option<u32>,
+    pub is_focused: bool,
+    pub directory: Option<String>,
+    /// The command that runs, or else the last that did, or else the shell.
+    pub command: Option<String>,
+    pub verdict: Verdict,
+    pub attention: Attention,
+    pub since: Option<Since>,
+    /// The question, the failure or the latest sign of work.
+    pub detail: String,
+    /// How long it worked, if it has finished.
+    pub took: Option<Duration>,
+    pub screen: String,
+}
+
+impl Card {
+    pub(super) fn new(observed: &Observed<'_>) -> Self {
+        let Observed { listed, sight, assessment } = observed;
+        let (pane, place) = (&listed.pane, listed.pane.place.as_ref());
+        let last_command = assessment.newest_command.as_ref().and_then(|command| command.text.clone());
+        let screen = sight.as_ref().map(|sight| sight.snapshot.screen().lines.join("\n"));
+        Self {
+            id: pane.id.clone(),
+            name: name_of(pane, assessment.verdict.agent.as_deref()),
+            title: Some(pane.name.trim().to_owned()).filter(|title| !pane.is_untitled && !title.is_empty()),
+            position: place.map_or("buried".into(), |place| place.position.clone()),
+            tab_id: place.map(|place| place.tab_id.clone()),
+            pid: pane.pid,
+            is_focused: listed.is_focused && !pane.is_detached,
+            directory: pane.working_directory.clone(),
+            command: assessment.command.clone().or(last_command).or_else(|| pane.job.clone()),
+            verdict: assessment.verdict.clone(),
+            attention: Attention::of(assessment.verdict.state),
+            since: since_of(pane, assessment),
+            detail: detail_of(observed),
+            took: None,
+            screen: screen.unwrap_or_default(),
+        }
+    }
+
+    /// The agent, or else the command.
+    pub fn occupant(&self) -> &str {
+        self.verdict.agent.as_deref().or(self.command.as_deref()).unwrap_or_default()
+    }
+}
+
+fn name_of(pane: &Pane, agent: Option<&str>) -> String {
+    let place = pane.place.as_ref().filter(|place| !place.tab_name_is_automatic);
+    let directory = pane.working_directory.as_deref().and_then(|path| path.rsplit('/').find(|part| !part.is_empty()));
+    // Agents put a spinner first. A title that repeats the agent or the directory tends to change with the state.
+    let title = pane.name.trim_start_matches(|first: char| agent.is_some() && !first.is_alphanumeric()).trim();
+    let repeats = |word: &str| title.to_lowercase().contains(&word.to_lowercase());
+    let is_telling = !pane.is_untitled && agent.is_none_or(|agent| !repeats(agent) && !directory.is_some_and(repeats));
+    let chosen = [pane.own_name.as_deref(), place.and_then(|place| place.tab_name.as_deref())];
+    let names = chosen.into_iter().chain([is_telling.then_some(title), directory, pane.job.as_deref()]);
+    names.flatten().find(|name| !name.is_empty()).unwrap_or(&pane.id).into()
+}
+
+/// From a shell's marks, or else from when the pane last printed, since when it cannot have changed its state.
+fn since_of(pane: &Pane, Assessment { verdict, newest_command, .. }: &Assessment) -> Option<Since> {
+    let command = newest_command.as_ref().filter(|_| verdict.agent.is_none());
+    let marked = command.and_then(|command| match (verdict.state, command.state) {
+        (State::Running, CommandState::Running) => command.started_at,
+        (State::Idle | State::Failed, CommandState::Finished(_)) => command.ended_at,
+        _ => None,
+    });
+    let last_output = pane.silent_for.and_then(|silence| SystemTime::now().checked_sub(silence));
+    marked.map(|time| Since { time, is_exact: true }).or(last_output.map(|time| Since { time, is_exact: false }))
+}
+
+fn detail_of(observed: &Observed<'_>) -> String {
+    let (pane, Assessment { verdict, last_line, .. }) = (&observed.listed.pane, &observed.assessment);
+    // `set_status` shows its text as the badge.
+    let reported = pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty());
+    let is_in_shell = pane.foreground.as_ref().is_some_and(|job| job.holder == Holder::Shell);
+    let detail = match verdict.state {
+        _ if reported.is_some() && verdict.reasons.rule == "pane.reported-status" => reported,
+        State::NeedsInput => verdict.question.as_ref().map(|question| one_line(&question.text)),
+        State::Failed if verdict.agent.is_none() => failure_of(observed),
+        State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
+        State::Idle => Some(String::new()),
+        State::Running | State::Failed if verdict.agent.is_some() => Some(quotation(&verdict.evidence).into()),
+        State::Running | State::Failed | State::Unknown => None,
+    };
+    detail.unwrap_or_else(|| verdict.evidence.clone())
+}
+
+/// A dialog's text with what it asks first, and without the lines that others repeat.
+fn one_line(text: &str) -> String {
+    let mut lines: Vec<&str> = Vec::new();
+    for line in text.lines().map(|line| line.trim().trim_start_matches("? ")) {
+        if !lines.iter().any(|earlier| earlier.ends_with(&format!(" {line}")) || *earlier == line) {
+            lines.push(line);
+        }
+    }
+    match lines.iter().rposition(|line| line.ends_with('?')) {
+        Some(asking) => format!("{} {}", lines.remove(asking), lines.join(" · ")).trim_end().into(),
+        None => lines.join(" · "),
+    }
+}
+
+/// What a piece of evidence such as `spinner: ✻ Thinking…` quotes, less the glyph that turns.
+fn quotation(evidence: &str) -> &str {
+    let quoted = evidence.split_once(": ").map_or(evidence, |(_, quoted)| quoted);
+    quoted.split_once(' ').filter(|(first, _)| !first.contains(char::is_alphanumeric)).map_or(quoted, |(_, rest)| rest)
+}
+
+/// The first error that the failed command printed, as far as its output was read, after its exit status.
+fn failure_of(Observed { sight, assessment, .. }: &Observed<'_>) -> Option<String> {
+    let command = assessment.newest_command.as_ref()?;
+    let output = Vec::from_iter(sight.as_ref().ok()?.snapshot.slice(command.output.clone()).lines());
+    let problem = problems::find(&output).into_iter().next().map(|problem| problem.message);
+    let last_line = output.iter().rev().map(|line| line.trim()).find(|line| !line.is_empty());
+    let error = problem.or_else(|| command.failure.clone()).or(last_line.map(str::to_owned))?;
+    Some(command.state.exit_status().map_or(error.clone(), |status| format!("exit {status}: {error}")))
+}

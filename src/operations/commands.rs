@@ -1,0 +1,169 @@
+//! A command that ran in a pane, with its output and how it ended.
+
+use std::time::SystemTime;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::command_choice::{COVERED, Found, MOST_COMMANDS, Wanted, find};
+use super::request::MaxBytes;
+use super::scrollback::{last_lines, place_of};
+use super::{Observer, SessionId};
+use crate::analysis::commands::{Boundaries, Located};
+use crate::analysis::problems;
+use crate::error::Result;
+use crate::gate::Handle;
+use crate::model::CommandState;
+use crate::text::{Snapshot, budget};
+
+const TAIL_LINES: usize = 200;
+pub(super) const COMMAND_BYTES: usize = 4096;
+
+const START_IS_MISSING: &str = "The command's own line was not found: it has left the history or was cleared. The \
+                                text may start too late or too early.";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CommandRequest {
+    pub session_id: SessionId,
+    /// 0 (default) is the newest command, 1 the one before
+    #[schemars(range(max = MOST_COMMANDS - 1))]
+    pub back: usize,
+    /// Count only commands that failed
+    pub failed: bool,
+    pub max_bytes: MaxBytes,
+}
+
+#[skip_serializing_none]
+#[derive(Default, Serialize, JsonSchema)]
+pub struct CommandOutput {
+    pub session_id: String,
+    /// As typed
+    #[serialize_always]
+    pub command: Option<String>,
+    /// Path
+    #[serialize_always]
+    pub working_directory: Option<String>,
+    pub state: Progress,
+    /// Never guessed
+    #[serialize_always]
+    pub exit_status: Option<i32>,
+    pub boundaries: Boundaries,
+    /// The line that says it failed
+    pub failure: Option<String>,
+    pub signal: Option<i32>,
+    pub duration_s: Option<f64>,
+    pub ended_s_ago: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
+    pub text: String,
+    pub omitted_lines: usize,
+    pub truncated: bool,
+    pub note: Option<String>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Progress {
+    Running,
+    Finished,
+    #[default]
+    Unknown,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Problem {
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub at: String,
+}
+
+/// The errors in some lines, which start at line `first` of a snapshot.
+pub fn problems_in(pane: &str, snapshot: &Snapshot, first: usize, lines: &[&str]) -> Vec<Problem> {
+    let placed = |problems::Problem { index, message, file, line }| Problem {
+        message,
+        file,
+        line,
+        at: place_of(pane, snapshot, (first + index).min(snapshot.len().saturating_sub(1))),
+    };
+    problems::find(lines).into_iter().map(placed).collect()
+}
+
+impl Observer {
+    pub async fn command_output(self, request: CommandRequest) -> Result<CommandOutput> {
+        let (pane, max_bytes) = (self.pane(&request.session_id).await?, request.max_bytes.get());
+        match find(&pane, Wanted { back: request.back, failed: request.failed }).await? {
+            Found::Command(found) => Ok(report(&pane, &found.0, found.1, max_bytes)),
+            Found::Nothing(why) => tail(&pane, max_bytes, &why).await,
+        }
+    }
+}
+
+fn report(pane: &Handle<'_>, snapshot: &Snapshot, mut command: Located, max_bytes: usize) -> CommandOutput {
+    let (screen, screen_start) = (snapshot.screen(), snapshot.offset_of(snapshot.screen_line()));
+    let is_running = command.state == CommandState::Running;
+    let is_covered = snapshot.frame.alternate_screen && !is_running;
+    let end_is_covered = is_covered && command.output.end >= screen_start;
+    if end_is_covered {
+        command.output.end = screen_start;
+    }
+    let (lines, first, note) = if snapshot.frame.alternate_screen && is_running {
+        (screen.iter().collect(), snapshot.screen_line(), Some("It is a full-screen program, so this is its screen."))
+    } else {
+        let note = is_covered.then_some(COVERED).or(command.start_is_missing.then_some(START_IS_MISSING));
+        (command.lines(snapshot), command.first_line(snapshot), note)
+    };
+    let (fitted, now) = (problems::fit(&lines, max_bytes), Some(SystemTime::now()));
+    let may_have_failed = command.boundaries == Boundaries::Inferred && !is_running && command.failure.is_none();
+    let no_status = || format!("The exit status is unknown without shell marks. {}", pane.traits().how_to_get_marks);
+    CommandOutput {
+        session_id: pane.id().into(),
+        command: command.text.map(|text| budget::cut(&text, COMMAND_BYTES).into()),
+        working_directory: command.working_directory,
+        state: match command.state {
+            CommandState::Running => Progress::Running,
+            CommandState::Finished(_) => Progress::Finished,
+            CommandState::Unknown => Progress::Unknown,
+        },
+        exit_status: command.state.exit_status(),
+        boundaries: command.boundaries,
+        failure: command.failure,
+        signal: command.signal,
+        duration_s: seconds_between(command.started_at, command.ended_at.or(now.filter(|_| is_running))),
+        ended_s_ago: seconds_between(command.ended_at, now),
+        problems: problems_in(pane.id(), snapshot, first, &lines),
+        omitted_lines: lines.len() - fitted.lines,
+        truncated: fitted.lines < lines.len() || fitted.cut || command.start_is_missing || end_is_covered,
+        text: fitted.text,
+        note: note.map(str::to_owned).or_else(|| may_have_failed.then(no_status)),
+    }
+}
+
+/// The pane's last lines, for when its commands cannot be told apart.
+async fn tail(pane: &Handle<'_>, max_bytes: usize, note: &str) -> Result<CommandOutput> {
+    let snapshot = last_lines(pane, TAIL_LINES, max_bytes).await?;
+    let end = snapshot.len_without_blank_tail();
+    let first = end.saturating_sub(TAIL_LINES);
+    let view = snapshot.view(first..end);
+    let fitted = budget::tail(view.iter(), max_bytes);
+    let omitted_lines = view.lines.len() - fitted.lines;
+    Ok(CommandOutput {
+        session_id: pane.id().into(),
+        working_directory: pane.info().await?.working_directory,
+        problems: problems_in(pane.id(), &snapshot, first, &Vec::from_iter(view.iter())),
+        text: fitted.text,
+        omitted_lines,
+        truncated: omitted_lines > 0 || fitted.cut,
+        note: Some(format!("These are the pane's last lines. {note}")),
+        ..CommandOutput::default()
+    })
+}
+
+/// The seconds from one time to a later one, to a tenth.
+fn seconds_between(earlier: Option<SystemTime>, later: Option<SystemTime>) -> Option<f64> {
+    let elapsed = later?.duration_since(earlier?).ok()?;
+    Some((elapsed.as_secs_f64() * 10.0).round() / 10.0)
+}

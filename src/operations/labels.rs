@@ -1,0 +1,202 @@
+//! The operations that write. None of them can affect what runs in a pane.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::request::PaneRequest;
+use super::{Observer, SessionId};
+use crate::error::{Error, Result};
+use crate::model::{Label, STATUS_COLORS, UserVariable};
+use crate::system::notify;
+
+const LABEL_CHARACTERS: usize = 256;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BadgeRequest {
+    /// Empty clears it
+    #[schemars(length(max = LABEL_CHARACTERS))]
+    pub text: String,
+    #[serde(default)]
+    pub session_id: SessionId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct TitleRequest {
+    #[schemars(length(max = LABEL_CHARACTERS))]
+    pub title: String,
+    #[serde(default)]
+    pub session_id: SessionId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ColorRequest {
+    pub r: u8,
+    pub g: u8,
+    pub b: u8,
+    #[serde(default)]
+    pub session_id: SessionId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct UserVariableRequest {
+    /// user. and then letters, digits or _
+    #[schemars(length(max = 256))]
+    pub name: String,
+    #[schemars(length(max = 4096))]
+    pub value: String,
+    #[serde(default)]
+    pub session_id: SessionId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct NotificationRequest {
+    #[schemars(length(max = 128))]
+    pub title: String,
+    #[schemars(length(max = 1024))]
+    pub body: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct StatusRequest {
+    /// Blue, amber, green or red
+    pub state: Status,
+    /// The badge; by default the state
+    #[schemars(length(max = LABEL_CHARACTERS))]
+    pub text: Option<String>,
+    /// Also post a notification
+    #[serde(default)]
+    pub notify: bool,
+    #[serde(default)]
+    pub session_id: SessionId,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Working,
+    Waiting,
+    Done,
+    Failed,
+}
+
+impl Status {
+    fn word_and_color(self) -> (&'static str, [u8; 3]) {
+        let [blue, amber, green, red] = STATUS_COLORS;
+        match self {
+            Self::Working => ("working", blue),
+            Self::Waiting => ("waiting", amber),
+            Self::Done => ("done", green),
+            Self::Failed => ("failed", red),
+        }
+    }
+}
+
+/// The report of a label. `written` repeats what was set.
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct Labelled<Written> {
+    pub ok: bool,
+    pub session_id: String,
+    #[serde(flatten)]
+    pub written: Written,
+    pub note: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Nothing {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Badge {
+    pub badge: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Title {
+    pub title: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Color {
+    pub rgb: [u8; 3],
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Assignment {
+    pub name: String,
+    pub value: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Notified {
+    pub ok: bool,
+    /// False if nothing could show it. True does not mean seen
+    pub posted: bool,
+    pub note: &'static str,
+}
+
+impl Observer {
+    pub async fn set_badge(self, BadgeRequest { text, session_id }: BadgeRequest) -> Result<Labelled<Badge>> {
+        self.label(&session_id, &[Label::Badge(one_line("text", &text)?)], Badge { badge: text.clone() }).await
+    }
+
+    pub async fn set_title(self, TitleRequest { title, session_id }: TitleRequest) -> Result<Labelled<Title>> {
+        self.label(&session_id, &[Label::Title(one_line("title", &title)?)], Title { title: title.clone() }).await
+    }
+
+    pub async fn set_tab_color(self, ColorRequest { r, g, b, session_id }: ColorRequest) -> Result<Labelled<Color>> {
+        self.label(&session_id, &[Label::TabColor([r, g, b])], Color { rgb: [r, g, b] }).await
+    }
+
+    pub async fn set_user_variable(self, request: UserVariableRequest) -> Result<Labelled<Assignment>> {
+        let UserVariableRequest { name, value, session_id } = request;
+        let bare = name.strip_prefix("user.").ok_or_else(|| Error::argument("name", "must start with 'user.'"))?;
+        let variable = UserVariable::new(bare).ok_or_else(|| {
+            let problem = "must start with 'user.' and go on with only letters, digits and _, as in user.build_step.";
+            Error::argument("name", problem)
+        })?;
+        self.label(&session_id, &[Label::Variable(&variable, &value)], Assignment { name, value: value.clone() }).await
+    }
+
+    pub async fn post_notification(self, request: NotificationRequest) -> Result<Notified> {
+        let delivery = notify::post(self.gate(), &request.title, &request.body).await?;
+        Ok(Notified { ok: true, posted: delivery != notify::Delivery::Nowhere, note: delivery.note() })
+    }
+
+    pub async fn set_status(self, request: StatusRequest) -> Result<Labelled<Nothing>> {
+        let ((state, color), variable) = (request.state.word_and_color(), UserVariable::agent_status());
+        let text = one_line("text", request.text.as_deref().filter(|text| !text.is_empty()).unwrap_or(state))?;
+        let labels = [Label::TabColor(color), Label::Badge(text), Label::Variable(&variable, state)];
+        let mut labelled = self.label(&request.session_id, &labels, Nothing {}).await?;
+        if request.notify {
+            // The status is set either way, so a failure here is no failure of the call.
+            let delivery = notify::post(self.gate(), &format!("Agent {state}"), text).await;
+            let note = delivery.map_or_else(|error| error.to_string(), |delivery| delivery.note().into());
+            labelled.note = joined(labelled.note.into_iter().chain([note]).collect());
+        }
+        Ok(labelled)
+    }
+
+    pub async fn clear_annotations(self, request: PaneRequest) -> Result<Labelled<Nothing>> {
+        self.label(&request.session_id, &[Label::Clear], Nothing {}).await
+    }
+
+    async fn label<T>(&self, session_id: &SessionId, labels: &[Label<'_>], written: T) -> Result<Labelled<T>> {
+        let (pane, mut notes) = (self.pane(session_id).await?, Vec::new());
+        for label in labels {
+            notes.extend(pane.label(*label).await?);
+        }
+        Ok(Labelled { ok: true, session_id: pane.id().into(), written, note: joined(notes) })
+    }
+}
+
+fn joined(notes: Vec<String>) -> Option<String> {
+    (!notes.is_empty()).then(|| notes.join(" "))
+}
+
+fn one_line<'a>(name: &str, text: &'a str) -> Result<&'a str> {
+    if text.contains(char::is_control) {
+        return Err(Error::argument(name, "must not contain control characters, such as a newline or tab."));
+    }
+    Ok(text)
+}

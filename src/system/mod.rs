@@ -1,0 +1,6 @@
+//! The operating system: child processes, the process table and desktop notifications.
+
+pub mod child;
+pub mod notify;
+pub mod osascript;
+pub mod process;

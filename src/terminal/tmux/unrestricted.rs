@@ -1,0 +1,51 @@
+//! The way past the closed set of commands. Only the workbench's build has it.
+
+use std::path::PathBuf;
+
+use tokio::process::Command;
+
+pub use super::batch::Reply;
+use super::batch::Writer;
+use super::transport::Route;
+pub use super::transport::find_program;
+use super::{Server, Tmux};
+use crate::error::Result;
+
+pub const PRIVATE_SOCKET_NAME: &str = "mcp-workbench";
+const PRIVATE_CLIENT: &str = "tmux -N -u -L mcp-workbench source-file -";
+
+/// The path of the private server's socket, beside the user's default one.
+pub fn private_socket() -> PathBuf {
+    super::default_socket().with_file_name(PRIVATE_SOCKET_NAME)
+}
+
+impl Tmux {
+    /// As `for_servers`, but a host means the private server there.
+    pub fn for_private_servers(servers: &[Server]) -> Vec<Self> {
+        Self::with_remote_client(servers, PRIVATE_CLIENT)
+    }
+
+    /// Runs any commands at all. `commands` is given the text that goes around each field of a record.
+    pub async fn run_unrestricted(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
+        let mut writer = Writer::new();
+        commands(&writer.separator()).iter().for_each(|words| writer.command(words));
+        self.completed(self.attempt(writer.finish()).await?)
+    }
+
+    /// A POSIX shell on the server's machine, which reads its script from stdin.
+    pub async fn shell(&self) -> Result<Command> {
+        match self.transport.route() {
+            Route::Local { .. } => Ok(crate::system::child::command("/bin/sh")),
+            Route::Remote(ssh) => ssh.command("sh").await,
+        }
+    }
+
+    /// How callers know a pane that tmux calls `own_id`.
+    pub fn public_id(&self, own_id: &str) -> String {
+        self.id(own_id)
+    }
+
+    pub fn alias(&self) -> &str {
+        &self.alias
+    }
+}
