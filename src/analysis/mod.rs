@@ -2,5 +2,6 @@
 
 pub mod commands;
 pub mod problems;
+pub mod rules;
 pub mod secrets;
 pub mod state;

@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use crate::analysis::state;
 use crate::cli::setup::{self, AMPLE_HISTORY};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
 use crate::model::Depth;
+use crate::system::rule_file;
 use crate::text::{Frame, Numbering, Purpose, Span};
 
 /// A history of fewer rows than this loses the start of a long build.
@@ -170,8 +170,8 @@ impl Doctor<'_> {
     }
 
     fn check_rule_file(&self) {
-        let warnings = state::rule_file_warnings();
-        if let Some(path) = state::rule_file_path().filter(|path| warnings.is_empty() && path.exists()) {
+        let warnings = rule_file::warnings();
+        if let Some(path) = rule_file::path().filter(|path| warnings.is_empty() && path.exists()) {
             self.say("ok", format!("rules: {} has no mistakes", path.display()));
         }
         warnings.into_iter().for_each(|warning| self.say("FAIL", format!("rules: {warning}")));

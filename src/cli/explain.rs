@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::analysis::state::{self, State, Verdict};
+use crate::analysis::state::{State, Verdict};
 use crate::error::Result;
 use crate::model::{Holder, Job, Pane};
 use crate::operations::{Observer, SessionId};
+use crate::system::rule_file;
 
 /// A label, and the text beside it.
 type Row = (&'static str, String);
@@ -71,8 +72,8 @@ fn facts(pane: &Pane) -> Vec<Row> {
 
 /// Where the person's rules are. Their mistakes have gone to stderr by now.
 fn own_rules() -> Option<Row> {
-    let path = state::rule_file_path()?;
-    let remark = match state::rule_file_warnings().len() {
+    let path = rule_file::path()?;
+    let remark = match rule_file::warnings().len() {
         0 if path.exists() => String::new(),
         0 => " (create it to add or replace rules)".into(),
         mistakes => format!(" (mistakes: {mistakes})"),

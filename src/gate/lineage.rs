@@ -1,8 +1,8 @@
 //! What our ancestors say about where the caller is: in which terminal, or behind a daemon that serves several.
 
 use super::Caller;
-use crate::analysis::state;
 use crate::system::process::{self, Invocation, Process};
+use crate::system::rule_file;
 
 /// The one agent that is known to have a daemon, and to name its callers.
 const AGENT: &str = "codex";
@@ -36,7 +36,7 @@ impl Lineage {
 
     /// Whether this process, or the agent that started it, has a terminal itself.
     pub fn is_in_a_terminal(&self) -> bool {
-        let is_agent = |process| Invocation::of(process).names().any(state::is_agent);
+        let is_agent = |process| Invocation::of(process).names().any(|name| rule_file::rules().states.is_agent(name));
         let has_tty = |process: &&Process| process.tty.is_some();
         self.processes.first().filter(has_tty).is_some() || self.processes.get(1).filter(has_tty).is_some_and(is_agent)
     }
@@ -61,7 +61,8 @@ impl Lineage {
         if !caller.is_named() && !self.is_below_a_server || self.is_in_a_terminal() {
             return None;
         }
-        let agent_named = state::agent_namer();
+        let rules = rule_file::rules();
+        let agent_named = |program: &str| rules.states.agent_name(program);
         let is_agent = |process: &&Process| {
             Invocation::of(process).names().any(|name| agent_named(name).is_some_and(|agent| agent == AGENT))
         };

@@ -4,7 +4,7 @@ use super::Gate;
 use super::jobs::Processes;
 use super::selector::{Rule, Selector, real_paths};
 use super::survey::{Entry, Survey};
-use crate::analysis::state;
+use crate::system::rule_file;
 
 /// The fewest characters of a long id that name a pane.
 const MIN_PREFIX: usize = 4;
@@ -33,7 +33,7 @@ impl<'a> Matcher<'a> {
     pub fn new(gate: &'a Gate, survey: &'a Survey, selector: &'a Selector) -> Self {
         let synonyms = match &selector.rule {
             Rule::Directory(part) => real_paths(part),
-            Rule::Agent(name) => Vec::from_iter(state::agent_namer()(name)),
+            Rule::Agent(name) => Vec::from_iter(rule_file::rules().states.agent_name(name)),
             _ => Vec::new(),
         };
         Self { gate, survey, selector, synonyms }
@@ -104,7 +104,8 @@ impl<'a> Matcher<'a> {
 
     fn by_agent(&self, Entry { pane, processes, .. }: &Entry, name: &str) -> Option<Fit> {
         let is_meant = |agent: &String| agent.eq_ignore_ascii_case(name) || self.synonyms.contains(agent);
-        let agent_named = state::agent_namer();
+        let rules = rule_file::rules();
+        let agent_named = |program: &str| rules.states.agent_name(program);
         let runs = |process: &String| agent_named(process).is_some_and(|agent| is_meant(&agent));
         let is_named = pane.job.iter().chain(&pane.job_aliases).any(runs);
         first([

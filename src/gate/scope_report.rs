@@ -3,11 +3,11 @@
 use super::Gate;
 use super::selector::{Rule, Selector};
 use super::survey::Survey;
-use crate::analysis::state;
 use crate::error::Result;
 use crate::locked;
 use crate::model::Depth;
 use crate::system::process::Freshness;
+use crate::system::rule_file;
 use crate::terminal::Backend;
 
 /// What one `--only` or `--hide` does now.
@@ -40,7 +40,9 @@ impl Gate {
     pub fn check_guards(&self) -> std::result::Result<(), String> {
         let problem = |Guard(_, selector): Guard| match &selector.rule {
             _ if selector.text.contains(char::is_control) => Some("give one selector to each flag, on one line"),
-            Rule::Agent(name) if !state::is_agent(name) => Some("no agent has that name. Try job: or cmd:"),
+            Rule::Agent(name) if !rule_file::rules().states.is_agent(name) => {
+                Some("no agent has that name. Try job: or cmd:")
+            }
             Rule::Word if selector.looks_like_pane_id() && self.claim(&selector.text).is_none() => {
                 Some("no terminal in use has such ids. Check --backend, --tmux-socket and --tmux-ssh")
             }

@@ -12,11 +12,11 @@ use super::me::unknown_because;
 use super::resolve::describe;
 use super::survey::{Entry, Survey};
 use super::{Caller, Gate, Me};
-use crate::analysis::state;
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::Depth;
 use crate::system::process::{Freshness, Invocation};
+use crate::system::rule_file;
 use crate::text::{Purpose, Reading, Snapshot, Span};
 
 /// A call can reach us before its pane has drawn it, so we look this often, with this pause between.
@@ -174,7 +174,8 @@ fn announces_call(line: &str, tool: Option<&str>) -> bool {
 /// In how many terminals the agent runs on this machine.
 async fn ttys_running(gate: &Gate, daemon: &Daemon) -> Option<usize> {
     let count = |table: &crate::system::process::Table| {
-        let agent_named = state::agent_namer();
+        let rules = rule_file::rules();
+        let agent_named = |program: &str| rules.states.agent_name(program);
         let in_foreground = table.all().iter().filter(|process| process.in_foreground);
         let is_agent = |name| agent_named(name).as_deref() == Some(daemon.agent);
         let agents = in_foreground.filter(|process| Invocation::of(process).names().any(is_agent));

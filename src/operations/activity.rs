@@ -20,6 +20,7 @@ use crate::analysis::state::{Question, State};
 use crate::error::Result;
 use crate::gate::{Handle, Sight};
 use crate::model::Depth;
+use crate::system::rule_file;
 use crate::text::cursor::{self, Position};
 use crate::text::{Snapshot, budget};
 
@@ -209,8 +210,12 @@ async fn news_of(pane: &Observed<'_>, start: Start<'_>) -> Result<News> {
         Start::TopOfHistory => (Origin { passed: usize::MAX, ..at_cursor }, resting_place(snapshot), false),
         Start::TopOfScreen => {
             let origin = Origin { passed: snapshot.cursor_line() - snapshot.screen_line(), ..at_cursor };
-            let news =
-                News::after(origin, handle.id(), snapshot, &Transcript::read(snapshot, marks.as_ref(), Some(facts)));
+            let news = News::after(
+                origin,
+                handle.id(),
+                snapshot,
+                &Transcript::read(&rule_file::rules(), snapshot, marks.as_ref(), Some(facts)),
+            );
             return Ok(News { position: Some(resting_place(snapshot)), ..news });
         }
     };

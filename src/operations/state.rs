@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::gate::{Handle, Listed, Sight};
 use crate::locked;
 use crate::model::{CommandState, Pane};
+use crate::system::rule_file;
 use crate::text::{Snapshot, budget};
 
 /// Rows of history that are read with a screen, so that the last command's prompt or verdict is usually among them.
@@ -79,21 +80,25 @@ impl Observer {
             Ok(sight) => sight,
             Err(error) => return unread(Verdict::unread(error.to_string())),
         };
-        let commands = Transcript::read(snapshot, marks.as_ref(), Some(pane)).commands;
+        let rules = rule_file::rules();
+        let commands = Transcript::read(&rules, snapshot, marks.as_ref(), Some(pane)).commands;
         let screen = snapshot.screen();
         let lines = Vec::from_iter(screen.iter());
-        let verdict = state::classify(&Observation {
-            lines: &lines,
-            cursor_line: snapshot.cursor_line() - snapshot.screen_line(),
-            alternate_screen: snapshot.frame.alternate_screen,
-            title: &pane.name,
-            job: pane.job.as_deref(),
-            foreground: pane.foreground.as_ref(),
-            is_dead: pane.is_dead || snapshot.frame.is_dead,
-            still_for: self.shared.stillness.note(&pane.id, fingerprint(snapshot)).max(pane.silent_for),
-            last_command: commands.first().and_then(last_command),
-            agent_status: pane.agent_status.as_deref(),
-        });
+        let verdict = state::classify(
+            &rules.states,
+            &Observation {
+                lines: &lines,
+                cursor_line: snapshot.cursor_line() - snapshot.screen_line(),
+                alternate_screen: snapshot.frame.alternate_screen,
+                title: &pane.name,
+                job: pane.job.as_deref(),
+                foreground: pane.foreground.as_ref(),
+                is_dead: pane.is_dead || snapshot.frame.is_dead,
+                still_for: self.shared.stillness.note(&pane.id, fingerprint(snapshot)).max(pane.silent_for),
+                last_command: commands.first().and_then(last_command),
+                agent_status: pane.agent_status.as_deref(),
+            },
+        );
         // Behind a full-screen program there may be a later command than those that can be seen.
         let is_covered = marks.iter().flat_map(|marks| &marks.commands).any(|command| command.hides_earlier_commands);
         let last_ended = commands.iter().find(|command| command.state != CommandState::Running && !is_covered);

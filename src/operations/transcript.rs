@@ -4,6 +4,7 @@ use crate::analysis::commands::{Located, Transcript};
 use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::{CommandState, Marks, Pane};
+use crate::system::rule_file;
 use crate::text::cursor::{Page, Source};
 use crate::text::{MAX_ROWS, Snapshot, Span};
 
@@ -25,7 +26,7 @@ pub async fn read_back(
     let mut rows = FIRST_ROWS;
     loop {
         let snapshot = source.read(Span::Tail(rows)).await?;
-        let transcript = Transcript::read(&snapshot, marks, Some(facts));
+        let transcript = Transcript::read(&rule_file::rules(), &snapshot, marks, Some(facts));
         if snapshot.reaches_top || rows >= MAX_ROWS || enough(&snapshot, &transcript) {
             return Ok((snapshot, transcript));
         }

@@ -4,3 +4,4 @@ pub mod child;
 pub mod notify;
 pub mod osascript;
 pub mod process;
+pub mod rule_file;

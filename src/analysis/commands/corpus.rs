@@ -5,6 +5,7 @@
 use serde::Deserialize;
 
 use super::{Located, Transcript, fixture, is_failure};
+use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Pane};
 use crate::text::Snapshot;
 
@@ -74,7 +75,7 @@ fn score(recording: &str, knowing: Knowing) -> Score {
             Knowing::TheProcessTable => fixture::pane(look.leader.as_deref()),
             Knowing::OnlyTheJobsName => Pane { job: Some(look.job.clone()), ..Pane::default() },
         };
-        let transcript = Transcript::read(&snapshot, None, Some(&pane));
+        let transcript = Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&pane));
         let (newest, name) = (transcript.commands.first(), format!("{number} {}: {}", look.session, look.command));
         score.looks += 1;
         match newest {

@@ -6,6 +6,7 @@ use super::prompt::Body;
 use super::status::{self, Shown};
 use super::typed::Typed;
 use super::{Boundaries, Located, Transcript, as_failure, is_failure};
+use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Holder, Point};
 use crate::text::Snapshot;
 
@@ -25,7 +26,7 @@ struct Entry<'a> {
 }
 
 /// Reads the lines from `first` on. `None` if no prompt can be told with confidence.
-pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> Option<Transcript> {
+pub fn read(rules: &Rulebook, snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> Option<Transcript> {
     let candidates = Candidates::find(snapshot, first, foreground);
     let waiting = candidates.waiting();
     let last = waiting.or_else(|| candidates.running())?;
@@ -51,7 +52,7 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
         if entry.typed.is_unused() || next.is_some_and(|next| was_not_entered(snapshot, entry, next)) {
             continue;
         }
-        let mut command = locate(snapshot, Some(entry), next);
+        let mut command = locate(rules, snapshot, Some(entry), next);
         let is_open = match next {
             Some(next) => is_still_open(entry, next, foreground),
             None => foreground.holder == Holder::Passage && opens_a_shell(&entry.typed.text),
@@ -64,19 +65,19 @@ pub fn read(snapshot: &Snapshot, first: usize, foreground: &Foreground<'_>) -> O
         transcript.commands.push(command);
     }
     if first == 0 && transcript.opener.is_none() {
-        transcript.commands.extend(command_above(snapshot, &entries[0]));
+        transcript.commands.extend(command_above(rules, snapshot, &entries[0]));
     }
     Some(transcript.without_boundaries_unless_any())
 }
 
 /// The running command, once its own line has left the history or been cleared. All the text is then its output.
-pub fn read_without_prompts(snapshot: &Snapshot, foreground: &Foreground<'_>) -> Option<Transcript> {
+pub fn read_without_prompts(rules: &Rulebook, snapshot: &Snapshot, foreground: &Foreground<'_>) -> Option<Transcript> {
     let text = foreground.typed?;
     // A line that shows it is a prompt which could not be told, and what is above that line is not its output.
     if snapshot.lines(0..snapshot.len()).any(|line| foreground.text_before_command(line).is_some()) {
         return None;
     }
-    let command = Located { text: Some(text.to_owned()), ..locate(snapshot, None, None) };
+    let command = Located { text: Some(text.to_owned()), ..locate(rules, snapshot, None, None) };
     Some(Transcript { commands: vec![command], boundaries: Boundaries::Inferred, ..Transcript::default() })
 }
 
@@ -121,7 +122,7 @@ impl<'a> Entry<'a> {
 }
 
 /// The command that was typed at one prompt and ran until the next. Either may be out of sight.
-fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_>>) -> Located {
+fn locate(rules: &Rulebook, snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_>>) -> Located {
     let echo = entry.map_or(0..0, |entry| entry.at.top..entry.typed.end);
     let start = snapshot.offset_of(echo.end);
     let end = next.map_or(snapshot.offset_of(snapshot.len_without_blank_tail()), |next| next.offset(snapshot));
@@ -136,19 +137,19 @@ fn locate(snapshot: &Snapshot, entry: Option<&Entry<'_>>, next: Option<&Entry<'_
     };
     command.failure = next.and_then(|next| match next.status {
         Some(status) if !is_failure(status) => None,
-        Some(_) if !command.is_in_background() => command.verdict(snapshot).or_else(|| {
+        Some(_) if !command.is_in_background() => command.verdict(rules, snapshot).or_else(|| {
             let parts = next.parts(snapshot).into_iter().filter(|part| !part.is_empty());
             Some(as_failure(&parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")))
         }),
-        _ => command.verdict(snapshot),
+        _ => command.verdict(rules, snapshot),
     });
     command
 }
 
 /// The command whose output stands above the first prompt. At the very top of a pane that may be a greeting instead,
 /// so there it counts only if it failed, as after `clear; make`.
-fn command_above(snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
-    let command = locate(snapshot, None, Some(first));
+fn command_above(rules: &Rulebook, snapshot: &Snapshot, first: &Entry<'_>) -> Option<Located> {
+    let command = locate(rules, snapshot, None, Some(first));
 
     let has_output = !snapshot.slice(command.output.clone()).trim().is_empty();
     (has_output && (!starts_at_the_beginning(snapshot) || command.failure.is_some())).then_some(command)

@@ -5,16 +5,17 @@ use std::ops::Range;
 use super::echo::{PROMPT_LINES, candidates, echo_of, last_typed_line, shown_above};
 use super::typed::Typed;
 use super::{Boundaries, Located, Transcript, split_prompt};
+use crate::analysis::rules::Rulebook;
 use crate::model::{Command, CommandState, Marks, Point};
 use crate::text::Snapshot;
 
 /// The most rows that prompts are taken to fill between one command's output and the next command.
 const PROMPT_ROWS: u64 = 24;
 
-pub fn read(snapshot: &Snapshot, marks: &Marks) -> Transcript {
+pub fn read(rules: &Rulebook, snapshot: &Snapshot, marks: &Marks) -> Transcript {
     let mut commands: Vec<Located> = Vec::with_capacity(marks.commands.len());
     for command in &marks.commands {
-        commands.push(locate(command, commands.last(), snapshot));
+        commands.push(locate(rules, command, commands.last(), snapshot));
     }
     let at_prompt = marks.prompt.is_some() && !snapshot.frame.alternate_screen;
     let newest = marks.commands.first().zip(commands.first());
@@ -32,7 +33,7 @@ pub fn read(snapshot: &Snapshot, marks: &Marks) -> Transcript {
 }
 
 /// Places a command above the one that followed it.
-fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Located {
+fn locate(rules: &Rulebook, command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Located {
     let end = match newer {
         None if !matches!(command.state, CommandState::Finished(_)) => {
             snapshot.offset_of(snapshot.len_without_blank_tail())
@@ -70,7 +71,7 @@ fn locate(command: &Command, newer: Option<&Located>, snapshot: &Snapshot) -> Lo
     };
     // A status can be lost, as it is when its mark leaves the history.
     if located.state == CommandState::Finished(None) && located.signal.is_none() {
-        located.failure = located.verdict(snapshot);
+        located.failure = located.verdict(rules, snapshot);
     }
     located
 }

@@ -25,6 +25,7 @@ use std::ops::Range;
 use std::time::SystemTime;
 
 use crate::analysis::problems;
+use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Holder, Marks, Pane};
 use crate::text::{Snapshot, budget};
 use foreground::{Foreground, may_change_directory, opens_a_shell};
@@ -87,20 +88,21 @@ pub struct Located {
 
 impl Transcript {
     /// Only `is_shell_line` holds for a snapshot that stops short of the pane's end.
-    pub fn read(snapshot: &Snapshot, marks: Option<&Marks>, pane: Option<&Pane>) -> Self {
+    pub fn read(rules: &Rulebook, snapshot: &Snapshot, marks: Option<&Marks>, pane: Option<&Pane>) -> Self {
         let foreground = Foreground::of(pane);
         let shows_an_agent = pane.and_then(|pane| pane.foreground.as_ref()).is_some_and(|job| job.agent.is_some());
         let may_show_prompts = !snapshot.frame.alternate_screen && !snapshot.frame.is_dead && !shows_an_agent;
-        let infer_from = |line| may_show_prompts.then(|| inferred::read(snapshot, line, &foreground)).flatten();
+        let infer_from = |line| may_show_prompts.then(|| inferred::read(rules, snapshot, line, &foreground)).flatten();
         let Some(marks) = marks else {
-            let from_the_job = || may_show_prompts.then(|| inferred::read_without_prompts(snapshot, &foreground))?;
+            let from_the_job =
+                || may_show_prompts.then(|| inferred::read_without_prompts(rules, snapshot, &foreground))?;
             let mut transcript = infer_from(0).or_else(from_the_job).unwrap_or_default();
             if foreground.holder != Holder::Passage {
                 transcript.set_directory(pane.and_then(|pane| pane.working_directory.as_deref()));
             }
             return transcript;
         };
-        let marked = Self { opener: opener_among(marks, pane), ..marked::read(snapshot, marks) };
+        let marked = Self { opener: opener_among(marks, pane), ..marked::read(rules, snapshot, marks) };
         if !may_have_stopped(marks, pane) {
             return marked;
         }
@@ -165,7 +167,7 @@ impl Located {
     }
 
     /// The line by which its output says that it failed, unless the person interrupted it.
-    fn verdict(&self, snapshot: &Snapshot) -> Option<String> {
+    fn verdict(&self, _rules: &Rulebook, snapshot: &Snapshot) -> Option<String> {
         let lines = self.lines(snapshot);
         let shows_ctrl_c = |line: &&str| line.starts_with("^C") || line.ends_with("^C");
         if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 
 use super::{Boundaries, Located, Transcript, fixture};
+use crate::analysis::rules::Rulebook;
 use crate::model::{Command, CommandState, Marks, Pane, Point};
 use crate::text::Snapshot;
 
@@ -65,7 +66,7 @@ fn summary(transcript: &Transcript, snapshot: &Snapshot) -> Vec<String> {
 /// The commands in a text, while `job` or else a shell holds the terminal.
 fn commands(text: &str, job: Option<&str>) -> Vec<String> {
     let snapshot = fixture::snapshot(text);
-    summary(&Transcript::read(&snapshot, None, Some(&fixture::pane(job))), &snapshot)
+    summary(&Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&fixture::pane(job))), &snapshot)
 }
 
 /// A pane that was opened with a program, and has no shell.
@@ -76,7 +77,7 @@ fn opened_with(command: &str) -> Pane {
 }
 
 fn at_a_shell(text: &str) -> Transcript {
-    Transcript::read(&fixture::snapshot(text), None, Some(&fixture::pane(None)))
+    Transcript::read(Rulebook::built_in(), &fixture::snapshot(text), None, Some(&fixture::pane(None)))
 }
 
 fn failure(text: &str) -> Option<String> {
@@ -122,7 +123,8 @@ fn a_pane_with_no_believable_prompt_has_no_boundaries() {
         ("mysql> select 1;\n1\nmysql> ", "mysql"),
         ("Password: ", "ssh build"),
     ] {
-        let transcript = Transcript::read(&fixture::snapshot(text), None, Some(&opened_with(job)));
+        let transcript =
+            Transcript::read(Rulebook::built_in(), &fixture::snapshot(text), None, Some(&opened_with(job)));
         assert_eq!((transcript.boundaries, transcript.commands.len()), (Boundaries::None, 0), "{text}");
     }
 }
@@ -131,7 +133,7 @@ fn a_pane_with_no_believable_prompt_has_no_boundaries() {
 fn a_plain_prompt_that_starts_the_pane_needs_no_word_of_the_running_program() {
     assert_eq!(commands("$ cargo run\nready\n", Some("target/debug/app")), ["cargo run: ready…"]);
     let snapshot = fixture::snapshot("fetching\n$ cargo run\nready\n");
-    assert_eq!(Transcript::read(&snapshot, None, Some(&opened_with("ci-runner"))).commands, []);
+    assert_eq!(Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&opened_with("ci-runner"))).commands, []);
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn a_prompt_with_no_usual_sign_is_learnt_from_the_cursor_or_the_job() {
         let read = |text: &str, job| {
             let pane = Pane { working_directory: Some("/home/dev/app".into()), ..fixture::pane(job) };
             let snapshot = fixture::snapshot(text);
-            summary(&Transcript::read(&snapshot, None, Some(&pane)), &snapshot)
+            summary(&Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&pane)), &snapshot)
         };
         let output = "[INFO] a|make: b|ops@db1:~$ uptime";
         let text = format!("{prompt}cat notes\n{}\n{prompt}", output.replace('|', "\n"));
@@ -182,7 +184,7 @@ fn output_without_a_newline_ends_where_the_prompt_starts() {
 fn a_secret_before_a_prompt_on_its_line_does_not_move_the_prompt() {
     let mut snapshot = fixture::snapshot("dev@laptop:~$ cat key\nSECRET 日本語dev@laptop:~$ ");
     snapshot.mask(vec![(1, 0..6, "[REDACTED:token]".into())]);
-    let transcript = Transcript::read(&snapshot, None, Some(&fixture::pane(None)));
+    let transcript = Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&fixture::pane(None)));
     assert_eq!(summary(&transcript, &snapshot), ["cat key: [REDACTED:token] 日本語"]);
 }
 
@@ -226,7 +228,8 @@ fn commands_inside_ssh_come_before_the_marked_one_that_opened_it() {
         ..Command::default()
     };
     let marks = Marks { commands: vec![ssh], ..Marks::default() };
-    let transcript = Transcript::read(&snapshot, Some(&marks), Some(&fixture::pane(Some("ssh build"))));
+    let transcript =
+        Transcript::read(Rulebook::built_in(), &snapshot, Some(&marks), Some(&fixture::pane(Some("ssh build"))));
     assert_eq!(summary(&transcript, &snapshot)[0], "uptime: up 3 days");
     assert_eq!((transcript.opener, transcript.commands[1].boundaries), (Some(1), Boundaries::Marks));
 }
@@ -258,7 +261,7 @@ proptest! {
     ) {
         let snapshot = fixture::snapshot(&lines.join("\n"));
         let pane = if knows_the_job { fixture::pane(job) } else { Pane::default() };
-        let transcript = Transcript::read(&snapshot, None, Some(&pane));
+        let transcript = Transcript::read(Rulebook::built_in(), &snapshot, None, Some(&pane));
         let mut below = snapshot.offset_of(snapshot.len());
         for command in &transcript.commands {
             prop_assert!(command.output.start <= command.output.end && command.output.end <= below);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::program::{Program, file_name};
-use super::rulebook::Rulebook;
+use super::rule_set::StateRules;
 use super::rules::{Agent, EVERY_AGENT, OTHER_AGENT, Place};
 use super::screen::{SHELL_PROMPT, Screen, is_border};
 use super::view::{Found, View};
@@ -29,7 +29,7 @@ struct Sighting<'a> {
 }
 
 /// `None` if the pane holds no agent.
-pub fn judge(rulebook: &Rulebook, screen: &Screen) -> Option<Verdict> {
+pub fn judge(rulebook: &StateRules, screen: &Screen) -> Option<Verdict> {
     if screen.seen.foreground.is_some_and(|job| job.holder == Holder::Shell) {
         return None;
     }
@@ -41,7 +41,7 @@ pub fn judge(rulebook: &Rulebook, screen: &Screen) -> Option<Verdict> {
     Some(verdict)
 }
 
-fn by_process<'a>(rulebook: &'a Rulebook, screen: &'a Screen) -> Option<Sighting<'a>> {
+fn by_process<'a>(rulebook: &'a StateRules, screen: &'a Screen) -> Option<Sighting<'a>> {
     if let Some(name) = screen.seen.foreground.and_then(|job| job.agent.as_deref()) {
         let agent = rulebook.agent(name).unwrap_or(rulebook.other_agent());
         return Some(Sighting { name: Some(name.into()), ..Sighting::new(rulebook, screen, agent, "its processes") });
@@ -56,7 +56,7 @@ fn by_process<'a>(rulebook: &'a Rulebook, screen: &'a Screen) -> Option<Sighting
 }
 
 /// The agent whose title shows, or else whose looks show lowest on the screen, and that is still there.
-fn by_looks<'a>(rulebook: &'a Rulebook, screen: &'a Screen) -> Option<Sighting<'a>> {
+fn by_looks<'a>(rulebook: &'a StateRules, screen: &'a Screen) -> Option<Sighting<'a>> {
     let seen = screen.seen;
     // A command's end that was only inferred may rest on the agent's own `❯`.
     let has_exited =
@@ -89,7 +89,7 @@ fn by_looks<'a>(rulebook: &'a Rulebook, screen: &'a Screen) -> Option<Sighting<'
 }
 
 impl<'a> Sighting<'a> {
-    fn new(rulebook: &'a Rulebook, screen: &'a Screen, agent: &'a Agent, known_by: &'static str) -> Self {
+    fn new(rulebook: &'a StateRules, screen: &'a Screen, agent: &'a Agent, known_by: &'static str) -> Self {
         let view = rulebook.view(screen, agent);
         let rules = rulebook.rules_of(agent.name()).chain(rulebook.rules_of(EVERY_AGENT));
         let signs = rules.filter_map(|rule| view.find(rule)).collect();

@@ -1,17 +1,15 @@
 //! Decides from one look at a pane whether it is idle, running, failed or waiting for the person.
 //!
-//! What programs draw is data: the TOML files in `builtin/`, and the person's own (`rules`, `rulebook`, `rule_file`).
+//! What programs draw is data: the TOML files in `builtin/`, and the person's own (`rules`, `rule_set`).
 //! A rule looks at one part of a `screen` (`view`). `agent` names a coding agent and weighs its signs, `ordinary`
-//! judges every other pane, and `question` reads what is being asked. Only `own_rules` does I/O.
+//! judges every other pane, and `question` reads what is being asked.
 
 mod agent;
 mod menu;
 mod ordinary;
-mod own_rules;
 mod program;
 mod question;
-mod rule_file;
-mod rulebook;
+mod rule_set;
 mod rules;
 mod screen;
 #[cfg(test)]
@@ -20,8 +18,8 @@ mod view;
 
 use std::time::Duration;
 
-pub use own_rules::{rule_file_path, rule_file_warnings};
-use rulebook::Rulebook;
+pub use rule_set::StateRules;
+pub use rules::{Agent, Rule};
 use screen::Screen;
 
 use crate::model::Job;
@@ -110,23 +108,8 @@ pub struct Sign {
     pub is_own: bool,
 }
 
-/// Whether `name` is a coding agent's, or that of one of its processes.
-pub fn is_agent(name: &str) -> bool {
-    own_rules::rulebook().agents.iter().any(|agent| agent.name() == name || agent.runs_as(name))
-}
-
-/// Tells which coding agent runs under a process's name, by the rules as they are now.
-pub fn agent_namer() -> impl Fn(&str) -> Option<String> {
-    let rulebook = own_rules::rulebook();
-    move |program| rulebook.agent_run_by(program).map(|(_, name)| name)
-}
-
-/// Judges a pane by the built-in rules and the person's own.
-pub fn classify(seen: &Observation) -> Verdict {
-    judge(&own_rules::rulebook(), seen)
-}
-
-fn judge(rulebook: &Rulebook, seen: &Observation) -> Verdict {
+/// Judges a pane.
+pub fn classify(rulebook: &StateRules, seen: &Observation) -> Verdict {
     if seen.is_dead {
         return ordinary::dead_pane(seen.last_command);
     }

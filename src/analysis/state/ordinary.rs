@@ -1,7 +1,7 @@
 //! Judges a pane that holds no agent: a shell, a build, a program that asks something.
 
 use super::program::Program;
-use super::rulebook::Rulebook;
+use super::rule_set::StateRules;
 use super::rules::{PROMPT, Pattern, Place, Rule};
 use super::screen::Screen;
 use super::view::View;
@@ -15,7 +15,7 @@ static EMPTY_PROMPT: Pattern = Pattern::new(r"(?:[$#%>]|❯|λ)$");
 
 /// Goes from the most direct evidence to the least: a question on screen, what an agent reported, how the last command
 /// ended, the look of the screen, and last the job.
-pub fn judge(rulebook: &Rulebook, screen: &Screen) -> Verdict {
+pub fn judge(rulebook: &StateRules, screen: &Screen) -> Verdict {
     let view = View::plain(screen);
     let first_that_holds = |is_tried: &dyn Fn(&Rule) -> bool| {
         // What is above a shell's prompt is over.

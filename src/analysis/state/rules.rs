@@ -1,14 +1,12 @@
 //! Rules and agents, as a rule file states them. docs/detection.md describes each key.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
-
-use regex::bytes::{Regex, RegexBuilder};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 
 use super::State;
 use super::program::is_part_of_version;
+pub(super) use crate::analysis::rules::Pattern;
+use crate::analysis::rules::{Identified, one_or_many};
 
 /// The owner of the rules for panes that hold no agent.
 pub const PROMPT: &str = "prompt";
@@ -48,6 +46,12 @@ pub struct Rule {
     /// It comes from the person's own file.
     #[serde(skip)]
     pub is_own: bool,
+}
+
+impl Identified for Rule {
+    fn spanned_id(&self) -> &Spanned<String> {
+        &self.id
+    }
 }
 
 impl Rule {
@@ -144,60 +148,4 @@ impl Agent {
         self.aside = other.aside.or(self.aside.take());
         self.hides_input_while_working = other.hides_input_while_working.or(self.hides_input_while_working);
     }
-}
-
-/// A regex in which `^` and `$` match at each line.
-///
-/// A built-in one is compiled on first use, and with ASCII classes, which is many times faster: other characters go
-/// in alternations or in `(?u:…)`.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-pub struct Pattern {
-    source: Cow<'static, str>,
-    compiled: OnceLock<Regex>,
-}
-
-impl From<String> for Pattern {
-    fn from(source: String) -> Self {
-        Pattern { source: source.into(), compiled: OnceLock::new() }
-    }
-}
-
-impl Pattern {
-    pub const fn new(source: &'static str) -> Self {
-        Pattern { source: Cow::Borrowed(source), compiled: OnceLock::new() }
-    }
-
-    /// Compiles a person's pattern now, and with Unicode classes, as they would expect.
-    pub fn compile_as_unicode(&self) -> Result<(), regex::Error> {
-        let regex = self.compile(true)?;
-        self.compiled.get_or_init(|| regex);
-        Ok(())
-    }
-
-    pub fn regex(&self) -> &Regex {
-        self.compiled.get_or_init(|| self.compile(false).expect("tests compile every built-in pattern"))
-    }
-
-    pub fn is_match(&self, text: &str) -> bool {
-        !text.is_empty() && self.regex().is_match(text.as_bytes())
-    }
-
-    fn compile(&self, unicode: bool) -> Result<Regex, regex::Error> {
-        RegexBuilder::new(&self.source).unicode(unicode).multi_line(true).build()
-    }
-}
-
-/// Reads a list of texts, or one text that was written without brackets.
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a text in quotes, or a list of them")]
-    enum Texts {
-        One(String),
-        Many(Vec<String>),
-    }
-    Ok(match Texts::deserialize(deserializer)? {
-        Texts::One(text) => vec![text],
-        Texts::Many(texts) => texts,
-    })
 }

@@ -15,6 +15,7 @@ use crate::model::{Command, Holder, Marks, Pane};
 use crate::operations::request::MOST_BYTES;
 use crate::operations::scrollback::has_lost_its_top;
 use crate::operations::transcript::{holds_newest, read_back};
+use crate::system::rule_file;
 use crate::terminal::Watch;
 use crate::text::Span;
 use crate::text::cursor::{self, FIRST_CONTEXT_ROWS, Page, Position, Source};
@@ -273,7 +274,7 @@ impl<'a, S: Subject> Follower<'a, S> {
             let at_prompt = marks.as_ref().is_some_and(|marks| marks.prompt.is_some());
             let just_entered = at_prompt && page.pending.is_empty() && !page.has_more && !has_waited;
             if (marks == self.marks && !just_entered) || Instant::now() >= deadline + MARK_DELAY {
-                let transcript = Transcript::read(&page.snapshot, marks.as_ref(), None);
+                let transcript = Transcript::read(&rule_file::rules(), &page.snapshot, marks.as_ref(), None);
                 let hit = self.lines.first_hit(&page, patterns, Some(&transcript));
                 return Ok((page, hit));
             }

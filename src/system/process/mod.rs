@@ -20,10 +20,10 @@ use self::occupants::Knowledge;
 pub use self::occupants::Occupants;
 pub use self::system::{is_raw, own_lineage};
 pub use self::table::{Process, Table};
-use crate::analysis::state;
 use crate::error::Result;
 use crate::locked;
 use crate::model::{Holder, Pane};
+use crate::system::rule_file;
 
 /// How long a reading serves for a shell. A script that it starts has the shell's own name, so nothing else would tell.
 const REUSE_FOR_A_SHELL: Duration = Duration::from_millis(100);
@@ -151,7 +151,8 @@ impl Reading {
     async fn occupants(&self, panes: &[&Pane]) -> Result<Vec<Option<Occupants>>> {
         let table = self.table.as_ref().map_err(Clone::clone)?;
         let mut found = {
-            let agent_named = state::agent_namer();
+            let rules = rule_file::rules();
+            let agent_named = |program: &str| rules.states.agent_name(program);
             let knowledge = Knowledge { agent_named: &agent_named, is_raw: &is_raw, own_pid: std::process::id() };
             Vec::from_iter(panes.iter().map(|pane| Occupants::of(pane, table, &knowledge)))
         };

@@ -8,14 +8,14 @@ mod weighing;
 
 use std::sync::LazyLock;
 
-use super::rulebook::Rulebook;
-use super::{Observation, Verdict, judge};
+use super::StateRules;
+use super::{Observation, Verdict, classify};
 
-/// Shared, so that each pattern is compiled once. It leaves out the rule file of whoever runs the tests.
-static BUILT_IN: LazyLock<Rulebook> = LazyLock::new(Rulebook::built_in);
+/// Shared, so that each pattern is compiled once.
+static BUILT_IN: LazyLock<StateRules> = LazyLock::new(StateRules::default);
 
 fn verdict(seen: Observation) -> Verdict {
-    judge(&BUILT_IN, &seen)
+    classify(&BUILT_IN, &seen)
 }
 
 /// A screen with the cursor on its last line.

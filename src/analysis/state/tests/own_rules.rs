@@ -4,20 +4,20 @@ use proptest::prelude::*;
 
 use super::corpus::captured;
 use super::screen;
-use crate::analysis::state::rulebook::Rulebook;
-use crate::analysis::state::{State, judge};
+use crate::analysis::rules::Rulebook;
+use crate::analysis::state::{State, StateRules, classify};
 
 const READY: &str = "[[rule]]\nid = 'prompt.ready'\nstate = 'idle'\nwhere = 'cursor'\npattern = '^prêt\\b'\n";
 
 /// The rules in force, and each mistake's line and message.
-fn amended(text: &str) -> (Rulebook, Vec<(usize, String)>) {
-    let mut rulebook = Rulebook::built_in();
-    let mistakes = rulebook.amend(text).into_iter().map(|mistake| (mistake.line(text), mistake.message)).collect();
-    (rulebook, mistakes)
+fn amended(text: &str) -> (StateRules, Vec<(usize, String)>) {
+    let (rules, mistakes) = Rulebook::load(text);
+    let mistakes = mistakes.into_iter().map(|mistake| (mistake.line(text), mistake.message)).collect();
+    (rules.states, mistakes)
 }
 
-fn decided(rulebook: &Rulebook, line: &str, job: &str) -> (State, String) {
-    let verdict = judge(rulebook, &screen(&[line], job));
+fn decided(rulebook: &StateRules, line: &str, job: &str) -> (State, String) {
+    let verdict = classify(rulebook, &screen(&[line], job));
     (verdict.state, verdict.reasons.rule)
 }
 
@@ -47,7 +47,7 @@ fn agents_can_be_added_and_given_other_names() {
 fn a_persons_rule_for_an_agent_outranks_the_built_in_ones() {
     let (rulebook, _) =
         amended("[[rule]]\nid = 'claude.calm'\nstate = 'idle'\nwhere = 'screen'\npattern = 'API Error'");
-    assert_eq!(captured("claude", "an API error").observe(|seen| judge(&rulebook, &seen)).state, State::Idle);
+    assert_eq!(captured("claude", "an API error").observe(|seen| classify(&rulebook, &seen)).state, State::Idle);
 }
 
 #[test]

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::{BUILT_IN, verdict};
 use crate::analysis::state::Observation;
-use crate::analysis::state::rulebook::{Rulebook, observe_example};
+use crate::analysis::state::rule_set::{StateRules, observe_example};
 use crate::analysis::state::rules::PROMPT;
 use crate::model::Job;
 
 #[test]
 fn every_rule_has_a_unique_id_and_examples_that_it_holds_on() {
     let mut ids = BTreeSet::new();
-    for (owner, rule) in Rulebook::all_built_in_rules() {
+    for (owner, rule) in StateRules::all_built_in_rules() {
         assert_eq!(rule.owner(), owner, "{} is in the wrong file", rule.id());
         assert!(ids.insert(rule.id()), "{} is used twice", rule.id());
         assert!(!rule.examples.is_empty(), "{} has no example", rule.id());
@@ -21,7 +21,7 @@ fn every_rule_has_a_unique_id_and_examples_that_it_holds_on() {
 
 #[test]
 fn no_other_rule_overrules_an_example() {
-    for (owner, rule) in Rulebook::all_built_in_rules() {
+    for (owner, rule) in StateRules::all_built_in_rules() {
         let job = Job { agent: Some(owner.into()), ..Job::default() };
         let foreground = (owner != PROMPT).then_some(&job);
         for example in &rule.examples {

@@ -1,4 +1,4 @@
-//! All the rules in force: the built-in ones, and a person's changes to them.
+//! The rules for states that are in force: the built-in ones, and a person's changes to them.
 
 use std::sync::OnceLock;
 
@@ -6,10 +6,10 @@ use toml::Spanned;
 
 use super::Observation;
 use super::program::program_name;
-use super::rule_file::{Mistake, RuleFile};
 use super::rules::{Agent, EVERY_AGENT, OTHER_AGENT, PROMPT, Pattern, Place, Rule};
 use super::screen::Screen;
 use super::view::View;
+use crate::analysis::rules::{Mistake, Overrides, RuleFile};
 
 macro_rules! built_in {
     ($($owner:literal),* $(,)?) => {
@@ -33,33 +33,38 @@ struct BuiltIn {
 impl BuiltIn {
     /// Parses only what comes before the first rule.
     fn agents(&self) -> Vec<Agent> {
-        parse_built_in(self.text.split_once("[[rule]]").map_or(self.text, |(head, _)| head)).agents
+        RuleFile::built_in(self.text.split_once("[[rule]]").map_or(self.text, |(head, _)| head)).agents
     }
 
     fn rules(&self) -> &[Rule] {
-        self.rules.get_or_init(|| parse_built_in(self.text).rules)
+        self.rules.get_or_init(|| RuleFile::built_in(self.text).rules)
     }
-}
-
-fn parse_built_in(text: &str) -> RuleFile {
-    toml::from_str(text).expect("tests parse every built-in file")
 }
 
 fn built_in_rules(owner: &str) -> &'static [Rule] {
     BUILT_IN.iter().find(|file| file.owner == owner).map_or(&[], BuiltIn::rules)
 }
 
-pub struct Rulebook {
+pub struct StateRules {
     pub agents: Vec<Agent>,
-    own_rules: Vec<Rule>,
-    /// The ids of the rules that the person has switched off.
-    disabled: Vec<String>,
+    overrides: Overrides<Rule>,
 }
 
-impl Rulebook {
-    pub fn built_in() -> Self {
-        let agents = BUILT_IN.iter().flat_map(BuiltIn::agents).collect();
-        Rulebook { agents, own_rules: Vec::new(), disabled: Vec::new() }
+impl Default for StateRules {
+    fn default() -> Self {
+        Self { agents: BUILT_IN.iter().flat_map(BuiltIn::agents).collect(), overrides: Overrides::default() }
+    }
+}
+
+impl StateRules {
+    /// Whether `name` is a coding agent's, or that of one of its processes.
+    pub fn is_agent(&self, name: &str) -> bool {
+        self.agents.iter().any(|agent| agent.name() == name || agent.runs_as(name))
+    }
+
+    /// The coding agent that runs under a process's name.
+    pub fn agent_name(&self, program: &str) -> Option<String> {
+        self.agent_run_by(program).map(|(_, name)| name)
     }
 
     /// Every built-in rule, with the owner that its file is named after.
@@ -83,49 +88,23 @@ impl Rulebook {
         self.agent(OTHER_AGENT).expect("it is built in, and no agent can be removed")
     }
 
-    /// An owner's rules in the order in which they are tried: the person's new ones, and then the built-in ones, each
-    /// replaced by the person's rule of the same id.
+    /// An owner's rules, in the order in which they are tried.
     pub fn rules_of<'a>(&'a self, owner: &'a str) -> impl Iterator<Item = &'a Rule> {
-        let built_in = built_in_rules(owner);
-        let is_new = move |own: &&Rule| own.owner() == owner && built_in.iter().all(|rule| rule.id() != own.id());
-        let replaced = built_in.iter().map(|rule| self.own_rule(rule.id()).unwrap_or(rule));
-        let all = self.own_rules.iter().filter(is_new).chain(replaced);
-        all.filter(|rule| !self.disabled.iter().any(|id| id == rule.id()))
-    }
-
-    fn own_rule(&self, id: &str) -> Option<&Rule> {
-        self.own_rules.iter().find(|rule| rule.id() == id)
+        self.overrides.applied_to(built_in_rules(owner)).filter(move |rule| rule.owner() == owner)
     }
 
     /// The screen as `agent` lays it out. An agent that states no input box is taken to draw the usual one.
-    pub fn view<'a>(&'a self, screen: &'a Screen<'a>, agent: &'a Agent) -> View<'a> {
+    pub(super) fn view<'a>(&'a self, screen: &'a Screen<'a>, agent: &'a Agent) -> View<'a> {
         let input = agent.input.as_ref().or(self.other_agent().input.as_ref());
         View::of_agent(screen, agent, input.map(Spanned::get_ref))
     }
 
-    /// Applies a person's file, apart from its mistakes, which are returned in the order of the text.
-    pub fn amend(&mut self, text: &str) -> Vec<Mistake> {
-        let mut mistakes = Vec::new();
-        let file = RuleFile::parse(text, &mut mistakes);
-        for agent in file.agents {
-            mistakes.extend(self.add_agent(agent).err());
-        }
-        for rule in file.rules {
-            mistakes.extend(self.add_rule(rule).err());
-        }
-        for id in &file.disable {
-            let owner = id.get_ref().split('.').next().unwrap_or_default();
-            if !self.rules_of(owner).any(|rule| rule.id() == id.get_ref()) {
-                let message = format!("there is no rule {:?} to disable; `explain PANE` shows ids", id.get_ref());
-                mistakes.push(Mistake::at(id, message));
-            }
-        }
-        self.disabled.extend(file.disable.into_iter().map(Spanned::into_inner));
-        mistakes.sort_by_key(|mistake| mistake.offset);
-        mistakes
+    /// Switches a rule off, and says whether there is one of this id.
+    pub fn disable(&mut self, id: &str) -> bool {
+        self.overrides.disable(id, built_in_rules(id.split('.').next().unwrap_or_default()))
     }
 
-    fn add_agent(&mut self, mut agent: Agent) -> Result<(), Mistake> {
+    pub fn add_agent(&mut self, mut agent: Agent) -> Result<(), Mistake> {
         let name = agent.name();
         if name.is_empty() || name.contains(['.', ' ']) || [PROMPT, EVERY_AGENT].contains(&name) {
             let message =
@@ -142,7 +121,7 @@ impl Rulebook {
                 "an empty program, look or title would fit every pane; remove it".into(),
             ));
         }
-        [&agent.input, &agent.entry, &agent.aside].into_iter().flatten().try_for_each(compile)?;
+        [&agent.input, &agent.entry, &agent.aside].into_iter().flatten().try_for_each(Pattern::compile_own)?;
         match self.agents.iter_mut().find(|known| known.name() == agent.name()) {
             Some(known) => known.amend(agent),
             None => {
@@ -155,7 +134,7 @@ impl Rulebook {
         Ok(())
     }
 
-    fn add_rule(&mut self, mut rule: Rule) -> Result<(), Mistake> {
+    pub fn add_rule(&mut self, mut rule: Rule) -> Result<(), Mistake> {
         let (id, owner) = (rule.id(), rule.owner());
         if ![PROMPT, EVERY_AGENT].contains(&owner) && self.agent(owner).is_none() {
             let message = format!(
@@ -163,14 +142,10 @@ impl Rulebook {
             );
             return Err(Mistake::at(&rule.id, message));
         }
-        std::iter::once(&rule.pattern).chain(&rule.unless).chain(&rule.also).try_for_each(compile)?;
+        std::iter::once(&rule.pattern).chain(&rule.unless).chain(&rule.also).try_for_each(Pattern::compile_own)?;
         self.check_examples(&rule).map_err(|message| Mistake::at(&rule.pattern, message))?;
-        if self.own_rule(rule.id()).is_some() {
-            return Err(Mistake::at(&rule.id, format!("the id {:?} is used twice; rename one", rule.id())));
-        }
         rule.is_own = true;
-        self.own_rules.push(rule);
-        Ok(())
+        self.overrides.add(rule)
     }
 
     /// Checks that a rule holds on each of its examples, and on none of its counterexamples.
@@ -202,14 +177,5 @@ pub fn observe_example<T>(rule: &Rule, example: &str, look: impl FnOnce(Observat
         Place::Title => Observation { title: example, ..seen },
         Place::Processes => Observation { job: Some(example), ..seen },
         _ => Observation { lines: &lines, cursor_line, ..seen },
-    })
-}
-
-fn compile(pattern: &Spanned<Pattern>) -> Result<(), Mistake> {
-    pattern.get_ref().compile_as_unicode().map_err(|error| {
-        // The lines before the last only repeat the pattern.
-        let error = error.to_string();
-        let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Mistake::at(pattern, format!("this is not a valid regular expression: {cause}"))
     })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::rulebook::Rulebook;
+use crate::analysis::rules::Rulebook;
 use crate::env;
 use crate::locked;
 
@@ -26,17 +26,18 @@ struct Loaded {
 static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
 
 /// Where the person's rules are, whether or not the file exists.
-pub fn rule_file_path() -> Option<PathBuf> {
+pub fn path() -> Option<PathBuf> {
     let configured = env("XDG_CONFIG_HOME").map(PathBuf::from).filter(|directory| directory.is_absolute());
     Some(configured.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("mcp-server-iterm2/rules.toml"))
 }
 
 /// The mistakes in the person's file, each as `FILE:LINE: what is wrong`.
-pub fn rule_file_warnings() -> Vec<String> {
+pub fn warnings() -> Vec<String> {
     with_current(|loaded| loaded.warnings.clone())
 }
 
-pub(super) fn rulebook() -> Arc<Rulebook> {
+/// The rules in force. An edit of the file takes effect within a second.
+pub fn rules() -> Arc<Rulebook> {
     with_current(|loaded| loaded.rulebook.clone())
 }
 
@@ -45,7 +46,7 @@ fn with_current<T>(take: impl FnOnce(&Loaded) -> T) -> T {
     let loaded = match slot.take() {
         Some(loaded) if loaded.read_at.elapsed() < REREAD_AFTER => loaded,
         earlier => {
-            let path = rule_file_path().unwrap_or_default();
+            let path = path().unwrap_or_default();
             let contents = read(&path);
             match earlier {
                 Some(loaded) if loaded.contents == contents => Loaded { read_at: Instant::now(), ..loaded },
@@ -58,9 +59,9 @@ fn with_current<T>(take: impl FnOnce(&Loaded) -> T) -> T {
 
 /// Applies the file to the built-in rules, and logs its mistakes.
 fn load(path: &Path, contents: Contents) -> Loaded {
-    let mut rulebook = Rulebook::built_in();
+    let (rulebook, mistakes) = Rulebook::load(contents.as_deref().unwrap_or_default());
     let warnings: Vec<String> = match &contents {
-        Ok(text) => (rulebook.amend(text).iter())
+        Ok(text) => (mistakes.iter())
             .map(|mistake| format!("{}:{}: {}", path.display(), mistake.line(text), mistake.message))
             .collect(),
         Err(cause) => vec![format!("{}: {cause}; only the built-in rules apply", path.display())],

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::rules::{Agent, Rule};
+use crate::analysis::state::{Agent, Rule};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -39,6 +39,11 @@ impl Mistake {
 const MOST_BROKEN_TABLES: usize = 50;
 
 impl RuleFile {
+    /// Parses a file that is compiled in.
+    pub fn built_in(text: &str) -> RuleFile {
+        toml::from_str(text).expect("tests parse every built-in file")
+    }
+
     /// Parses `text`, leaving out each table that has a mistake.
     pub fn parse(text: &str, mistakes: &mut Vec<Mistake>) -> RuleFile {
         let mut text = text.to_owned();
