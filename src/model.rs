@@ -44,12 +44,12 @@ pub struct Pane {
     pub exposure: Exposure,
     pub role: Role,
     pub tty: Option<String>,
-    /// Columns and rows. A local tmux gives them only from `Depth::Facts` on.
+    /// Columns and rows.
     pub size: Option<(u32, u32)>,
     pub alternate_screen: bool,
     /// The process that the terminal started in the pane.
     pub pid: Option<u32>,
-    /// That process has ended, and the terminal only keeps its text. Known from `Depth::Facts` on.
+    /// That process has ended, and the terminal only keeps its text.
     pub is_dead: bool,
     /// The terminal's name for the foreground program: the leader on tmux, the deepest process on iTerm2.
     pub job: Option<String>,
@@ -114,6 +114,25 @@ pub struct Exposure {
     pub hidden: bool,
     /// The pane may have a `tmux -CC` twin on another back end, whose flag counts too.
     pub mirrored: bool,
+    pub server: ServerId,
+}
+
+/// One run of a terminal's server. tmux numbers its panes from 0 again when it restarts; iTerm2 never reuses an id, and
+/// so always has the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ServerId(pub u32);
+
+/// A pane's identity, for whatever is remembered of it between reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PaneKey {
+    pub id: String,
+    pub server: ServerId,
+}
+
+impl Pane {
+    pub fn key(&self) -> PaneKey {
+        PaneKey { id: self.id.clone(), server: self.exposure.server }
+    }
 }
 
 /// Whether a variable's value switches a flag on.

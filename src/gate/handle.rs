@@ -1,15 +1,16 @@
 //! One pane for the length of one call. Nothing comes out of it until the pane is found to be in scope.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::Gate;
 use super::redaction::cut_to_size;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Label, Marks, Pane, Role};
+use crate::model::{Depth, Exposure, Label, Marks, Pane, PaneKey, Role, ServerId};
 use crate::terminal::{Backend, Traits, Watch};
 use crate::text::cursor::Source;
-use crate::text::{MAX_ROWS, Purpose, Reading, Snapshot, Span};
+use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
 /// Rows read beyond those asked for, to find where the outermost lines begin and end.
 pub(super) const FIRST_MARGIN: u64 = 4;
@@ -23,19 +24,26 @@ pub struct Handle<'a> {
     /// This call has found the pane in scope. Its own flag is still checked with every read.
     admitted: AtomicBool,
     withheld: AtomicBool,
+    /// The terminal server on which the pane was first seen. On any other, its id means another pane.
+    server: OnceLock<ServerId>,
 }
 
 impl<'a> Handle<'a> {
     pub(super) fn new(gate: &'a Gate, backend: usize, id: String, missing: Error) -> Self {
-        Self { gate, backend, id, missing, admitted: false.into(), withheld: false.into() }
+        Self { gate, backend, id, missing, admitted: false.into(), withheld: false.into(), server: OnceLock::new() }
     }
 
-    pub(super) fn surveyed(self) -> Self {
-        Self { admitted: true.into(), ..self }
+    pub(super) fn surveyed(self, pane: &Pane) -> Self {
+        Self { admitted: true.into(), server: pane.exposure.server.into(), ..self }
     }
 
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The pane's identity. Its server is known once the handle has come from a listing, or has read anything.
+    pub fn key(&self) -> PaneKey {
+        PaneKey { id: self.id.clone(), server: self.server.get().copied().unwrap_or_default() }
     }
 
     pub fn traits(&self) -> Traits {
@@ -61,7 +69,10 @@ impl<'a> Handle<'a> {
     }
 
     pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
-        let mut in_scope = !exposure.hidden && !self.gate.scope.has_hidden(&self.id);
+        if *self.server.get_or_init(|| exposure.server) != exposure.server {
+            return Err(self.missing.clone());
+        }
+        let mut in_scope = !exposure.hidden && !self.gate.scope.has_hidden(&self.key());
         if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
             // Boxed, or every read would have to make room for what few of them need.
             let survey = Box::pin(self.gate.survey(Depth::Names)).await?;
@@ -147,24 +158,26 @@ impl<'a> Handle<'a> {
                     Span::Rows { from: from.saturating_sub(margin), count: count + 2 * margin }
                 }
             };
+            let capture = self.capture(Reading { span: wider, purpose }).await?;
             // A line too long for the widest margin is taken in pieces.
             let (redaction, is_widest) = (self.gate.redaction, margin >= MAX_ROWS);
-            let prepare =
-                move |capture| if is_widest { redaction.all_lines(capture) } else { redaction.whole_lines(capture) };
-            let (snapshot, exposure) =
-                match self.terminal().snapshot(&self.id, Reading { span: wider, purpose }, &prepare).await {
-                    Ok(read) => read,
-                    // Why a hidden pane cannot be read would show that it exists.
-                    Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
-                        return self.ensure_admitted().await.and(Err(error));
-                    }
-                    Err(error) => return self.or_missing(Err(error)),
-                };
-            self.admit(exposure).await?;
+            let snapshot = if is_widest { redaction.all_lines(capture) } else { redaction.whole_lines(capture) };
             if is_widest || covers(&snapshot, span) {
                 return Ok(snapshot);
             }
             margin = (margin * 8).min(MAX_ROWS);
+        }
+    }
+
+    /// The terminal's rows, not yet redacted.
+    async fn capture(&self, reading: Reading) -> Result<Capture> {
+        match self.terminal().capture(&self.id, reading).await {
+            Ok(capture) => self.admit(capture.exposure).await.map(|()| capture),
+            // Why a hidden pane cannot be read would show that it exists.
+            Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
+                self.ensure_admitted().await.and(Err(error))
+            }
+            Err(error) => self.or_missing(Err(error)),
         }
     }
 

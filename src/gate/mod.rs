@@ -122,7 +122,8 @@ impl Gate {
 
     fn handle(&self, survey: &Survey, index: usize) -> Handle<'_> {
         let entry = &survey.entries[index];
-        Handle::new(self, entry.backend, entry.pane.id.clone(), Error::NotFound(entry.pane.id.clone())).surveyed()
+        Handle::new(self, entry.backend, entry.pane.id.clone(), Error::NotFound(entry.pane.id.clone()))
+            .surveyed(&entry.pane)
     }
 
     pub async fn profiles(&self) -> Result<Vec<Profile>> {

@@ -11,17 +11,17 @@ use super::matching::Matcher;
 use super::selector::{Rule, Selector};
 use super::survey::{Entry, Survey};
 use crate::locked;
-use crate::model::Depth;
+use crate::model::{Depth, PaneKey};
 use crate::system::process;
 
 #[derive(Default)]
 pub struct Scope {
     pub(super) only: Vec<Selector>,
     pub(super) hide: Vec<Selector>,
-    /// The ids of panes that `--hide` has matched. One that `job:vault` matched still shows its output after it ends.
-    once_hidden: Mutex<HashSet<String>>,
-    /// The ids of panes that were checked while they lived. A dead pane's last directory and command cannot be learnt.
-    seen_alive: Mutex<HashSet<String>>,
+    /// The panes that `--hide` has matched. One that `job:vault` matched still shows its output after it ends.
+    once_hidden: Mutex<HashSet<PaneKey>>,
+    /// The panes that were checked while they lived. A dead pane's last directory and command cannot be learnt.
+    seen_alive: Mutex<HashSet<PaneKey>>,
     /// The selectors that have been tried once, and warned of if they matched nothing.
     pub(super) accounted_for: Mutex<HashSet<String>>,
 }
@@ -37,8 +37,8 @@ impl Scope {
     }
 
     /// Whether `--hide` has matched a pane in any call so far.
-    pub(super) fn has_hidden(&self, id: &str) -> bool {
-        locked(&self.once_hidden).contains(id)
+    pub(super) fn has_hidden(&self, pane: &PaneKey) -> bool {
+        locked(&self.once_hidden).contains(pane)
     }
 
     pub(super) fn depends_on_me(&self) -> bool {
@@ -73,16 +73,16 @@ impl Gate {
             scope.only.iter().flat_map(|selector| self.allowed_by(selector, survey)).collect();
         let mut once_hidden = locked(&scope.once_hidden);
         let matched = scope.hide.iter().flat_map(|selector| self.hidden_by(selector, survey));
-        once_hidden.extend(matched.map(|index| entries[index].pane.id.clone()));
+        once_hidden.extend(matched.map(|index| entries[index].pane.key()));
         let is_selected = Vec::from_iter(all.clone().map(|index| {
             let is_unclear = |selector| self.cannot_be_checked(selector, survey, index);
-            once_hidden.contains(&entries[index].pane.id)
+            once_hidden.contains(&entries[index].pane.key())
                 || scope.hide.iter().any(is_unclear)
                 || scope.has_selectors() && entries[index].shows_watch()
         }));
         if scope.depth() == Depth::Jobs {
             let checked = all.clone().filter(|&index| !is_selected[index]);
-            locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.id.clone()));
+            locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.key()));
         }
         let is_hidden = |index: usize| entries[index].pane.exposure.hidden || is_selected[index];
         let in_scope = |index: usize| {
@@ -123,7 +123,7 @@ impl Gate {
             (Rule::Me | Rule::Sibling | Rule::Others, _) => survey.me_is_in_doubt,
             (Rule::Focused | Rule::Title(_) | Rule::Tab(_) | Rule::Word, _) => false,
             (Rule::Directory(_) | Rule::Command(_), _) if pane.is_dead => {
-                !locked(&self.scope.seen_alive).contains(&pane.id)
+                !locked(&self.scope.seen_alive).contains(&pane.key())
             }
             // The terminal remembers the programs that a dead pane was opened with.
             _ if pane.is_dead => false,

@@ -10,8 +10,8 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::model::{Depth, Exposure, Kind, Label, Layout, Marks, Pane, Profile, Selection};
-use crate::text::{Capture, Purpose, Reading, Snapshot, Span};
+use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::text::{Capture, Purpose, Reading, Span};
 
 /// How long a terminal may take over one request.
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(8);
@@ -39,9 +39,6 @@ pub struct Glance {
     pub capture: Capture,
     pub marks: Option<Marks>,
 }
-
-/// Makes rows into redacted lines. It has no other effect, so it may be tried on rows that turn out to be of no use.
-pub type Prepare = dyn Fn(Capture) -> Snapshot + Sync;
 
 #[async_trait]
 pub trait Backend: Send + Sync {
@@ -72,13 +69,6 @@ pub trait Backend: Send + Sync {
 
     /// At least the rows asked for, as far as they exist, all from one moment.
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture>;
-
-    /// A capture, prepared. A terminal that gives the rows ahead of the rest can prepare them meanwhile.
-    async fn snapshot(&self, id: &str, reading: Reading, prepare: &Prepare) -> Result<(Snapshot, Exposure)> {
-        let capture = self.capture(id, reading).await?;
-        let exposure = capture.exposure;
-        Ok((prepare(capture), exposure))
-    }
 
     /// For each pane, its screen with at least `above` rows of history, and up to `commands` marked commands.
     async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {

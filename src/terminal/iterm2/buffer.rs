@@ -14,7 +14,6 @@ use super::tail::{Shape, TailRequest, malformed};
 use super::variables::{self, EXPOSURE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::model::Exposure;
 use crate::text::{Capture, Frame, MAX_ROWS, Reading, Row, Span};
 
 /// Rows that two requests both read, to show that the text did not change between them.
@@ -26,18 +25,11 @@ const CHEAP_ATTEMPTS: u32 = 3;
 /// The height that is asked for from a pane that has not been read yet.
 const USUAL_HEIGHT: u64 = 60;
 
-/// Where a session's buffer ended at the last read, and what its variables said. The next read expects the same.
+/// Where a session's buffer ended at the last read, and how tall its screen was. The next read expects the same.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     end: u64,
-    said: Option<(Shape, Exposure)>,
-}
-
-/// What came of a request for the last rows.
-enum Tail<T> {
-    Prepared(T),
-    /// Rows above these are wanted too.
-    TooShort(Capture),
+    height: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -46,47 +38,42 @@ struct RowCounts {
     history: u64,
 }
 
-/// What `prepare` makes of a capture, and the variables that came with it.
+/// A capture, and the variables that came with it.
 ///
 /// `also` names variables that the caller wants, which then need no request of their own.
-pub async fn read<T>(
+pub async fn read(
     connection: &Connection,
     extents: &Memory<Extent>,
     session: SessionId<'_>,
     reading: Reading,
     also: &[&'static str],
-    prepare: impl Fn(Capture) -> T,
-) -> Result<(T, Variables)> {
+) -> Result<(Capture, Variables)> {
     let mut extent = extents.recall(session);
-    let mut names = [&Shape::VARIABLES[..], &EXPOSURE].concat();
-    names.extend(Vec::from_iter(also.iter().filter(|name| !names.contains(name))));
-    let first_wanted = |frame: Frame| match reading.span {
-        Span::Tail(above) => frame.screen_top.saturating_sub(above),
-        Span::Rows { from, .. } => from.min(frame.screen_top),
-    };
-    let prepare_if_enough = |tail: Capture| {
-        let is_enough = tail.reaches_top || tail.first_row <= first_wanted(tail.frame);
-        (tail.frame, if is_enough { Tail::Prepared(prepare(tail)) } else { Tail::TooShort(tail) })
-    };
+    let mut names = [&Shape::VARIABLES[..], &EXPOSURE, also].concat();
+    names.sort_unstable();
+    names.dedup();
     for attempt in 0..ATTEMPTS {
         // Output keeps arriving, so each further attempt allows for more of it.
         let slack = (8 << (2 * attempt)) - 8;
-        let height = extent.said.map_or(USUAL_HEIGHT, |(shape, _)| shape.height);
+        let height = extent.height.unwrap_or(USUAL_HEIGHT);
         let count = match reading.span {
             Span::Tail(above) => height + above + slack,
             Span::Rows { from, count } if from + count + ROWS_PER_REQUEST < extent.end => height + slack,
             Span::Rows { from, .. } => extent.end.saturating_sub(from) + slack + 16,
         };
         let count = count.max(height + OVERLAP).min(ROWS_PER_REQUEST);
-        let request = TailRequest { session, count, purpose: reading.purpose, names: &names, last_said: extent.said };
-        let Some(((frame, tail), variables)) = request.read(connection, &prepare_if_enough).await? else { continue };
-        extent = Extent { end: frame.end, said: Some((Shape::of(&frame), variables.exposure())) };
+        let request = TailRequest { session, count, purpose: reading.purpose, names: &names };
+        let Some((tail, variables)) = request.read(connection).await? else { continue };
+        let frame = tail.frame;
+        extent = Extent { end: frame.end, height: Some(frame.height()) };
         extents.remember(session, extent);
-        let tail = match tail {
-            Tail::Prepared(prepared) => return Ok((prepared, variables)),
-            Tail::TooShort(tail) => tail,
+        let from = match reading.span {
+            Span::Tail(above) => frame.screen_top.saturating_sub(above),
+            Span::Rows { from, .. } => from.min(frame.screen_top),
         };
-        let from = first_wanted(frame);
+        if tail.reaches_top || tail.first_row <= from {
+            return Ok((tail, variables));
+        }
         let fits_one_request = frame.end - from <= ROWS_PER_REQUEST && attempt < CHEAP_ATTEMPTS;
         let overlap_is_on_screen = tail.first_row + OVERLAP > frame.screen_top;
         if fits_one_request || (overlap_is_on_screen && count < ROWS_PER_REQUEST) {
@@ -102,7 +89,7 @@ pub async fn read<T>(
             }
         };
         if let Some(capture) = with_earlier_rows(connection, session, tail, wanted).await? {
-            return Ok((prepare(capture), variables));
+            return Ok((capture, variables));
         }
     }
     Err(Error::unavailable("The pane's text", "it kept being cleared or resized while it was read. Call again"))

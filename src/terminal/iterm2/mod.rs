@@ -17,7 +17,6 @@ mod tail;
 mod variables;
 mod wire;
 
-use std::convert::identity;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -34,9 +33,9 @@ use self::prompts::ShellFacts;
 use self::wire::SessionId;
 use crate::error::{Error, Result};
 use crate::locked;
-use crate::model::{Depth, Exposure, Kind, Label, Layout, Marks, Pane, Profile, Selection};
-use crate::terminal::{Backend, Glance, Prepare, REQUEST_DEADLINE, Traits, Watch};
-use crate::text::{Capture, Purpose, Reading, Snapshot, Span};
+use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::terminal::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
+use crate::text::{Capture, Purpose, Reading, Span};
 
 /// Variables that are booleans, which iTerm2 encodes as 0 and 1.
 const BOOLEANS: &[&str] = &["showingAlternateScreen", "isLocalhost", "applicationKeypad", "isHotkeyWindow"];
@@ -122,22 +121,12 @@ impl Iterm2 {
         operation(self.connection().await?).await
     }
 
-    /// What `prepare` makes of a pane's rows, and the pane's exposure just after them.
-    async fn read<T>(&self, id: &str, reading: Reading, prepare: &impl Fn(Capture) -> T) -> Result<(T, Exposure)> {
-        let session = SessionId::new(id)?;
-        let read = |connection: Arc<Connection>| async move {
-            buffer::read(&connection, &self.extents, session, reading, &[], prepare).await
-        };
-        let (prepared, variables) = self.run(read).await?;
-        Ok((prepared, variables.exposure()))
-    }
-
     /// One pane of a glance. Its marks reuse the variables that came with its text.
     async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
             let (capture, variables) =
-                buffer::read(&connection, &self.extents, session, reading, &ShellFacts::VARIABLES, identity).await?;
+                buffer::read(&connection, &self.extents, session, reading, &ShellFacts::VARIABLES).await?;
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
             Ok(Glance { capture, marks: reader.read(commands, Some(ShellFacts::of(&variables))).await? })
         })
@@ -208,11 +197,11 @@ impl Backend for Iterm2 {
     }
 
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture> {
-        Ok(self.read(id, reading, &identity).await?.0)
-    }
-
-    async fn snapshot(&self, id: &str, reading: Reading, prepare: &Prepare) -> Result<(Snapshot, Exposure)> {
-        self.read(id, reading, &prepare).await
+        let session = SessionId::new(id)?;
+        self.run(
+            |connection| async move { Ok(buffer::read(&connection, &self.extents, session, reading, &[]).await?.0) },
+        )
+        .await
     }
 
     async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {

@@ -38,20 +38,11 @@ pub struct TailRequest<'a> {
     pub purpose: Purpose,
     /// They include `Shape::VARIABLES` and `EXPOSURE`.
     pub names: &'a [&'static str],
-    /// What the variables said at the last read.
-    pub last_said: Option<(Shape, Exposure)>,
 }
 
 impl TailRequest<'_> {
-    /// What `prepare` makes of the rows, and the variables. `None` if the pane changed its shape while it was read.
-    ///
-    /// The variables mostly say what they did last time, so `prepare` starts on that guess while they are on their way.
-    /// If they say anything else, its result is dropped and it runs again.
-    pub async fn read<T>(
-        self,
-        connection: &Connection,
-        prepare: impl Fn(Capture) -> T,
-    ) -> Result<Option<(T, Variables)>> {
+    /// The rows and the variables. `None` if the pane changed its shape while it was read.
+    pub async fn read(self, connection: &Connection) -> Result<Option<(Capture, Variables)>> {
         // The turn comes first, so that the three requests leave together.
         let turn = connection.turn_to_read().await?;
         let before = matches!(self.purpose, Purpose::Tracking | Purpose::MainScreen { .. })
@@ -61,9 +52,6 @@ impl TailRequest<'_> {
 
         let buffer: pb::BufferReply = buffer.answer().await?;
         self.session.check(buffer.status)?;
-        let prepare_as = |(shape, exposure)| Ok(self.capture(&buffer, shape, exposure)?.map(&prepare));
-        let early: Option<Result<_>> = self.last_said.map(prepare_as);
-
         let variables = after.await?;
         let (shape, exposure) = (Shape::parse(&variables)?, variables.exposure());
         if let Some(before) = before
@@ -71,11 +59,7 @@ impl TailRequest<'_> {
         {
             return Ok(None);
         }
-        let prepared = match early {
-            Some(prepared) if self.last_said == Some((shape, exposure)) => prepared?,
-            _ => prepare_as((shape, exposure))?,
-        };
-        Ok(prepared.map(|prepared| (prepared, variables)))
+        Ok(self.capture(&buffer, shape, exposure)?.map(|capture| (capture, variables)))
     }
 
     /// `None` if the rows cannot be from a pane of that shape.

@@ -52,7 +52,7 @@ impl Variables {
     /// The request must have included `EXPOSURE`.
     pub fn exposure(&self) -> Exposure {
         debug_assert!(EXPOSURE.iter().all(|name| self.0.iter().any(|(asked, _)| asked == name)));
-        Exposure { hidden: is_true(self.get(HIDDEN)), mirrored: self.get(TMUX_ROLE) == "client" }
+        Exposure { hidden: is_true(self.get(HIDDEN)), mirrored: self.get(TMUX_ROLE) == "client", ..Exposure::default() }
     }
 }
 

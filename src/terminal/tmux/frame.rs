@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::Point;
+use crate::model::{Point, ServerId};
 use crate::text::{Counters, Frame, HistoryFacts, Numbering};
 
 /// Variables whose values hold no space, asked for as one field of a record.
@@ -73,10 +73,9 @@ pub fn parse(geometry: Values, circumstances: Values, now: u64) -> Option<Frame>
     let below_top = |rows: u32| u64::from(screen_top) + u64::from(rows);
     let last_output: u64 =
         circumstances.get("pane_last_output_time").or_else(|| circumstances.get("window_activity"))?;
-    let server = format!("{} {}", circumstances.get::<u32>("pid")?, circumstances.get::<u64>("start_time")?);
+    let server = server_id(circumstances.get("pid")?, circumstances.get("start_time")?);
     // From 3.7 a dead pane has no pid.
-    let process = circumstances.get::<u32>("pane_pid").map(|pid| format!("{server} {pid}"));
-    let hash = |text: String| xxh3_64(text.as_bytes()) as u32;
+    let process = circumstances.get::<u32>("pane_pid").map(|pid| hash(format!("{} {pid}", server.0)));
     let frame = Frame {
         width: geometry.get("pane_width")?,
         screen_top: screen_top.into(),
@@ -85,12 +84,21 @@ pub fn parse(geometry: Values, circumstances: Values, now: u64) -> Option<Frame>
         alternate_screen: geometry.is_on("alternate_on"),
         numbering: Numbering::Trimmed { history_limit: circumstances.get::<u32>("history_limit")?.into() },
         history: HistoryFacts { counters: counters(geometry, screen_top), samples: None, breaks_wrapped_lines: true },
-        epoch: Frame::epoch_of(hash(server), process.map(hash)),
+        epoch: Frame::epoch_of(server.0, process),
         // Within the same second, more output would leave the time as it is.
         quiet_since: (last_output < now).then_some(last_output),
         is_dead: geometry.is_on("pane_dead"),
     };
     (cursor_y < height).then_some(frame)
+}
+
+/// A server's identity, from its `pid` and `start_time`.
+pub fn server_id(pid: u32, start_time: u64) -> ServerId {
+    ServerId(hash(format!("{pid} {start_time}")))
+}
+
+fn hash(text: String) -> u32 {
+    xxh3_64(text.as_bytes()) as u32
 }
 
 /// `None` before tmux 3.8.

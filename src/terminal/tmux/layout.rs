@@ -9,10 +9,10 @@ use percent_encoding::percent_decode_str;
 use super::Tmux;
 use super::batch::{Reply, Version};
 use super::command::{Command, PaneNumber};
-use super::record::{Clock, Record, record};
+use super::frame::server_id;
+use super::record::{Record, record};
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, TmuxClient, is_set};
-use crate::terminal::Backend;
+use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, ServerId, TmuxClient, is_set};
 
 record! {
     /// What every listing has of a pane. Each field adds about a twentieth to tmux's work.
@@ -21,6 +21,10 @@ record! {
         index: "#{pane_index}",
         is_active: "#{pane_active}",
         title: "#{pane_title}",
+        width: "#{pane_width}",
+        height: "#{pane_height}",
+        is_dead: "#{pane_dead}",
+        tty: "#{pane_tty}",
         hidden: "#{@mcp_hidden}",
         window_id: "#{window_id}",
         window_index: "#{window_index}",
@@ -34,10 +38,6 @@ record! {
 record! {
     /// What `Depth::Facts` adds.
     struct Facts {
-        width: "#{pane_width}",
-        height: "#{pane_height}",
-        is_dead: "#{pane_dead}",
-        tty: "#{pane_tty}",
         pid: "#{pane_pid}",
         alternate_screen: "#{alternate_on}",
         job: "#{pane_current_command}",
@@ -76,12 +76,31 @@ record! {
     }
 }
 
+record! {
+    struct ServerFacts {
+        /// `display-message` turns `%s` into the seconds on the server's clock.
+        now: "%s",
+        pid: "#{pid}",
+        start_time: "#{start_time}",
+    }
+}
+
 /// What holds for all the panes in one reply.
 struct Context<'a> {
     version: &'a Version,
     mirrored: bool,
     /// Seconds on the server's clock.
     now: u64,
+    server: ServerId,
+}
+
+impl<'a> Context<'a> {
+    /// The command at `index` has printed `ServerFacts`.
+    fn read(reply: &'a Reply, index: usize, mirrored: bool) -> Option<Self> {
+        let ServerFacts { now, pid, start_time } = reply.one(index)?;
+        let server = server_id(pid.parse().ok()?, start_time.parse().ok()?);
+        Some(Self { version: &reply.version, mirrored, now: now.parse().ok()?, server })
+    }
 }
 
 /// Asks which pane a command with no target would act on.
@@ -101,10 +120,9 @@ impl Tmux {
             Command::ListPanes(Names::FORMATS),
             Command::ListClients(Client::FORMATS),
             CURRENT_PANE,
-            Command::PrintGlobal(Clock::FORMATS),
+            Command::PrintGlobal(ServerFacts::FORMATS),
         ];
-        // A remote pane is paired with its twin in iTerm2 by its size.
-        let with_facts = depth >= Depth::Facts || !self.is_local();
+        let with_facts = depth >= Depth::Facts;
         let reply =
             self.run(commands.into_iter().chain(with_facts.then_some(Command::ListPanes(Facts::FORMATS)))).await?;
         self.parse_layout(&reply, with_facts).ok_or_else(|| self.malformed())
@@ -119,7 +137,7 @@ impl Tmux {
         }
         clients.sort_by_key(|client| Reverse(client.activity.parse::<u64>().unwrap_or(0)));
         let mirrored = clients.iter().any(|client| client.control_mode == "1");
-        let context = Context { version: &reply.version, mirrored, now: Clock::read(reply, 3)? };
+        let context = Context::read(reply, 3, mirrored)?;
         let entries = names.into_iter().zip(facts).map(|(names, facts)| {
             let viewer = clients.iter().position(|client| client.session_id == names.session_id);
             let pane = Pane { is_detached: viewer.is_none(), ..self.parse_pane(names, facts, &context)? };
@@ -137,7 +155,7 @@ impl Tmux {
     }
 
     pub(super) async fn describe(&self, pane: PaneNumber) -> Result<Pane> {
-        let prints = [Names::FORMATS, Facts::FORMATS, Sharing::FORMATS, Clock::FORMATS];
+        let prints = [Names::FORMATS, Facts::FORMATS, Sharing::FORMATS, ServerFacts::FORMATS];
         let commands = prints.map(|formats| Command::Print(pane, formats));
         let reply = self.run_on(pane, commands.into_iter().chain([CLIENT_MODES])).await?;
         // Only a listing has the pane's address in each of its sessions.
@@ -145,15 +163,13 @@ impl Tmux {
             let (id, layout) = (self.id(pane), self.list(Depth::Facts).await?);
             return layout.panes.into_iter().find(|listed| listed.id == id).ok_or(Error::NotFound(id));
         }
-        let parse = || {
-            let (mirrored, now) = (may_be_mirrored(&reply, 4), Clock::read(&reply, 3)?);
-            self.parse_pane(reply.one(0)?, reply.one(1)?, &Context { version: &reply.version, mirrored, now })
-        };
+        let parse =
+            || self.parse_pane(reply.one(0)?, reply.one(1)?, &Context::read(&reply, 3, may_be_mirrored(&reply, 4))?);
         parse().ok_or_else(|| self.malformed())
     }
 
     fn parse_pane(&self, names: Names, facts: Facts, context: &Context) -> Option<Pane> {
-        let (number, is_dead) = (PaneNumber::parse(&names.id)?, facts.is_dead == "1");
+        let (number, is_dead) = (PaneNumber::parse(&names.id)?, names.is_dead == "1");
         let (session_name, window_name) = (name_text(&names.session_name), name_text(&names.window_name));
         let (window_id, tab_id) = (self.id(&names.session_id), self.id(&names.window_id));
         let tabs = [&names.window_index, &window_name].map(|window| self.id(format_args!("{session_name}:{window}")));
@@ -175,13 +191,13 @@ impl Tmux {
                 tab_is_selected: names.window_is_active == "1",
                 pane_is_selected: names.is_active == "1",
             }),
-            exposure: Exposure { hidden: is_set(&names.hidden), mirrored: context.mirrored },
+            exposure: Exposure { hidden: is_set(&names.hidden), mirrored: context.mirrored, server: context.server },
             role: Role::Tmux { pane: number.0, window: names.window_id.strip_prefix('@')?.parse().ok()? },
-            size: facts.width.parse().ok().zip(facts.height.parse().ok()),
+            size: names.width.parse().ok().zip(names.height.parse().ok()),
             alternate_screen: facts.alternate_screen == "1",
             is_dead,
             // A dead pane keeps a tty and a pid that another process may have by now.
-            tty: known(facts.tty).filter(|_| !is_dead),
+            tty: known(names.tty).filter(|_| !is_dead),
             pid: facts.pid.parse().ok().filter(|_| !is_dead),
             job: known(facts.job),
             job_aliases: programs_named_in(&facts.ended_command),

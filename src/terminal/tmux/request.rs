@@ -7,7 +7,7 @@ use super::frame::{self, CIRCUMSTANCES, GEOMETRY};
 use super::record::{Record, record};
 use super::rows;
 use crate::error::{Error, Result};
-use crate::model::{Exposure, Point, is_set};
+use crate::model::{Exposure, Point, ServerId, is_set};
 use crate::text::{Capture, Frame, Row};
 
 record! {
@@ -112,7 +112,7 @@ impl Request {
         let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected) else {
             return Ok(Answer::Miscounted(frame));
         };
-        let exposure = Exposure { hidden: is_set(&hidden), mirrored };
+        let exposure = Exposure { hidden: is_set(&hidden), mirrored, server: ServerId((frame.epoch >> 32) as u32) };
         let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure };
         Ok(Answer::Rows { capture, widths_fail })
     }
