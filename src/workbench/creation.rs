@@ -195,7 +195,7 @@ impl Approved<'_> {
             let flags = words!["-d", "-c", START_DIRECTORY, "-P", "-F", format!("{edge}#{{pane_id}}{edge}")];
             self.in_directory([command, flags, stand_in].concat())
         };
-        let reply = host.tmux.run_unrestricted(commands).await.map_err(|error| match error {
+        let reply = host.tmux.run_raw_commands(commands).await.map_err(|error| match error {
             Error::Declined { reason: Decline::NoSpace, .. } => {
                 Error::Refused("There is no space for another pane. Open a window, or resize this one.".into())
             }

@@ -15,8 +15,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::script::Client;
 use super::{WITHHELD_VARIABLES, lock_file, random_id};
 use crate::error::{Decline, Error, Result};
+use crate::terminal::tmux::raw_commands::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
 use crate::terminal::tmux::record::Record;
-use crate::terminal::tmux::unrestricted::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
 use crate::terminal::tmux::{Server, Tmux};
 use crate::terminal::{Backend, REQUEST_DEADLINE};
 
@@ -82,7 +82,7 @@ impl Host {
     }
 
     pub async fn run(&self, commands: Vec<Vec<String>>) -> Result<Reply> {
-        self.tmux.run_unrestricted(|_| commands).await
+        self.tmux.run_raw_commands(|_| commands).await
     }
 
     /// The records that `command` prints, given their format as its last word.
@@ -98,7 +98,7 @@ impl Host {
 
     async fn with_format(&self, command: Vec<String>, fields: &[&str]) -> Result<Reply> {
         let commands = |edge: &str| vec![[command, words![format!("{edge}{}{edge}", fields.join(edge))]].concat()];
-        self.tmux.run_unrestricted(commands).await
+        self.tmux.run_raw_commands(commands).await
     }
 
     fn malformed(&self) -> Error {

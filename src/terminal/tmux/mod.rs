@@ -11,6 +11,8 @@ mod kept;
 mod labels;
 mod layout;
 mod marks;
+#[cfg(feature = "workbench")]
+pub mod raw_commands;
 pub mod record;
 mod request;
 mod rows;
@@ -18,8 +20,6 @@ mod samples;
 mod selection;
 mod ssh;
 mod transport;
-#[cfg(feature = "workbench")]
-pub mod unrestricted;
 mod variables;
 
 use std::fmt::Display;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Position;
-use super::drift::Drift;
-use super::trail::{Fingerprints, Trail, Verdict, fingerprint_of, fingerprint_of_labels};
+use super::line_hashes::{Fingerprints, LineHashes, Verdict, fingerprint_of, fingerprint_of_labels};
+use super::renumbering::Renumbering;
 use crate::text::{Numbering, Snapshot};
 
 /// Fewer matching lines than this may be chance, unless they are all that the position knows.
@@ -52,7 +52,7 @@ impl Match {
 pub struct Aligner<'a> {
     position: &'a Position,
     snapshot: &'a Snapshot,
-    drift: Drift,
+    renumbering: Renumbering,
     fingerprints: Fingerprints,
 }
 
@@ -71,13 +71,13 @@ impl<'a> Aligner<'a> {
             each: snapshot.lines(0..snapshot.len()).map(fingerprint_of).collect(),
             first_may_be_cut: snapshot.reaches_top && dropped_rows && snapshot.frame.screen_top > snapshot.row_of(0),
         };
-        Self { position, snapshot, drift: Drift::since(position, snapshot), fingerprints }
+        Self { position, snapshot, renumbering: Renumbering::since(position, snapshot), fingerprints }
     }
 
     /// The fit at the position's own row numbers, if the lines there agree.
     pub fn by_rows(&self) -> Option<Fit> {
         let Position { base_row, resume_row, screen, .. } = self.position;
-        let Drift { same_width, shift, .. } = self.drift;
+        let Renumbering { same_width, shift, .. } = self.renumbering;
         if !same_width {
             return None;
         }
@@ -91,7 +91,7 @@ impl<'a> Aligner<'a> {
     /// The fit found by counting lines from the top, which holds across a rewrap while no row has been dropped.
     pub fn by_count(&self) -> Option<Fit> {
         let same_top = self.snapshot.reaches_top && self.position.origin == Some(self.snapshot.row_of(0));
-        (same_top && self.drift.possible_trim.is_none() && self.drift.shift == 0)
+        (same_top && self.renumbering.possible_trim.is_none() && self.renumbering.shift == 0)
             .then(|| self.fit(self.position.settled.len() as isize))?
     }
 
@@ -103,7 +103,7 @@ impl<'a> Aligner<'a> {
             outcome => outcome,
         };
         // A rewrap may have broken a line in two before a wide character, anywhere in the history.
-        let may_have_broken = !self.drift.same_width && self.snapshot.frame.history.breaks_wrapped_lines;
+        let may_have_broken = !self.renumbering.same_width && self.snapshot.frame.history.breaks_wrapped_lines;
         let nearest = self.position.settled.newest(NEAREST_LINES);
         if outcome == Search::Missing && may_have_broken && nearest.len() < self.position.settled.len() {
             return Aligner::new(&Position { settled: nearest, ..self.position.clone() }, self.snapshot).by_content();
@@ -161,7 +161,7 @@ impl<'a> Aligner<'a> {
 
     /// Whether whole trims, or none, can have moved what was at `row` to `line`.
     fn trims_explain(&self, row: u64, line: usize) -> bool {
-        let Drift { same_width, shift, possible_trim, .. } = self.drift;
+        let Renumbering { same_width, shift, possible_trim, .. } = self.renumbering;
         let moved = row.checked_sub(self.snapshot.row_of(line) + shift).filter(|_| same_width);
         moved.is_some_and(|moved| moved.is_multiple_of(possible_trim.unwrap_or(0)))
     }
@@ -179,28 +179,31 @@ impl<'a> Aligner<'a> {
         let screen = &self.position.screen;
         let mut ends = ((3 * screen.len()).div_ceil(4)..=screen.len().min(self.snapshot.len())).rev();
         let survives = |end: &usize| self.overlap(screen, *end as isize).is_some_and(|lines| 2 * lines > *end);
-        let is_a_copy = self.drift.replaced || self.drift.cleared.is_some_and(|rows| rows >= self.position.resume_row);
+        let is_a_copy =
+            self.renumbering.replaced || self.renumbering.cleared.is_some_and(|rows| rows >= self.position.resume_row);
         ends.find(survives).filter(|_| self.snapshot.reaches_top && !is_a_copy).map(|end| 0..end)
     }
 
     /// Whether ordinary scrolling or a rewrap can have put the position at `base`.
     fn is_plausible(&self, base: isize) -> bool {
-        let trim = self.drift.possible_trim;
+        let trim = self.renumbering.possible_trim;
         if base <= 0 {
             // Only a full history or a clear takes all the settled lines away, and a clear is reported.
             let overflowed = match self.snapshot.frame.numbering {
-                Numbering::Absolute => !self.drift.same_width && self.snapshot.row_of(0) > 0,
-                Numbering::Trimmed { .. } => trim.is_some() || !self.drift.same_width,
+                Numbering::Absolute => !self.renumbering.same_width && self.snapshot.row_of(0) > 0,
+                Numbering::Trimmed { .. } => trim.is_some() || !self.renumbering.same_width,
             };
             return overflowed || (base == 0 && self.position.settled.len() == 0);
         }
-        self.snapshot.reaches_top || !self.drift.same_width || self.trims_explain(self.position.base_row, base as usize)
+        self.snapshot.reaches_top
+            || !self.renumbering.same_width
+            || self.trims_explain(self.position.base_row, base as usize)
     }
 
-    /// How many lines of a trail that ends before line `end` are seen to match; `None` if any differs.
-    fn overlap(&self, trail: &Trail, end: isize) -> Option<usize> {
+    /// How many of the hashed lines, which end before line `end`, are seen to match; `None` if any differs.
+    fn overlap(&self, hashes: &LineHashes, end: isize) -> Option<usize> {
         let mut matched = 0;
-        for (lines, verdict) in trail.compare(&self.fingerprints, end) {
+        for (lines, verdict) in hashes.compare(&self.fingerprints, end) {
             match verdict {
                 Verdict::Same => matched += lines.len(),
                 Verdict::Different => return None,
@@ -240,8 +243,8 @@ impl<'a> Aligner<'a> {
         }
         // With nothing left to recognise, a redraw looks like a clear unless its lines keep their places and labels.
         let frame = &self.snapshot.frame;
-        let in_place = frame.cursor.row + self.drift.shift >= *resume_row
-            && frame.screen_top + self.drift.shift == *base_row
+        let in_place = frame.cursor.row + self.renumbering.shift >= *resume_row
+            && frame.screen_top + self.renumbering.shift == *base_row
             && delivered <= self.snapshot.len()
             && self.position.labels == Some(fingerprint_of_labels(self.snapshot.lines(0..delivered)));
         // Lines that have left the history may have been rewritten first, along with these.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::align::{Aligner, Fit};
 use super::locate::{Doubt, Located, locate};
-use super::{Position, Shape, Source, Trail};
+use super::{LineHashes, Position, Shape, Source};
 use crate::error::Result;
 use crate::text::{MAX_ROWS, Snapshot, Span};
 
@@ -172,7 +172,7 @@ fn inherit(next: &mut Position, from: &Position, fit: Fit, snapshot: &Snapshot, 
     if snapshot.reaches_top || doubtful || old_base > new_base {
         return;
     }
-    let added = Trail::of(snapshot.lines(old_base..new_base));
+    let added = LineHashes::of(snapshot.lines(old_base..new_base));
     if let Some(settled) = from.settled.followed_by(&added).filter(|settled| settled.len() > next.settled.len()) {
         let complete = settled.len() == from.settled.len() + added.len();
         next.origin = from.origin.filter(|_| complete && snapshot.row_of(old_base) == from.base_row);

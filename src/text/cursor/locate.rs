@@ -1,7 +1,7 @@
 //! Finding a position in a pane, with as few rows as will settle where it lies.
 
 use super::align::{Aligner, CONVINCING_LINES, DISTINCTIVE_LINES, Fit, Search};
-use super::drift::Drift;
+use super::renumbering::Renumbering;
 use super::{Position, Source};
 use crate::error::Result;
 use crate::text::{MAX_ROWS, Snapshot, Span};
@@ -32,19 +32,19 @@ pub enum Doubt {
 pub async fn locate(source: &impl Source, position: &Position, above: u64, below: u64) -> Result<Located> {
     let mut snapshot = read_around(source, position, above, below).await?;
     let settle = |snapshot, fit| Ok(Located { snapshot, fit, doubt: None });
-    let drift = Drift::since(position, &snapshot);
-    if drift.cleared.is_some() || (drift.replaced && position.settled.len() < CONVINCING_LINES) {
+    let renumbering = Renumbering::since(position, &snapshot);
+    if renumbering.cleared.is_some() || (renumbering.replaced && position.settled.len() < CONVINCING_LINES) {
         return settle(snapshot, None);
     }
-    let fit = Aligner::new(position, &snapshot).by_rows().filter(|_| !drift.replaced);
+    let fit = Aligner::new(position, &snapshot).by_rows().filter(|_| !renumbering.replaced);
     if snapshot.frame.alternate_screen {
         // Only history can be matched now, which is all that paging back needs.
-        if (fit.is_some() && drift.possible_trim.is_none()) || !position.flags.mid_history {
-            return Ok(Located { snapshot, fit, doubt: drift.possible_trim.map(|_| Doubt::Repetition) });
+        if (fit.is_some() && renumbering.possible_trim.is_none()) || !position.flags.mid_history {
+            return Ok(Located { snapshot, fit, doubt: renumbering.possible_trim.map(|_| Doubt::Repetition) });
         }
-    } else if drift.possible_trim.is_none() {
+    } else if renumbering.possible_trim.is_none() {
         // Unless it is counted, a resize there and back can renumber rows too, but then the lines are near.
-        if fit.is_some() || drift.overflow.is_some_and(|rows| drift.shift > 0 || rows > SEARCH_ROWS) {
+        if fit.is_some() || renumbering.overflow.is_some_and(|rows| renumbering.shift > 0 || rows > SEARCH_ROWS) {
             return settle(snapshot, fit);
         }
     } else if snapshot.frame.screen_top > SEARCH_ROWS && fit.is_some() {
@@ -55,7 +55,8 @@ pub async fn locate(source: &impl Source, position: &Position, above: u64, below
             return settle(snapshot, Some(fit));
         }
     }
-    let located = search(source, position, if drift.same_width { SEARCH_ROWS } else { REWRAP_SEARCH_ROWS }).await?;
+    let located =
+        search(source, position, if renumbering.same_width { SEARCH_ROWS } else { REWRAP_SEARCH_ROWS }).await?;
     // A reader who is paging through repeated lines would skip them all by going to the newest.
     if located.doubt == Some(Doubt::Repetition) && position.flags.mid_history {
         let snapshot = read_around(source, position, above, below).await?;
@@ -73,7 +74,7 @@ async fn read_around(source: &impl Source, position: &Position, above: u64, belo
         let from = position.base_row.saturating_sub(shift + above + slack);
         let count = position.resume_row.saturating_sub(shift) - from + below;
         let snapshot = source.read(Span::Rows { from, count }).await?;
-        let now = Drift::since(position, &snapshot).shift;
+        let now = Renumbering::since(position, &snapshot).shift;
         let is_covered = snapshot.reaches_top || snapshot.row_of(0) + above + now <= position.base_row;
         if now <= shift || is_covered {
             return Ok(snapshot);
@@ -88,9 +89,9 @@ async fn read_around(source: &impl Source, position: &Position, above: u64, belo
 async fn search(source: &impl Source, position: &Position, mut rows: u64) -> Result<Located> {
     loop {
         let snapshot = source.read(Span::Tail(rows)).await?;
-        let (aligner, drift) = (Aligner::new(position, &snapshot), Drift::since(position, &snapshot));
+        let (aligner, renumbering) = (Aligner::new(position, &snapshot), Renumbering::since(position, &snapshot));
         let (fit, doubt) = match aligner.by_count().map_or_else(|| aligner.by_content(), Search::Found) {
-            _ if drift.cleared.is_some() => (None, None),
+            _ if renumbering.cleared.is_some() => (None, None),
             Search::Found(fit) => (Some(fit), None),
             Search::Ambiguous(newest) => (newest, Some(Doubt::Repetition)),
             Search::Missing if !snapshot.reaches_top && rows < MAX_ROWS => {
@@ -99,6 +100,6 @@ async fn search(source: &impl Source, position: &Position, mut rows: u64) -> Res
             }
             Search::Missing => (None, None),
         };
-        return Ok(Located { snapshot, fit, doubt: drift.replaced.then_some(Doubt::Replaced).or(doubt) });
+        return Ok(Located { snapshot, fit, doubt: renumbering.replaced.then_some(Doubt::Replaced).or(doubt) });
     }
 }

@@ -4,20 +4,20 @@
 //! to look, and the fingerprints prove that nothing was cleared, trimmed or rewrapped meanwhile.
 
 mod align;
-mod drift;
 mod follow;
+mod line_hashes;
 mod locate;
 mod memory;
+mod renumbering;
 #[cfg(test)]
 pub mod tests;
 mod token;
-mod trail;
 
 use std::future::Future;
 
 pub use follow::{FIRST_CONTEXT_ROWS, Page, follow, lines_before};
+use line_hashes::LineHashes;
 pub use memory::Cursors;
-use trail::Trail;
 
 use crate::error::Result;
 use crate::text::{Counters, Snapshot, Span};
@@ -37,11 +37,11 @@ pub struct Position {
     /// The row of the first line not yet delivered.
     resume_row: u64,
     /// Lines above `base_row`. They were in history, where no program can change them.
-    settled: Trail,
+    settled: LineHashes,
     /// Delivered lines that were still on the screen.
-    screen: Trail,
+    screen: LineHashes,
     /// A fingerprint of how the screen's lines begin, kept only in memory and only if nothing settled lies above them.
-    labels: Option<trail::Fingerprint>,
+    labels: Option<line_hashes::Fingerprint>,
     /// The row of the first settled line, if that was the oldest line of the pane.
     origin: Option<u64>,
     /// The low bits of `Frame::quiet_since`.
@@ -101,7 +101,7 @@ impl Position {
     /// The position before `line`.
     pub fn before(snapshot: &Snapshot, line: usize) -> Self {
         let base = snapshot.screen_line().min(line);
-        let first = base.saturating_sub(trail::MAX_LINES);
+        let first = base.saturating_sub(line_hashes::MAX_LINES);
         let (counts, saw_alternate_screen) = (Counts::of(snapshot), snapshot.frame.alternate_screen);
         let is_at_cursor = !snapshot.frame.alternate_screen && line == snapshot.cursor_line() && line < snapshot.len();
         let had_pending_text = is_at_cursor && !snapshot.line(line).is_empty();
@@ -109,9 +109,9 @@ impl Position {
             shape: Shape::of(snapshot),
             base_row: snapshot.row_of(base),
             resume_row: snapshot.row_of(line),
-            settled: Trail::of(snapshot.lines(first..base)),
-            screen: Trail::of(snapshot.lines(base..line)),
-            labels: (base == 0).then(|| trail::fingerprint_of_labels(snapshot.lines(0..line))),
+            settled: LineHashes::of(snapshot.lines(first..base)),
+            screen: LineHashes::of(snapshot.lines(base..line)),
+            labels: (base == 0).then(|| line_hashes::fingerprint_of_labels(snapshot.lines(0..line))),
             origin: (snapshot.reaches_top && first == 0).then(|| snapshot.row_of(0)),
             quiet_since: quiet_stamp(snapshot).filter(|_| counts.is_none()),
             counts,

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Counts, Flags, Position, Shape, Trail};
+use super::{Counts, Flags, LineHashes, Position, Shape};
 use crate::error::{Error, Result};
 use crate::text::MAX_ROWS;
 
@@ -93,8 +93,8 @@ fn parse(mut body: &[u8]) -> Option<(u32, Position)> {
     let origin = if has_origin { Some(base_row.checked_sub(number(MAX_DISTANCE)?)?) } else { None };
     let counts = if has_counts { Some(take_counts(body)?) } else { None };
     let quiet_since = if is_quiet { Some(take(body, 3)?) } else { None };
-    let screen = Trail::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
-    let settled = Trail::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
+    let screen = LineHashes::from_summary(screen_lines, SCREEN_RUNS, || take(body, 3))?;
+    let settled = LineHashes::from_summary(settled_lines, SETTLED_RUNS, || take(body, 3))?;
     let flags = Flags { mid_history, redrawing, saw_alternate_screen, had_pending_text };
     let position = Position {
         shape,
@@ -149,16 +149,16 @@ mod tests {
     use super::*;
 
     fn position(base_row: u64, distance: u64, screen: usize, settled: usize) -> Position {
-        let trail = |lines: usize| {
+        let hashes = |lines: usize| {
             let numbers: Vec<String> = (0..lines).map(|n| n.to_string()).collect();
-            Trail::of(numbers.iter().map(String::as_str))
+            LineHashes::of(numbers.iter().map(String::as_str))
         };
         Position {
             shape: Shape { epoch: 7, width: 80, height: 24 },
             base_row,
             resume_row: base_row + distance,
-            settled: trail(settled),
-            screen: trail(screen),
+            settled: hashes(settled),
+            screen: hashes(screen),
             labels: None,
             origin: base_row.checked_sub(distance),
             quiet_since: Some(99),

@@ -2,7 +2,7 @@
 
 mod log;
 mod osc133;
-mod uncollected;
+mod zombie_status;
 
 use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
@@ -141,7 +141,7 @@ fn after_death(Marks { mut commands, prompt }: Marks, sources: &Sources, is_loca
         let id = if sources.pid.is_empty() { format!("ended {}", sources.dead_time) } else { sources.pid.clone() };
         commands.insert(0, Command { id, output: prompt, is_pane_program: true, ..Command::default() });
     }
-    let missed = is_local.then(|| uncollected::status(&sources.pid, &sources.server_pid)).flatten();
+    let missed = is_local.then(|| zombie_status::read(&sources.pid, &sources.server_pid)).flatten();
     commands[0].state = CommandState::Finished(sources.dead_status.parse().ok().or_else(|| missed?.code()));
     commands[0].signal = signal_number(&sources.dead_signal).or_else(|| missed?.signal());
     commands[0].ended_at = time(&sources.dead_time);

@@ -10,12 +10,12 @@ use std::process::ExitStatus;
 const EXIT_CODE: usize = 49;
 
 /// How the process `pid` ended, if it is a zombie child of `server`.
-pub fn status(pid: &str, server: &str) -> Option<ExitStatus> {
+pub fn read(pid: &str, server: &str) -> Option<ExitStatus> {
     let stat = std::fs::read(format!("/proc/{}/stat", pid.parse::<u32>().ok()?)).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     let fields = Vec::from_iter(stat.rsplit_once(')')?.1.split_whitespace());
-    let is_uncollected = fields.starts_with(&["Z", server]);
-    fields.get(EXIT_CODE).filter(|_| is_uncollected)?.parse().ok().map(ExitStatus::from_raw)
+    let is_zombie = fields.starts_with(&["Z", server]);
+    fields.get(EXIT_CODE).filter(|_| is_zombie)?.parse().ok().map(ExitStatus::from_raw)
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -30,8 +30,8 @@ mod tests {
             let mut child = std::process::Command::new("sh").args(["-c", script]).spawn().unwrap();
             waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
             let pid = child.id().to_string();
-            assert_eq!(status(&pid, "0"), None);
-            let early = status(&pid, &std::process::id().to_string());
+            assert_eq!(read(&pid, "0"), None);
+            let early = read(&pid, &std::process::id().to_string());
             assert_eq!(early, Some(child.wait().unwrap()));
         }
     }

@@ -37,7 +37,7 @@ const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Runs of lines, oldest first. In memory each run is one line; a cursor has room only for longer ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Trail {
+pub struct LineHashes {
     runs: Vec<Run>,
     lines: usize,
 }
@@ -48,7 +48,7 @@ struct Run {
     fingerprint: Fingerprint,
 }
 
-/// The lines of a snapshot, as a trail is compared with them.
+/// The lines of a snapshot, as `LineHashes` are compared with them.
 pub struct Fingerprints {
     pub each: Vec<Fingerprint>,
     /// The oldest line of a full history may have lost its first rows, so a mismatch there proves nothing.
@@ -63,7 +63,7 @@ pub enum Verdict {
     Unseen,
 }
 
-impl Trail {
+impl LineHashes {
     pub fn of<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let runs: Vec<Run> = lines.map(|line| Run { lines: 1, fingerprint: fingerprint_of(line) }).collect();
         Self { lines: runs.len(), runs }
@@ -86,7 +86,7 @@ impl Trail {
         newest
     }
 
-    /// This trail and then `newer`, unless this one has lost its line-by-line detail.
+    /// This hashes and then `newer`, unless this one has lost its line-by-line detail.
     pub fn followed_by(&self, newer: &Self) -> Option<Self> {
         let surplus = (self.lines + newer.lines).saturating_sub(MAX_LINES);
         (self.runs.len() == self.lines).then(|| {
@@ -116,7 +116,7 @@ impl Trail {
         Some(Self { runs, lines })
     }
 
-    /// Lays the trail over a snapshot so that it ends before line `end`, and judges each run, newest first.
+    /// Lays the hashes over a snapshot so that it ends before line `end`, and judges each run, newest first.
     pub fn compare<'a>(
         &'a self,
         snapshot: &'a Fingerprints,

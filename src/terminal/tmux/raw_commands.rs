@@ -26,7 +26,7 @@ impl Tmux {
     }
 
     /// Runs any commands at all. `commands` is given the text that goes around each field of a record.
-    pub async fn run_unrestricted(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
+    pub async fn run_raw_commands(&self, commands: impl FnOnce(&str) -> Vec<Vec<String>>) -> Result<Reply> {
         let mut writer = Writer::new();
         commands(&writer.separator()).iter().for_each(|words| writer.command(words));
         self.completed(self.attempt(writer.finish()).await?)

@@ -4,7 +4,7 @@ use super::{Counts, Position, Shape, THREE_BYTES, quiet_stamp};
 use crate::text::{Numbering, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Drift {
+pub struct Renumbering {
     pub same_width: bool,
     /// The number of rows by which the terminal says that it has renumbered.
     pub shift: u64,
@@ -18,7 +18,7 @@ pub struct Drift {
     pub replaced: bool,
 }
 
-impl Drift {
+impl Renumbering {
     pub fn since(position: &Position, snapshot: &Snapshot) -> Self {
         let (frame, now, then) = (&snapshot.frame, Shape::of(snapshot), position.shape);
         let (same_width, same_size) = (now.width == then.width, (now.width, now.height) == (then.width, then.height));
