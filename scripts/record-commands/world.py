@@ -65,13 +65,13 @@ BOTH: dict[str, tuple[str, ...]] = {
     "ssh": ("bash", DEBIAN, r"PS1='[ops@build \W]$ '"),
 }
 PARTS = {
-    "development": BOTH | {
+    "regression-1": BOTH | {
         "zsh-transient": ("zsh", ZSH + BRANCH % " &" + "precmd() { PROMPT=$'\\n%~$(branch)\\n❯ ' }\n"
                           "zle-line-finish() { PROMPT='❯ '; zle reset-prompt }\nzle -N zle-line-finish\n"),
         "zsh-arrow": ("zsh", ZSH + BRANCH % "git:(&) ✗ " + "PROMPT='➜  %c $(branch)'"),
         "bash-clock": ("bash", BRANCH % " (&)" + r"PS1='[\t] \w$(branch) $ '"),
     },
-    "held-out": BOTH | {
+    "regression-2": BOTH | {
         "ssh": ("zsh", TWO_LINES, r"PS1='root@web-1:\w# '"),
         "starship-fish": ("fish", FISH + "starship init fish | source"),
         "bash-two-lines": ("bash", BRANCH % " [&]" + r"PS1='\A \W$(branch)\n$ '"),

@@ -127,11 +127,11 @@ fn check(part: &str) {
 }
 
 #[test]
-fn the_recordings_that_the_rules_were_written_on_have_only_their_known_misses() {
-    check("development");
+fn the_first_regression_set_has_only_its_known_misses() {
+    check("regression-1");
 }
 
 #[test]
-fn the_recordings_that_were_kept_aside_have_only_their_known_misses() {
-    check("held-out");
+fn the_second_regression_set_has_only_its_known_misses() {
+    check("regression-2");
 }
