@@ -2,6 +2,7 @@
 
 pub mod commands;
 pub mod problems;
+pub mod programs;
 pub mod rules;
 pub mod secrets;
 pub mod state;

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::gate::Handle;
 use crate::model::Depth;
 use crate::text::cursor::{self, Cursors, Position};
-use crate::text::{MAX_ROWS, Purpose, Snapshot, Span, budget};
+use crate::text::{Purpose, Snapshot, Span, budget, read_tail_until};
 
 pub const MOST_LINES: usize = 5000;
 /// Lines read above a place, by which it is recognised later.
@@ -81,23 +81,24 @@ impl Observer {
 /// The `count` lines above a position, or at the end of the pane.
 async fn page_above(pane: &Handle<'_>, end: Option<&Position>, count: usize, max_bytes: usize) -> Result<Scrollback> {
     let (session_id, wanted) = (pane.id().to_owned(), count + BOOKMARK_LINES);
-    let mut rows = first_guess(wanted, max_bytes);
-    let (snapshot, end, doubtful) = loop {
-        let found = match end {
-            Some(position) => cursor::lines_before(pane, position, rows).await?,
-            None => {
-                let snapshot = pane.snapshot(Span::Tail(rows), Purpose::Display).await?;
-                let end = snapshot.len_without_blank_tail();
-                Some((snapshot, end, false))
-            }
-        };
-        let Some((snapshot, end, doubtful)) = found else {
-            return Ok(Scrollback { session_id, truncated: true, note: Some(PLACE_IS_GONE), ..Scrollback::default() });
-        };
-        match more_rows(&snapshot, end, wanted, max_bytes, rows) {
-            Some(more) => rows = more,
-            None => break (snapshot, end, doubtful),
+    let found = match end {
+        Some(position) => {
+            let read = |rows| async move {
+                let found = cursor::lines_before(pane, position, rows).await?;
+                let is_enough =
+                    found.as_ref().is_none_or(|(snapshot, end, _)| holds(snapshot, *end, wanted, max_bytes));
+                Ok((found, is_enough))
+            };
+            read_tail_until(first_guess(wanted, max_bytes), read).await?
         }
+        None => {
+            let snapshot = last_lines(pane, wanted, max_bytes).await?;
+            let end = snapshot.len_without_blank_tail();
+            Some((snapshot, end, false))
+        }
+    };
+    let Some((snapshot, end, doubtful)) = found else {
+        return Ok(Scrollback { session_id, truncated: true, note: Some(PLACE_IS_GONE), ..Scrollback::default() });
     };
     let first = end.saturating_sub(count);
     let view = snapshot.view(first..end);
@@ -146,28 +147,25 @@ async fn page_around(pane: &Handle<'_>, at: &Position, count: usize, max_bytes: 
 
 /// Whether the snapshot starts at the oldest line that is kept, and there were older ones.
 pub fn has_lost_its_top(snapshot: &Snapshot) -> bool {
-    snapshot.reaches_top && (snapshot.row_of(0) > 0 || snapshot.frame.possible_trim(0).is_some())
+    snapshot.reaches_top && !snapshot.starts_at_the_beginning()
 }
 
 /// A snapshot with the last `lines` lines of a pane, or as many of them as fill `max_bytes`.
 pub async fn last_lines(pane: &Handle<'_>, lines: usize, max_bytes: usize) -> Result<Snapshot> {
-    let mut rows = first_guess(lines, max_bytes);
-    loop {
+    read_tail_until(first_guess(lines, max_bytes), |rows| async move {
         let snapshot = pane.snapshot(Span::Tail(rows), Purpose::Display).await?;
-        match more_rows(&snapshot, snapshot.len_without_blank_tail(), lines, max_bytes, rows) {
-            Some(more) => rows = more,
-            None => return Ok(snapshot),
-        }
-    }
+        let is_enough = holds(&snapshot, snapshot.len_without_blank_tail(), lines, max_bytes);
+        Ok((snapshot, is_enough))
+    })
+    .await
 }
 
 fn first_guess(lines: usize, max_bytes: usize) -> u64 {
     lines.min(max_bytes / 16 + BOOKMARK_LINES) as u64
 }
 
-/// How many rows to read next, if the lines before `end` are not enough. Wrapped lines take several rows each.
-fn more_rows(snapshot: &Snapshot, end: usize, lines: usize, max_bytes: usize, rows: u64) -> Option<u64> {
+/// Whether a snapshot holds `lines` lines before `end`, or more than fit `max_bytes`, or all that there are.
+fn holds(snapshot: &Snapshot, end: usize, lines: usize, max_bytes: usize) -> bool {
     let bytes = || snapshot.lines(BOOKMARK_LINES.min(end)..end).map(|line| line.len() + 1).sum::<usize>();
-    let enough = snapshot.reaches_top || end >= lines || bytes() > max_bytes.saturating_add(1);
-    (!enough && rows < MAX_ROWS).then(|| (rows * 3 + 64).min(MAX_ROWS))
+    snapshot.reaches_top || end >= lines || bytes() > max_bytes.saturating_add(1)
 }

@@ -6,7 +6,7 @@ use crate::gate::Handle;
 use crate::model::{CommandState, Marks, Pane};
 use crate::system::rule_file;
 use crate::text::cursor::{Page, Source};
-use crate::text::{MAX_ROWS, Snapshot, Span};
+use crate::text::{Snapshot, Span, read_tail_until};
 
 const FIRST_ROWS: u64 = 512;
 /// After this many rows with no sign of a command, a wait takes a pane to have no shell.
@@ -21,17 +21,16 @@ pub async fn read_back(
     source: &impl Source,
     marks: Option<&Marks>,
     facts: &Pane,
-    enough: impl Fn(&Snapshot, &Transcript) -> bool,
+    enough: impl Fn(&Snapshot, &Transcript) -> bool + Sync,
 ) -> Result<(Snapshot, Transcript)> {
-    let mut rows = FIRST_ROWS;
-    loop {
+    let enough = &enough;
+    read_tail_until(FIRST_ROWS, |rows| async move {
         let snapshot = source.read(Span::Tail(rows)).await?;
         let transcript = Transcript::read(&rule_file::rules(), &snapshot, marks, Some(facts));
-        if snapshot.reaches_top || rows >= MAX_ROWS || enough(&snapshot, &transcript) {
-            return Ok((snapshot, transcript));
-        }
-        rows = (rows * 6).min(MAX_ROWS);
-    }
+        let is_enough = snapshot.reaches_top || enough(&snapshot, &transcript);
+        Ok(((snapshot, transcript), is_enough))
+    })
+    .await
 }
 
 /// Whether the newest command is there from its start, or reading on would not find it.
@@ -41,7 +40,7 @@ pub fn holds_newest(snapshot: &Snapshot, transcript: &Transcript) -> bool {
         || transcript.commands.first().map_or_else(has_given_up, |newest| !newest.start_is_missing)
 }
 
-/// The place from which a reader has followed a pane, by its distance from where that reader has come to.
+/// Where a wait started, stored as the current row and the lines read since, because a trim renumbers rows.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Origin {
     /// The row of the first line that the reader has not passed.

@@ -5,9 +5,11 @@ pub mod cursor;
 mod highlights;
 mod row;
 mod snapshot;
+mod tail;
 
 pub use row::{CellStyle, Row, RowBuilder, is_tag};
 pub use snapshot::Snapshot;
+pub use tail::read_tail_until;
 
 use crate::model::{Exposure, Point};
 

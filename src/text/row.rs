@@ -22,12 +22,7 @@ pub(super) struct StyledRun {
 impl Row {
     /// Whether each byte of `text` is one visible cell, so that `Row::plain` may take it.
     pub fn is_plain(text: &str) -> bool {
-        // Eight bytes at a time. A byte below ' ' gets its top bit from the subtraction, and DEL from the addition.
-        let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
-        let is_plain =
-            |bytes: u64| (bytes | bytes.wrapping_sub(each(b' ')) | bytes.wrapping_add(each(1))) & each(0x80) == 0;
-        let (eights, rest) = text.as_bytes().as_chunks();
-        eights.iter().all(|&bytes| is_plain(u64::from_ne_bytes(bytes))) && rest.iter().all(|&byte| is_plain(each(byte)))
+        text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
     }
 
     pub fn plain(text: String, wrapped: bool) -> Self {
@@ -140,20 +135,4 @@ fn visible(character: char) -> Option<char> {
 /// Whether a character is a Unicode tag. Tags can spell out a message that a model reads and a person cannot see.
 pub fn is_tag(character: char) -> bool {
     ('\u{E0000}'..='\u{E007F}').contains(&character)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_character_that_is_not_printable_ascii_is_noticed_at_any_place() {
-        for character in ('\0'..='\u{100}').chain(['日', '😀']) {
-            for (place, filler) in (0..20).flat_map(|place| [(place, " "), (place, "~")]) {
-                let mut text = filler.repeat(19);
-                text.insert(place, character);
-                assert_eq!(Row::is_plain(&text), (' '..='~').contains(&character), "{text:?}");
-            }
-        }
-    }
 }

@@ -156,6 +156,11 @@ impl Snapshot {
         (self.frame.width.max(1) as usize).saturating_sub(used)
     }
 
+    /// Whether the first line is the first that the pane showed, or the first since it was cleared.
+    pub fn starts_at_the_beginning(&self) -> bool {
+        self.reaches_top && self.row_of(0) == 0 && self.frame.possible_trim(0).is_none()
+    }
+
     pub fn reaches_end(&self) -> bool {
         self.row_of(self.len()) >= self.frame.end
     }

@@ -8,6 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
+use crate::analysis::programs::PROMPT_SIGNS;
+
 /// The least that counts as the start of a typed line which an editor has broken, unless it follows the first prompt.
 const SHORTEST_PIECE: usize = 16;
 /// The least typed text that is sought inside a longer line.
@@ -16,7 +18,7 @@ const SHORTEST_SOUGHT: usize = 3;
 const MOST_SKIPPED: usize = 32;
 
 static PROMPT_END: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?:[>$#%❯›»λ]|\.\.\.:?|\]:|^\(\w+\))\s").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(&format!(r"(?:[{PROMPT_SIGNS}]|\.\.\.:?|\]:|^\(\w+\))\s")).expect("a valid pattern"));
 /// How a terminal echoes control keys, such as `^C`.
 static CARETS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(?:\^[@-_?])+").expect("a valid pattern"));
 

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::Point;
 use crate::operations::commands::{Problem, problems_in};
-use crate::text::{MAX_ROWS, Purpose, Snapshot, Span};
+use crate::text::{Purpose, Snapshot, Span, read_tail_until};
 
 const FIRST_READ_ROWS: u64 = 200;
 
@@ -28,8 +28,7 @@ pub async fn baseline(pane: &Handle<'_>) -> Result<Snapshot> {
 
 /// Reads ever further back, until the start of the command `id` or that of the history.
 pub async fn read(pane: &Handle<'_>, id: &str, baseline: &Snapshot) -> Result<Printed> {
-    let mut rows = FIRST_READ_ROWS;
-    loop {
+    let (snapshot, top, start, end) = read_tail_until(FIRST_READ_ROWS, |rows| async move {
         let (snapshot, markers) = with_markers(pane.snapshot(Span::Tail(rows), Purpose::Display)).await?;
         let is_full_screen = snapshot.frame.alternate_screen;
         let top = if is_full_screen { snapshot.frame.screen_top } else { snapshot.row_of(0) };
@@ -38,13 +37,13 @@ pub async fn read(pane: &Handle<'_>, id: &str, baseline: &Snapshot) -> Result<Pr
         let row_after = |marker: &Marker| marker.row + 1;
         let start = in_reach().find(|marker| marker.text == markers::start(id)).map(row_after);
         let end = in_reach().rfind(|marker| marker.text == markers::end(id)).map(row_after);
-        if start.is_some() || is_full_screen || snapshot.reaches_top || rows >= MAX_ROWS {
-            let from = start.or_else(|| first_changed_row(baseline, &snapshot).filter(|_| !is_full_screen));
-            let printed = excerpt(pane, &snapshot, from.unwrap_or(top)..end.unwrap_or(snapshot.frame.end));
-            return Ok(Printed { has_start: start.is_some(), has_end: end.is_some(), ..printed });
-        }
-        rows = (rows * 12).min(MAX_ROWS);
-    }
+        let is_enough = start.is_some() || is_full_screen || snapshot.reaches_top;
+        Ok(((snapshot, top, start, end), is_enough))
+    })
+    .await?;
+    let from = start.or_else(|| first_changed_row(baseline, &snapshot).filter(|_| !snapshot.frame.alternate_screen));
+    let printed = excerpt(pane, &snapshot, from.unwrap_or(top)..end.unwrap_or(snapshot.frame.end));
+    Ok(Printed { has_start: start.is_some(), has_end: end.is_some(), ..printed })
 }
 
 fn excerpt(pane: &Handle<'_>, snapshot: &Snapshot, rows: Range<u64>) -> Printed {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::foreground::{Foreground, may_change_directory, may_change_prompt, opens_a_shell};
 use super::headers;
-use super::prompt::{Body, Prompt, Shape, may_be_a_sign};
+use super::prompt::{Body, Candidate, Prompt, Shape, may_be_a_sign};
 use super::template::Template;
 use super::typed::Typed;
 use crate::model::Holder;
@@ -20,17 +20,6 @@ const ECHOED_COMMANDS: usize = 4;
 const MOST_SHELLS: usize = 12;
 /// How many prompt-like lines are tried as the prompt that follows output with no newline.
 const MOST_REPEATS_TRIED: usize = 32;
-
-/// A line that looks like a prompt.
-#[derive(Clone, Copy, Debug)]
-pub struct Candidate<'a> {
-    pub line: usize,
-    /// The line of its header, or else its own.
-    pub top: usize,
-    /// The byte of the line at which it starts. Output with no newline at its end comes before that.
-    pub column: usize,
-    pub prompt: Prompt<'a>,
-}
 
 pub struct Candidates<'a> {
     snapshot: &'a Snapshot,
@@ -178,7 +167,7 @@ impl<'a> Candidates<'a> {
             let Shape { sign, body } = prompt.shape;
             let recurs = evidence.count > 1 && !self.foreground.is_exact;
             let is_roots = sign == '#' && matches!(body, Body::Directory { .. }) && prompt.text.starts_with('/');
-            let starts_the_pane = self.all[evidence.first].line == 0 && starts_at_the_beginning(self.snapshot);
+            let starts_the_pane = self.all[evidence.first].line == 0 && self.snapshot.starts_at_the_beginning();
             (evidence.started_the_job || starts_the_pane) && !prompt.is_commonplace()
                 || (sign == '$' || is_roots) && (is_lenient || recurs)
         };
@@ -277,11 +266,6 @@ impl<'a> Candidates<'a> {
     fn count(&self, shape: Shape<'a>) -> usize {
         self.all.iter().filter(|found| found.prompt.shape == shape).count()
     }
-}
-
-/// Whether the snapshot's first line is the first that the pane showed, or the first since it was cleared.
-pub fn starts_at_the_beginning(snapshot: &Snapshot) -> bool {
-    snapshot.reaches_top && snapshot.row_of(0) == 0 && snapshot.frame.possible_trim(0).is_none()
 }
 
 /// Takes the word before a sign for a directory, as in `app>`, if it is seen to change with a `cd`.

@@ -1,8 +1,8 @@
 //! What is known of the program that holds a pane, and what a command line says of the program that it starts.
 
+use crate::analysis::programs::{file_name, is_shell, is_shell_or_login, unversioned};
 use crate::model::{Holder, Pane};
 
-const SHELLS: &[&str] = &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "csh", "tcsh", "nu", "pwsh", "login"];
 /// Programs that lead to a shell elsewhere.
 const PASSAGES: &[&str] =
     &["ssh", "autossh", "mosh", "mosh-client", "et", "telnet", "su", "script", "nix-shell", "chroot"];
@@ -40,7 +40,7 @@ impl<'a> Foreground<'a> {
             return Self { holder: Holder::Passage, is_exact: false, names: Vec::new(), typed: None, directory };
         };
         let holder = match family(job) {
-            name if SHELLS.contains(&name) => Holder::Shell,
+            name if is_shell_or_login(name) => Holder::Shell,
             name if PASSAGES.contains(&name) || CONDITIONAL_PASSAGES.contains(&name) => Holder::Passage,
             _ => Holder::Program,
         };
@@ -74,10 +74,10 @@ pub fn opens_a_shell(command: &str) -> bool {
             words(simple).skip_while(|word| word.contains('=') || ["exec", "env"].contains(word)).map(family);
         let (Some(program), arguments) = (words.next(), Vec::from_iter(words)) else { return false };
         let asks_for_one = |word: &&str| {
-            ["-it", "-ti", "-i", "-s", "attach"].contains(word) || SHELLS.contains(word) || PASSAGES.contains(word)
+            ["-it", "-ti", "-i", "-s", "attach"].contains(word) || is_shell_or_login(word) || PASSAGES.contains(word)
         };
         PASSAGES.contains(&program)
-            || SHELLS.contains(&program) && simple_flags_only(simple)
+            || is_shell_or_login(program) && simple_flags_only(simple)
             || CONDITIONAL_PASSAGES.contains(&program) && arguments.iter().any(asks_for_one)
             || arguments.iter().take(2).any(|word| ["ssh", "shell"].contains(word)) && !simple.contains(['\'', '"'])
             || program == "nix" && arguments.first() == Some(&"develop")
@@ -86,7 +86,7 @@ pub fn opens_a_shell(command: &str) -> bool {
 
 /// Whether a shell's arguments leave it interactive: none is a script, or a command to run.
 fn simple_flags_only(command: &str) -> bool {
-    let arguments = Vec::from_iter(words(command).skip_while(|word| !SHELLS.contains(&family(word))));
+    let arguments = Vec::from_iter(words(command).skip_while(|word| !is_shell_or_login(word)));
     arguments.windows(2).all(|pair| pair[1] != "-c" && (pair[1].starts_with('-') || pair[0] == "--rcfile"))
 }
 
@@ -102,7 +102,7 @@ pub fn may_change_prompt(command: &str) -> bool {
 }
 
 fn runs_scripts(program: &str) -> bool {
-    SHELLS.contains(&family(program)) || INTERPRETERS.iter().any(|name| name.eq_ignore_ascii_case(family(program)))
+    is_shell(program) || INTERPRETERS.iter().any(|name| name.eq_ignore_ascii_case(family(program)))
 }
 
 fn words(command: &str) -> impl Iterator<Item = &str> {
@@ -111,7 +111,6 @@ fn words(command: &str) -> impl Iterator<Item = &str> {
 
 /// A program's name without its directory, its version, or the dash of a login shell.
 fn family(program: &str) -> &str {
-    let file = program.rsplit('/').next().unwrap_or(program);
-    let file = file.strip_prefix('-').filter(|name| SHELLS.contains(name)).unwrap_or(file);
-    file.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.')
+    let is_option = program.starts_with('-') && !is_shell(program);
+    unversioned(if is_option { program } else { file_name(program) })
 }

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::candidates::{Candidate, starts_at_the_beginning};
 use super::foreground::may_change_directory;
-use super::prompt::{Body, Prompt};
+use super::prompt::{Body, Candidate, Prompt};
 use crate::text::Snapshot;
 
 /// A header is compared with this many on either side.
@@ -53,7 +52,7 @@ fn raise(snapshot: &Snapshot, prompts: &mut [Candidate<'_>]) {
         top.checked_sub(1).filter(is_free).map(|above| snapshot.line(above))
     };
     // The first may be cut off by the top of the history.
-    let in_view = usize::from(prompts[0].top == 0 && !starts_at_the_beginning(snapshot))..prompts.len();
+    let in_view = usize::from(prompts[0].top == 0 && !snapshot.starts_at_the_beginning())..prompts.len();
     let all_are_alike = in_view.clone().all(|index| are_alike(above(index), above(prompts.len() - 1)));
     // The same command may well end with the same line each time.
     let commands = HashSet::<_>::from_iter(prompts[..prompts.len() - 1].iter().map(|found| found.prompt.typed));

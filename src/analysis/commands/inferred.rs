@@ -1,11 +1,12 @@
 //! The commands between a pane's prompts, where no marks say what they are.
 
-use super::candidates::{Candidate, Candidates, starts_at_the_beginning};
+use super::candidates::Candidates;
 use super::foreground::{Foreground, opens_a_shell};
-use super::prompt::Body;
+use super::prompt::{Body, Candidate};
 use super::status::{self, Shown};
 use super::typed::Typed;
-use super::{Boundaries, Located, Transcript, as_failure, is_failure};
+use super::{Boundaries, Located, Transcript, as_failure};
+use crate::analysis::programs::{INTERRUPTED, is_failure};
 use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Holder, Point};
 use crate::text::Snapshot;
@@ -14,8 +15,6 @@ use crate::text::Snapshot;
 const COMMON_PROGRAMS: &str = "apk apt apt-get bash cargo cat cc cd chmod clang clear cp curl df docker echo env exit export \
     false find gcc git go grep head java javac ls make mkdir mv mvn node npm npx pip pnpm printf ps pwd pytest python \
     python3 rm seq sh sleep source ssh systemctl tail touch true tsc uname whoami yarn";
-
-const STATUS_AFTER_CTRL_C: i32 = 130;
 
 /// A prompt, and all that belongs to it.
 struct Entry<'a> {
@@ -152,14 +151,14 @@ fn command_above(rules: &Rulebook, snapshot: &Snapshot, first: &Entry<'_>) -> Op
     let command = locate(rules, snapshot, None, Some(first));
 
     let has_output = !snapshot.slice(command.output.clone()).trim().is_empty();
-    (has_output && (!starts_at_the_beginning(snapshot) || command.failure.is_some())).then_some(command)
+    (has_output && (!snapshot.starts_at_the_beginning() || command.failure.is_some())).then_some(command)
 }
 
 /// Whether the shell went from a half-typed line to its next prompt without running it.
 fn was_not_entered(snapshot: &Snapshot, entry: &Entry<'_>, next: &Entry<'_>) -> bool {
     let between = snapshot.slice(snapshot.offset_of(entry.typed.end)..next.offset(snapshot)).trim();
     // zsh does not echo Ctrl-C at its prompt, while a program that is interrupted leaves `^C`.
-    let was_given_up = next.status == Some(STATUS_AFTER_CTRL_C) && between.is_empty();
+    let was_given_up = next.status == Some(INTERRUPTED) && between.is_empty();
     // bash lists the ways to complete a word, and then draws the line again.
     let partial_word = entry.typed.text.rsplit([' ', '/']).next().unwrap_or_default();
     let lists_completions = !partial_word.is_empty()

@@ -25,15 +25,12 @@ use std::ops::Range;
 use std::time::SystemTime;
 
 use crate::analysis::problems;
+use crate::analysis::programs::{is_failure, is_interruption};
 use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Holder, Marks, Pane};
 use crate::text::{Snapshot, budget};
 use foreground::{Foreground, may_change_directory, opens_a_shell};
 
-/// The signals by which a person stops a command: SIGINT, SIGPIPE (quitting a pager), and SIGTSTP on macOS and on Linux.
-const INTERRUPTIONS: [i32; 4] = [2, 13, 18, 20];
-/// A shell adds this to the signal that ended a command, to make its status.
-const SIGNALLED: i32 = 128;
 /// How many lines a program is taken to print at most, once it is interrupted.
 const LINES_AFTER_INTERRUPTION: usize = 60;
 
@@ -221,11 +218,7 @@ pub fn split_prompt(line: &str) -> Option<(&str, &str)> {
 
 /// Whether a status or a signal says that a command failed, and was not stopped by the person.
 pub fn ended_in_failure(state: CommandState, signal: Option<i32>) -> bool {
-    state.exit_status().is_some_and(is_failure) || signal.is_some_and(|signal| !INTERRUPTIONS.contains(&signal))
-}
-
-fn is_failure(status: i32) -> bool {
-    status != 0 && !INTERRUPTIONS.contains(&(status - SIGNALLED))
+    state.exit_status().is_some_and(is_failure) || signal.is_some_and(|signal| !is_interruption(signal))
 }
 
 /// How many lines start before an offset.

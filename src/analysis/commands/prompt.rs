@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The characters that end most prompts. A pane can teach one more.
-const SIGNS: &str = "$%#>❯❱›»λ⟩〉▶➤➜→";
+use crate::analysis::programs::is_prompt_sign;
+
 /// The triangle between the coloured segments of a Powerline prompt.
 const SEGMENT_END: char = '\u{e0b0}';
 pub const MAX_PROMPT_BYTES: usize = 240;
@@ -42,6 +42,17 @@ pub struct Prompt<'a> {
     pub shape: Shape<'a>,
     /// Output hardly ever looks like it, so one such line is enough to go by.
     pub is_telling: bool,
+}
+
+/// A `Prompt`, and where it is in a snapshot.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate<'a> {
+    pub line: usize,
+    /// The line of its header, or else its own.
+    pub top: usize,
+    /// The byte of the line at which it starts. Output with no newline at its end comes before that.
+    pub column: usize,
+    pub prompt: Prompt<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -142,7 +153,7 @@ fn find_sign(line: &str, learnt_sign: Option<char>) -> Option<(usize, char)> {
             '$' | '%' | '#' | '>' => return depth == 0 && ends_a_word(&line[at + 1..]),
             _ if character.is_ascii() => {}
             _ => {
-                let is_sign = SIGNS.contains(character) || learnt_sign == Some(character);
+                let is_sign = is_prompt_sign(character) || learnt_sign == Some(character);
                 return is_sign && depth == 0 && ends_a_word(&line[at + character.len_utf8()..]);
             }
         }

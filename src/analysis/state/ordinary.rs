@@ -2,16 +2,12 @@
 
 use super::program::Program;
 use super::rule_set::StateRules;
-use super::rules::{PROMPT, Pattern, Place, Rule};
+use super::rules::{PROMPT, Place, Rule};
 use super::screen::Screen;
 use super::view::View;
 use super::{LastCommand, Question, State, Verdict};
+use crate::analysis::programs::{is_failure, is_interruption, is_prompt_sign};
 use crate::model::Holder;
-
-/// SIGINT, SIGPIPE (quitting a pager), and SIGTSTP on macOS and on Linux. A shell reports each as 128 more.
-const SIGNALS_OF_THE_PERSON: [i32; 4] = [2, 13, 18, 20];
-
-static EMPTY_PROMPT: Pattern = Pattern::new(r"(?:[$#%>]|❯|λ)$");
 
 /// Goes from the most direct evidence to the least: a question on screen, what an agent reported, how the last command
 /// ended, the look of the screen, and last the job.
@@ -90,11 +86,11 @@ fn ending(command: LastCommand) -> Option<Verdict> {
         LastCommand::Running => return None,
         LastCommand::Ended => (State::Idle, "ended; its status is unknown".into()),
         LastCommand::Exited(0) => (State::Idle, "exited with status 0".into()),
-        LastCommand::Exited(status) if SIGNALS_OF_THE_PERSON.contains(&status.saturating_sub(128)) => {
+        LastCommand::Exited(status) if !is_failure(status) => {
             (State::Idle, format!("was interrupted or suspended (status {status})"))
         }
         LastCommand::Exited(status) => (State::Failed, format!("exited with status {status}")),
-        LastCommand::Killed(signal) if SIGNALS_OF_THE_PERSON.contains(&signal) => {
+        LastCommand::Killed(signal) if is_interruption(signal) => {
             (State::Idle, format!("was interrupted (signal {signal})"))
         }
         LastCommand::Killed(signal) => (State::Failed, format!("was killed by signal {signal}")),
@@ -118,7 +114,7 @@ fn foreground_job(screen: &Screen) -> Verdict {
     match screen.program {
         // Output can look like a prompt, and a command just entered still has its prompt on the cursor's line.
         Some(Program::Batch) if screen.at_shell_prompt => prompt(State::Unknown),
-        _ if screen.at_shell_prompt && marked_running && !EMPTY_PROMPT.is_match(screen.cursor_text()) => {
+        _ if screen.at_shell_prompt && marked_running && !screen.cursor_text().ends_with(is_prompt_sign) => {
             prompt(State::Unknown)
         }
         Some(Program::Shell | Program::Remote | Program::Runtime) | None if screen.at_shell_prompt => {

@@ -1,6 +1,8 @@
 //! What sort of program a job's name stands for.
 
 use super::Observation;
+pub use crate::analysis::programs::file_name;
+use crate::analysis::programs::{is_shell_or_login, unversioned};
 use crate::model::Holder;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +22,6 @@ pub enum Program {
 
 #[rustfmt::skip]
 const PROGRAMS: &[(Program, &[&str])] = &[
-    (Program::Shell, &["sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh", "login"]),
     (Program::Editor, &[
         "vi", "vim", "vim.basic", "vim.tiny", "vim.nox", "vim.gtk", "editor",
         "view", "nvim", "nano", "pico", "emacs", "emacsclient", "hx", "micro", "kak",
@@ -50,16 +51,14 @@ impl Program {
     }
 
     fn named(job: &str) -> Program {
-        let name = file_name(job).trim_end_matches(is_part_of_version);
+        if is_shell_or_login(job) {
+            return Program::Shell;
+        }
+        let name = unversioned(file_name(job));
         (PROGRAMS.iter())
             .find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)))
             .map_or(Program::Batch, |&(program, _)| program)
     }
-}
-
-/// A job's name without its directory, or the dash of a login shell.
-pub fn file_name(job: &str) -> &str {
-    job.rsplit('/').next().unwrap_or(job).trim_start_matches('-')
 }
 
 /// A program's name without its directory, or the extension of a script or a Windows build.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::program::{Program, file_name};
 use super::rules::Pattern;
 use super::{LastCommand, Observation, menu, question};
+use crate::analysis::programs::theme_signs;
 
 /// How many lines from the bottom are looked at.
 const HEIGHT: usize = 200;
@@ -16,7 +17,7 @@ pub static SHELL_PROMPT: Pattern = Pattern::new(concat!(
     r"\[?[\w.-]+@[\w.-]+(?:[: ]\S*){0,2}(?: \(\S+\))? ?[$#%>]", // user@host:~/src$
     r"|[\w.-]+:\S+ \w+\$",                                      // host:src user$
     r"|(?:[A-Za-z~/][\w./~-]* ?)?[$#%]",                        // $, bash-5.2$, host%
-    r"|(?:[~/]\S*(?: \S+){0,3} |╰─|└─)?(?:❯|➜|λ|\$)",           // themes
+    concat!(r"|(?:[~/]\S*(?: \S+){0,3} |╰─|└─)?(?u:[$", theme_signs!(), "])"), // themes
     r"|(?:PS )?[~/]\S*(?: \(\S+\))?>",                          // fish, PowerShell
     r")(?: |$)",
 ));

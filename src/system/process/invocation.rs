@@ -1,10 +1,9 @@
 //! What one process's command line says: which program it is, which script it runs, and what the person typed.
 
 use super::table::Process;
+pub use crate::analysis::programs::is_shell;
+use crate::analysis::programs::unversioned;
 
-#[rustfmt::skip]
-const SHELLS: &[&str] =
-    &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh"];
 const INTERPRETERS: &[&str] = &["node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "perl", "php", "lua"];
 /// The options of shells whose value is the next word.
 const SHELL_OPTIONS_WITH_VALUES: &[&str] = &["--rcfile", "--init-file", "-o", "+o", "-O", "+O", "--config"];
@@ -54,8 +53,12 @@ impl<'a> Invocation<'a> {
         is_one_of(self.program, programs)
     }
 
+    fn is_shell(self) -> bool {
+        is_shell(self.program)
+    }
+
     pub fn is_interactive_shell(self) -> bool {
-        self.is_one_of(SHELLS) && self.source() == Some(Source::Input)
+        self.is_shell() && self.source() == Some(Source::Input)
     }
 
     /// Whether it shows a terminal whose processes are out of reach.
@@ -89,7 +92,7 @@ impl<'a> Invocation<'a> {
     pub fn as_typed(self) -> &'a str {
         let line = self.process.command_line.as_str();
         match self.source() {
-            Some(Source::Inline(text)) if self.is_one_of(SHELLS) && !text.is_empty() => text,
+            Some(Source::Inline(text)) if self.is_shell() && !text.is_empty() => text,
             Some(Source::Script { onwards, .. }) if from_program_name(onwards) != onwards => from_program_name(onwards),
             // Linux names a process after its script when the script itself was executed.
             Some(Source::Script { path, onwards })
@@ -109,7 +112,7 @@ impl<'a> Invocation<'a> {
 
     /// `None` for a program that is neither a shell nor an interpreter.
     fn source(self) -> Option<Source<'a>> {
-        let is_shell = self.is_one_of(SHELLS);
+        let is_shell = self.is_shell();
         if !is_shell && !self.is_one_of(INTERPRETERS) {
             return None;
         }
@@ -163,13 +166,8 @@ pub fn is_pty_wrapper(job: &str) -> bool {
     is_one_of(job, &["sudo", "doas", "su", "script", "asciinema"])
 }
 
-pub fn is_shell(job: &str) -> bool {
-    is_one_of(job.trim_start_matches('-'), SHELLS)
-}
-
 fn is_one_of(program: &str, programs: &[&str]) -> bool {
-    let unversioned = program.trim_end_matches(|character: char| character.is_ascii_digit() || character == '.');
-    programs.iter().any(|known| known.eq_ignore_ascii_case(unversioned))
+    programs.iter().any(|known| known.eq_ignore_ascii_case(unversioned(program)))
 }
 
 /// Where `argv[0]` ends. A path with spaces in it is known by ending in the process's name.
@@ -180,7 +178,8 @@ fn end_of_program(line: &str, name: &str) -> usize {
         (end == line.len() || line[end..].starts_with(' ')) && ![" /", " -", " ."].iter().any(|gap| path.contains(gap))
     };
     // In `/bin/bash bin/dev` the name is the script's.
-    let runs_a_script = [SHELLS, INTERPRETERS].iter().any(|known| is_one_of(file_name(&line[..first_space]), known));
+    let program = file_name(&line[..first_space]);
+    let runs_a_script = is_shell(program) || is_one_of(program, INTERPRETERS);
     let ends = (line.starts_with('/') && !runs_a_script).then(|| line.find(&format!("/{name}"))).flatten();
     ends.map(|at| at + 1 + name.len()).filter(is_whole_path).map_or(first_space, |end| end.max(first_space))
 }

@@ -11,9 +11,9 @@ use tokio::time::Instant;
 
 use super::connection::Connection;
 use super::pace::{Pace, Rota};
-use super::prompts::INTERRUPTED;
 use super::wire::pb::Topic;
 use super::wire::{self, SessionId, pb};
+use crate::analysis::programs::INTERRUPTED;
 use crate::error::Result;
 use crate::locked;
 use crate::terminal::{Change, Watch};

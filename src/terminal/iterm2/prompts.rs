@@ -5,10 +5,8 @@
 
 use super::variables::{self, ALTERNATE, LAST_COMMAND, Variables};
 use super::wire::pb;
+use crate::analysis::programs::INTERRUPTED;
 use crate::model::{Command, CommandState, Marks, Point};
-
-/// The status that a shell reports after Ctrl-C.
-pub const INTERRUPTED: i32 = 130;
 
 /// One mark.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -151,7 +151,7 @@ impl<'a> Aligner<'a> {
         Search::Ambiguous(newest.and_then(|place| self.fit(base_of(place))))
     }
 
-    /// Of places that fit, oldest first, those up to which the text only repeats what was delivered.
+    /// The leading matches that touch or overlap. Resuming at one of them skips only repeated lines.
     fn repeating<'m>(&self, places: &'m [Match]) -> &'m [Match] {
         // Above a short match may lie new lines that the same few happen to follow.
         let is_founded = places.first().is_some_and(|oldest| oldest.start() <= 1 || oldest.lines >= DISTINCTIVE_LINES);

@@ -86,7 +86,7 @@ impl LineHashes {
         newest
     }
 
-    /// This hashes and then `newer`, unless this one has lost its line-by-line detail.
+    /// These and then `newer`, unless these have lost their line-by-line detail.
     pub fn followed_by(&self, newer: &Self) -> Option<Self> {
         let surplus = (self.lines + newer.lines).saturating_sub(MAX_LINES);
         (self.runs.len() == self.lines).then(|| {
@@ -116,7 +116,7 @@ impl LineHashes {
         Some(Self { runs, lines })
     }
 
-    /// Lays the hashes over a snapshot so that it ends before line `end`, and judges each run, newest first.
+    /// Lays the hashes over a snapshot so that they end before line `end`, and judges each run, newest first.
     pub fn compare<'a>(
         &'a self,
         snapshot: &'a Fingerprints,

@@ -4,7 +4,7 @@ use super::align::{Aligner, CONVINCING_LINES, DISTINCTIVE_LINES, Fit, Search};
 use super::renumbering::Renumbering;
 use super::{Position, Source};
 use crate::error::Result;
-use crate::text::{MAX_ROWS, Snapshot, Span};
+use crate::text::{Snapshot, Span, read_tail_until};
 
 /// A history of up to this many rows is searched whole.
 const SEARCH_ROWS: u64 = 6000;
@@ -86,20 +86,17 @@ async fn read_around(source: &impl Source, position: &Position, above: u64, belo
 }
 
 /// Looks for the remembered lines in the last `rows` rows of history, and further up if they are not there.
-async fn search(source: &impl Source, position: &Position, mut rows: u64) -> Result<Located> {
-    loop {
+async fn search(source: &impl Source, position: &Position, rows: u64) -> Result<Located> {
+    read_tail_until(rows, |rows| async move {
         let snapshot = source.read(Span::Tail(rows)).await?;
         let (aligner, renumbering) = (Aligner::new(position, &snapshot), Renumbering::since(position, &snapshot));
-        let (fit, doubt) = match aligner.by_count().map_or_else(|| aligner.by_content(), Search::Found) {
-            _ if renumbering.cleared.is_some() => (None, None),
-            Search::Found(fit) => (Some(fit), None),
-            Search::Ambiguous(newest) => (newest, Some(Doubt::Repetition)),
-            Search::Missing if !snapshot.reaches_top && rows < MAX_ROWS => {
-                rows = (rows * 5).min(MAX_ROWS);
-                continue;
-            }
-            Search::Missing => (None, None),
+        let (fit, doubt, is_settled) = match aligner.by_count().map_or_else(|| aligner.by_content(), Search::Found) {
+            _ if renumbering.cleared.is_some() => (None, None, true),
+            Search::Found(fit) => (Some(fit), None, true),
+            Search::Ambiguous(newest) => (newest, Some(Doubt::Repetition), true),
+            Search::Missing => (None, None, snapshot.reaches_top),
         };
-        return Ok(Located { snapshot, fit, doubt: renumbering.replaced.then_some(Doubt::Replaced).or(doubt) });
-    }
+        Ok((Located { snapshot, fit, doubt: renumbering.replaced.then_some(Doubt::Replaced).or(doubt) }, is_settled))
+    })
+    .await
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::commands::split_prompt;
+use crate::analysis::programs::INTERRUPTED;
 use crate::error::Result;
 use crate::locked;
 use crate::model::{Command, CommandState, Marks, Point};
@@ -36,8 +37,6 @@ const REACHES: [u64; 3] = [100, 2000, 10_000];
 const PROMPT_LINES: usize = 4;
 /// How many seconds a shell may take to draw its prompt once a command has ended.
 const PROMPT_SECONDS: u64 = 2;
-/// What a shell reports for a prompt that was left with Ctrl-C.
-const INTERRUPTED: i32 = 130;
 /// What zsh and fish put after output that has no newline at its end.
 const NO_NEWLINE_SIGNS: [char; 4] = ['%', '#', '⏎', '¶'];
 const MOST_REMEMBERED: usize = 1000;
