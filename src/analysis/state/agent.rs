@@ -150,6 +150,7 @@ impl<'a> Sighting<'a> {
             (None, Some(spinner)) => {
                 return match self.signs.iter().find(|sign| sign.rule.state == State::Idle && is_title(sign)) {
                     Some(title) if has_stood_still(TITLE_LAG) => disagreement(title, spinner),
+                    _ if spinner.rule.may_stand_still => view.verdict(spinner),
                     _ => unless_stalled(view.verdict(spinner)),
                 };
             }

@@ -12,7 +12,7 @@ static OPTION: Pattern = Pattern::new(r"^(?:(?:❯|›|>|●|○|▶|➜|→) ?)
 static QUESTION: Pattern = Pattern::new(r"\S\?(?:$| +[(\[]| ›)|^\? \S|^◆  |Permission required");
 static KEY_HINT: Pattern = Pattern::new(r"(?i)\b(?:enter|esc) to \w");
 /// A prompt or a spinner, which shows that what is above it is over.
-static MOVED_ON: Pattern = Pattern::new(r"(?i)^(?:>|❯|›)(?:$| )|\besc to interrupt\)");
+static MOVED_ON: Pattern = Pattern::new(r"(?i)^(?:>|❯|›|»)(?:$| )|\besc to interrupt\)");
 
 pub fn is_option(line: &str) -> bool {
     OPTION.is_match(line)

@@ -24,7 +24,7 @@ const POINTERS: [char; 7] = ['❯', '›', '>', '▶', '▸', '➜', '→'];
 /// Radio buttons and check boxes.
 const BULLETS: [char; 8] = ['●', '○', '◯', '◉', '◻', '◼', '☐', '☑'];
 /// The answers in brackets on a prompt's line, such as `[Y/n]`.
-static CHOICES: Pattern = Pattern::new(r"[\[(]((?:\[?[\w?]+\]?[/,|])+[\w?\[\]/,]*?)[\])](?:[ :?]|$)");
+static CHOICES: Pattern = Pattern::new(r"[\[(]((?:\[?[\w?]+\]?[/,|])+[\w?\[\]/,]*?)(?: \[\w+\])?[\])](?:[ :?]|$)");
 
 pub struct Asked {
     /// The one line that says best what is asked.

@@ -35,6 +35,9 @@ pub struct Rule {
     pub changed_s: Option<u64>,
     /// The rule holds only once the screen has stood still for this many seconds.
     pub still_s: Option<u64>,
+    /// The agent waits for something else, so a screen that stands still casts no doubt on this sign of work.
+    #[serde(default)]
+    pub may_stand_still: bool,
     /// Starts the evidence.
     says: Option<String>,
     /// The question's text, where the screen has none.

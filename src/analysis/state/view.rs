@@ -11,7 +11,7 @@ use super::{LONGEST_EVIDENCE, Question, Sign, State, Verdict, menu, question, sh
 const FOOTER_HEIGHT: usize = 8;
 
 /// An agent's or an interpreter's prompt, after which comes the person's own text.
-static TYPED_INPUT: Pattern = Pattern::new(r"^(?:[\w=-]*>+|❯|›|In \[\d+\]:|\w+=#|\((?:Pdb|gdb|lldb)\)) ");
+static TYPED_INPUT: Pattern = Pattern::new(r"^(?:[\w=-]*>+|❯|›|»|In \[\d+\]:|\w+=#|\((?:Pdb|gdb|lldb)\)) ");
 
 /// A screen, divided up as the program on it lays it out.
 pub struct View<'a> {

@@ -26,6 +26,18 @@ fn a_spinner_is_work_until_it_has_long_stood_still() {
 }
 
 #[test]
+fn an_agent_that_waits_for_a_task_is_at_work_however_long_its_screen_stands_still() {
+    let waiting = captured("claude", "waiting for a background agent");
+    assert_eq!(waiting.observe(|seen| verdict(Observation { still_for: still(600), ..seen })).state, State::Running);
+}
+
+#[test]
+fn the_default_in_a_bsd_question_is_no_option() {
+    let question = verdict(screen(&["overwrite b.txt? (y/n [n])"], "cp")).question.unwrap();
+    assert_eq!(question.options, ["y", "n"]);
+}
+
+#[test]
 fn a_reply_without_its_closing_line_is_work_only_while_it_grows() {
     let writing = captured("claude", "writing a reply, with a draft");
     let state = |still_for| writing.observe(|seen| verdict(Observation { still_for, ..seen })).state;
