@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use super::CellStyle;
+use super::{CellStyle, Color};
 
 /// A backdrop fills at least this many rows. One or two may be the selected item of a short menu.
 const BACKDROP_ROWS: usize = 3;
@@ -17,7 +17,7 @@ pub struct InkedRow {
 }
 
 /// What lies behind a cell's character: its background, and whether that is reversed.
-type Paint = (u32, bool);
+type Paint = (Color, bool);
 
 fn paint(style: CellStyle) -> Paint {
     (style.background, style.reversed)

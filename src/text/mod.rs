@@ -5,10 +5,12 @@ pub mod cursor;
 mod highlights;
 mod row;
 mod snapshot;
+mod style;
 mod tail;
 
-pub use row::{CellStyle, Row, RowBuilder, is_tag};
+pub use row::{Row, RowBuilder, is_tag};
 pub use snapshot::Snapshot;
+pub use style::{CellStyle, Color};
 pub use tail::read_tail_until;
 
 use crate::model::{Exposure, Point};

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::CellStyle;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
     pub(super) text: String,
@@ -42,16 +44,6 @@ impl Row {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CellStyle {
-    pub dim: bool,
-    pub concealed: bool,
-    /// Any number that tells this background colour from others. 0 is the default one.
-    pub background: u32,
-    /// Reverse video.
-    pub reversed: bool,
-}
-
 #[derive(Default)]
 pub struct RowBuilder(Row);
 
@@ -82,7 +74,7 @@ impl RowBuilder {
 
     /// Adds to the last cell, as a combining character does.
     pub fn extend_cell(&mut self, content: &str, style: CellStyle) {
-        if style.concealed {
+        if style.conceals(content.as_bytes()) {
             return;
         }
         self.list_cells();

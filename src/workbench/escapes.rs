@@ -1,5 +1,7 @@
 //! Taking escape sequences and concealed text out of a stream, since either can disguise a secret. No I/O.
 
+use crate::text::CellStyle;
+
 const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
 const SHIFT_OUT: u8 = 0x0e;
@@ -7,7 +9,7 @@ const SHIFT_IN: u8 = 0x0f;
 const MOST_PARAMETER_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Default)]
-enum State {
+enum ParserState {
     #[default]
     Text,
     Escape,
@@ -21,9 +23,9 @@ enum State {
 /// cannot swallow the rest of the output.
 #[derive(Default)]
 pub struct EscapeFilter {
-    state: State,
+    state: ParserState,
     parameters: Vec<u8>,
-    concealed: bool,
+    style: CellStyle,
 }
 
 impl EscapeFilter {
@@ -31,35 +33,35 @@ impl EscapeFilter {
         let mut visible = Vec::with_capacity(bytes.len());
         for &byte in bytes {
             self.state = match (self.state, byte) {
-                (_, ESCAPE) => State::Escape,
-                (State::ControlString, BELL) => State::Text,
+                (_, ESCAPE) => ParserState::Escape,
+                (ParserState::ControlString, BELL) => ParserState::Text,
                 (state, BELL | SHIFT_OUT | SHIFT_IN) => state,
-                (State::ControlString, _) if byte != b'\n' => State::ControlString,
-                (State::Escape, b'[') => {
+                (ParserState::ControlString, _) if byte != b'\n' => ParserState::ControlString,
+                (ParserState::Escape, b'[') => {
                     self.parameters.clear();
-                    State::ControlSequence
+                    ParserState::ControlSequence
                 }
-                (State::Escape, b']' | b'P' | b'X' | b'^' | b'_') => State::ControlString,
-                (State::Escape | State::Intermediate, b' '..=b'/') => State::Intermediate,
-                (State::Escape, b'c') => {
-                    self.concealed = false;
-                    State::Text
+                (ParserState::Escape, b']' | b'P' | b'X' | b'^' | b'_') => ParserState::ControlString,
+                (ParserState::Escape | ParserState::Intermediate, b' '..=b'/') => ParserState::Intermediate,
+                (ParserState::Escape, b'c') => {
+                    self.style = CellStyle::default();
+                    ParserState::Text
                 }
-                (State::Escape | State::Intermediate, b'0'..=b'~') => State::Text,
-                (State::ControlSequence, b' '..=b'?') => {
+                (ParserState::Escape | ParserState::Intermediate, b'0'..=b'~') => ParserState::Text,
+                (ParserState::ControlSequence, b' '..=b'?') => {
                     self.parameters.extend((self.parameters.len() < MOST_PARAMETER_BYTES).then_some(byte));
-                    State::ControlSequence
+                    ParserState::ControlSequence
                 }
-                (State::ControlSequence, b'm') => {
+                (ParserState::ControlSequence, b'm') => {
                     self.apply_style();
-                    State::Text
+                    ParserState::Text
                 }
-                (State::ControlSequence, b'@'..=b'~') => State::Text,
+                (ParserState::ControlSequence, b'@'..=b'~') => ParserState::Text,
                 _ => {
-                    if !self.concealed || byte == b'\n' {
+                    if !self.style.conceals(&[byte]) || byte == b'\n' {
                         visible.push(byte);
                     }
-                    State::Text
+                    ParserState::Text
                 }
             };
         }
@@ -68,22 +70,8 @@ impl EscapeFilter {
 
     fn apply_style(&mut self) {
         // With a private prefix, the sequence is about the keyboard.
-        if matches!(self.parameters.first(), Some(b'<'..=b'?')) {
-            return;
-        }
-        let parameters = String::from_utf8_lossy(&self.parameters);
-        let mut codes = parameters.split(';').map(|code| code.trim_start_matches('0'));
-        while let Some(code) = codes.next() {
-            match code {
-                "" | "28" => self.concealed = false,
-                "8" => self.concealed = true,
-                // A colour's arguments are not attributes.
-                "38" | "48" | "58" => {
-                    let last_argument = if codes.next() == Some("2") { 2 } else { 0 };
-                    codes.nth(last_argument);
-                }
-                _ => {}
-            }
+        if !matches!(self.parameters.first(), Some(b'<'..=b'?')) {
+            self.style.apply_sgr(&String::from_utf8_lossy(&self.parameters));
         }
     }
 }
@@ -94,7 +82,7 @@ mod tests {
 
     #[test]
     fn only_visible_text_passes_however_the_bytes_arrive() {
-        let text = "\x1b[38;5;8ma\x1b[1;08mb\nc\x1b[38;2;0;0;0md\x1b(B\x1b[m\x0fé\x1b]8;;url\x1b\\f\x1b]0;open\ng";
+        let text = "\x1b[38;5;8ma\x1b[1;08mb\nc\x1b[38;2;0;0;0md\x1b(B\x1b[m\x0f\x1b[31;48:5:1mx\x1b[49mé\x1b]8;;url\x1b\\f\x1b]0;open\ng";
         for size in 1..text.len() {
             let mut filter = EscapeFilter::default();
             let visible = Vec::from_iter(text.as_bytes().chunks(size).flat_map(|bytes| filter.visible(bytes)));

@@ -6,7 +6,7 @@ use prost::Message;
 use prost::bytes::Bytes;
 
 use super::wire::pb;
-use crate::text::{CellStyle, Row, RowBuilder};
+use crate::text::{CellStyle, Color, Row, RowBuilder};
 
 const SOFT_ENDING: i32 = 2;
 /// No screen is this wide. It bounds the work that a malformed run length can cause.
@@ -46,15 +46,20 @@ fn render(row: &mut pb::RowContents) -> Row {
 }
 
 fn style_of(run: &pb::StyleRun) -> CellStyle {
-    use pb::style_run::Background;
-    // The top byte keeps the three kinds of colour apart.
-    let background = match run.background {
-        None | Some(Background::Special(0)) => 0,
-        Some(Background::Special(number)) => u32::from_be_bytes([1, 0, 0, number as u8]),
-        Some(Background::Indexed(index)) => u32::from_be_bytes([2, 0, 0, index as u8]),
-        Some(Background::Rgb(rgb)) => u32::from_be_bytes([3, rgb.red() as u8, rgb.green() as u8, rgb.blue() as u8]),
-    };
-    CellStyle { dim: run.faint(), concealed: run.invisible(), background, reversed: run.inverse() }
+    use pb::style_run::{Background, Foreground};
+    let special = |number: i32| if number == 0 { Color::Default } else { Color::Special(number as u8) };
+    let true_color = |rgb: pb::Rgb| Color::Rgb([rgb.red(), rgb.green(), rgb.blue()].map(|part| part as u8));
+    let foreground = run.foreground.map_or(Color::Default, |color| match color {
+        Foreground::FromProfile(number) => special(number),
+        Foreground::Palette(index) => Color::Indexed(index as u8),
+        Foreground::TrueColor(rgb) => true_color(rgb),
+    });
+    let background = run.background.map_or(Color::Default, |color| match color {
+        Background::Special(number) => special(number),
+        Background::Indexed(index) => Color::Indexed(index as u8),
+        Background::Rgb(rgb) => true_color(rgb),
+    });
+    CellStyle { dim: run.faint(), invisible: run.invisible(), foreground, background, reversed: run.inverse() }
 }
 
 fn split_utf16(text: &str, mut units: i32) -> (&str, &str) {
@@ -105,11 +110,16 @@ mod tests {
     }
 
     #[test]
-    fn every_background_but_the_default_has_a_number_of_its_own() {
-        use pb::style_run::Background::{Indexed, Rgb, Special};
-        let number = |colour| style_of(&pb::StyleRun { background: Some(colour), ..Default::default() }).background;
-        let numbers = [Special(0), Special(3), Indexed(0), Indexed(3), Rgb(pb::Rgb::default())].map(number);
-        assert!(numbers[0] == 0 && numbers.is_sorted_by(|a, b| a < b), "{numbers:?}");
+    fn text_in_its_background_colour_is_dropped_but_not_the_reversed_default() {
+        use pb::style_run::{Background, Foreground};
+        let shown = |foreground, background| {
+            let mut row = contents("x", &[(1, 1)], &[(false, 1)]);
+            (row.styles[0].foreground, row.styles[0].background) = (Some(foreground), Some(background));
+            render(&mut row).text().to_owned()
+        };
+        assert_eq!(shown(Foreground::Palette(3), Background::Indexed(3)), "");
+        assert_eq!(shown(Foreground::TrueColor(pb::Rgb::default()), Background::Indexed(16)), "");
+        assert_eq!(shown(Foreground::FromProfile(3), Background::Special(3)), "x");
     }
 
     proptest! {

@@ -76,7 +76,7 @@ impl Page {
         let last_row = row_count.map_or(usize::MAX, |count| rows.len() + count - 1);
         let (mut built, mut joins) = (RowBuilder::default(), false);
         pen.draw(line, |mut text, style| {
-            if !joins && !style.concealed && Row::is_plain(text) {
+            if !joins && !style.is_concealed() && Row::is_plain(text) {
                 while rows.len() < last_row && built.cell_count() + text.len() > width {
                     let (fitting, rest) = text.split_at(width.saturating_sub(built.cell_count()));
                     built.plain_cells(fitting, style);
@@ -181,23 +181,7 @@ impl Pen {
     /// Takes the sequence that follows an escape character, and gives the rest. tmux writes only two kinds.
     fn escape<'a>(&mut self, text: &'a str) -> &'a str {
         if let Some((codes, rest)) = text.strip_prefix('[').and_then(|sequence| sequence.split_once('m')) {
-            let mut codes = codes.split(';');
-            while let Some(code) = codes.next() {
-                match code {
-                    "" | "0" => self.style = CellStyle::default(),
-                    "2" | "22" => self.style.dim = code == "2",
-                    "8" | "28" => self.style.concealed = code == "8",
-                    "7" | "27" => self.style.reversed = code == "7",
-                    "38" | "58" => _ = extended_colour(&mut codes),
-                    "48" => self.style.background = extended_colour(&mut codes),
-                    "49" => self.style.background = 0,
-                    _ => {
-                        if let Ok(colour @ (40..=47 | 100..=107)) = code.parse() {
-                            self.style.background = colour;
-                        }
-                    }
-                }
-            }
+            self.style.apply_sgr(codes);
             return rest;
         }
         text.strip_prefix(']').and_then(|hyperlink| hyperlink.split_once("\x1B\\")).map_or(text, |(_, rest)| rest)
@@ -210,12 +194,6 @@ fn drawn_as(character: char) -> char {
         .checked_sub('_' as usize)
         .and_then(|index| LINE_DRAWING.chars().nth(index))
         .unwrap_or(character)
-}
-
-/// Takes the arguments of a 256-colour or RGB code, and gives a number that no other colour has.
-fn extended_colour<'a>(codes: &mut impl Iterator<Item = &'a str>) -> u32 {
-    let arguments = if codes.next() == Some("2") { 3 } else { 1 };
-    codes.take(arguments).fold(1, |colour, part| colour << 8 | u32::from(part.parse::<u8>().unwrap_or(0)))
 }
 
 #[cfg(test)]
@@ -237,6 +215,11 @@ mod tests {
     fn concealment_carries_over_line_ends_and_colour_arguments_are_not_attributes() {
         let lines = ["\x1b[38;5;8ma\x1b[48;2;8;8;8mb\x1b[8mc", "d\x1b[0me", "\x1b]8;;http://x\x1b\\\x0elqk\x0f"];
         assert_eq!(texts(&lines, 80), ["ab", "e", "┌─┐"]);
+    }
+
+    #[test]
+    fn text_in_its_background_colour_is_dropped_but_not_a_coloured_blank() {
+        assert_eq!(texts(&["a\x1b[31m\x1b[41mbc \x1b[39md"], 80), ["a d"]);
     }
 
     #[test]
