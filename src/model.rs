@@ -115,6 +115,24 @@ pub struct Exposure {
     /// The pane may have a `tmux -CC` twin on another back end, whose flag counts too.
     pub mirrored: bool,
     pub server: ServerId,
+    pub tmux: TmuxSign,
+}
+
+/// What the terminal's name for a pane's job says about a tmux client in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TmuxSign {
+    #[default]
+    None,
+    /// The alternate screen shows, and the job is one that a client can run under, such as a script or `ssh`.
+    Possible,
+    Named,
+}
+
+impl TmuxSign {
+    /// Whether a process's name is a tmux client's. On Linux it is `tmux: client`.
+    pub fn is_client(name: &str) -> bool {
+        name.split(':').next() == Some("tmux")
+    }
 }
 
 /// One run of a terminal's server. tmux numbers its panes from 0 again when it restarts; iTerm2 never reuses an id, and
@@ -157,6 +175,8 @@ pub enum Role {
 pub struct TmuxClient {
     pub tty: String,
     pub control_mode: bool,
+    /// Columns and rows.
+    pub size: Option<(u32, u32)>,
     /// The pane that the client is looking at.
     pub pane: String,
 }

@@ -2,6 +2,7 @@
 
 const SHELLS: &[&str] =
     &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh"];
+const REMOTE_SHELLS: &[&str] = &["ssh", "autossh", "mosh", "mosh-client", "et", "telnet"];
 
 /// The signs of prompt themes, as a literal for `concat!`. Unlike the other `PROMPT_SIGNS`, they suggest a shell with
 /// nothing before them.
@@ -34,6 +35,11 @@ pub fn is_shell(program: &str) -> bool {
 /// Whether a terminal's name for its job is a shell's, or that of the `login` which starts one on macOS.
 pub fn is_shell_or_login(job: &str) -> bool {
     is_shell(job) || file_name(job) == "login"
+}
+
+/// Whether a program can show a terminal on another machine.
+pub fn is_remote_shell(program: &str) -> bool {
+    REMOTE_SHELLS.contains(&file_name(program))
 }
 
 /// A program's name without its directory, or the dash of a login shell.

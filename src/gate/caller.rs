@@ -48,8 +48,13 @@ impl Caller {
         Self { tool: Some(tool), ..self }
     }
 
+    /// The same caller, in no call. A clone that is kept would keep its call under way.
+    pub(super) fn between_calls(&self) -> Self {
+        Self { conversation: self.conversation.clone(), tool: None }
+    }
+
     /// The other callers whose panes may show the same call as this one's, because they are making it too.
-    pub(super) fn rivals(&self) -> Vec<Self> {
+    pub(super) fn concurrent_callers(&self) -> Vec<Self> {
         let is_same = |tool: &Weak<str>| tool.upgrade().is_some_and(|tool| self.tool().is_none_or(|own| own == &*tool));
         let calls = locked(&CALLS);
         let callers = calls.iter().filter(|(_, tool)| is_same(tool));

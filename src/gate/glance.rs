@@ -39,7 +39,7 @@ impl Gate {
 impl Handle<'_> {
     async fn sight(&self, glance: Result<Glance>, span: Span) -> Result<Sight> {
         let Glance { capture, mut marks } = self.or_missing(glance)?;
-        self.admit(capture.exposure).await?;
+        let capture = self.admit_rows(capture).await?;
         let mut snapshot = self.gate.redaction.whole_lines(capture);
         // A long line or a private key at the top of the rows needs a read that reaches further back.
         if !covers(&snapshot, span) {

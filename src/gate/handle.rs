@@ -1,13 +1,16 @@
 //! One pane for the length of one call. Nothing comes out of it until the pane is found to be in scope.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::Gate;
 use super::redaction::cut_to_size;
+use super::survey::Survey;
+use super::tmux_clients::first_row_after_client;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Label, Marks, Pane, PaneKey, Role, ServerId};
+use crate::locked;
+use crate::model::{Depth, Exposure, Label, Marks, Pane, PaneKey, Role, ServerId, TmuxSign};
 use crate::terminal::{Backend, Traits, Watch};
 use crate::text::cursor::Source;
 use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Snapshot, Span};
@@ -21,20 +24,46 @@ pub struct Handle<'a> {
     id: String,
     /// The error for a pane that does not exist or is out of scope.
     missing: Error,
-    /// This call has found the pane in scope. Its own flag is still checked with every read.
-    admitted: AtomicBool,
+    /// The last check of the pane against all others, which found it in scope. Its own flag is checked with every read.
+    admission: Mutex<Option<Admission>>,
     withheld: AtomicBool,
     /// The terminal server on which the pane was first seen. On any other, its id means another pane.
     server: OnceLock<ServerId>,
 }
 
+#[derive(Clone, Default)]
+struct Admission {
+    /// What the pane's job said at that check about a tmux client.
+    tmux: TmuxSign,
+    /// Why the pane gives no text.
+    refusal: Option<Error>,
+}
+
+impl Admission {
+    fn of(gate: &Gate, survey: &Survey, index: usize) -> Self {
+        // Only the process table settles whether a client runs.
+        let tmux = Some(survey.entries[index].pane.exposure.tmux).filter(|_| survey.depth >= Some(Depth::Jobs));
+        Self { tmux: tmux.unwrap_or_default(), refusal: gate.refusal_of_text(survey, index) }
+    }
+}
+
 impl<'a> Handle<'a> {
     pub(super) fn new(gate: &'a Gate, backend: usize, id: String, missing: Error) -> Self {
-        Self { gate, backend, id, missing, admitted: false.into(), withheld: false.into(), server: OnceLock::new() }
+        Self {
+            gate,
+            backend,
+            id,
+            missing,
+            admission: Mutex::default(),
+            withheld: false.into(),
+            server: OnceLock::new(),
+        }
     }
 
-    pub(super) fn surveyed(self, pane: &Pane) -> Self {
-        Self { admitted: true.into(), server: pane.exposure.server.into(), ..self }
+    /// The handle for an entry that is in scope.
+    pub(super) fn surveyed(self, survey: &Survey, index: usize) -> Self {
+        let admission = Some(Admission::of(self.gate, survey, index)).into();
+        Self { admission, server: survey.entries[index].pane.exposure.server.into(), ..self }
     }
 
     pub fn id(&self) -> &str {
@@ -68,31 +97,57 @@ impl<'a> Handle<'a> {
         })
     }
 
+    /// Fails unless the pane is in scope. It surveys all panes only where the pane's own facts cannot tell.
     pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
         if *self.server.get_or_init(|| exposure.server) != exposure.server {
             return Err(self.missing.clone());
         }
-        let mut in_scope = !exposure.hidden && !self.gate.scope.has_hidden(&self.key());
-        if in_scope && !self.admitted.load(Relaxed) && (exposure.mirrored || self.gate.scope.has_selectors()) {
-            // Boxed, or every read would have to make room for what few of them need.
-            let survey = Box::pin(self.gate.survey(Depth::Names)).await?;
-            if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
-                return Err(failure.clone());
-            }
-            in_scope = survey.position(&self.id).is_some_and(|index| survey.entries[index].in_scope);
-        }
-        self.admitted.store(in_scope, Relaxed);
+        let last = locked(&self.admission).clone();
+        let tmux_may_have_changed = match (exposure.tmux, last.clone().unwrap_or_default()) {
+            (TmuxSign::Named, _) | (_, Admission { refusal: Some(_), .. }) => true,
+            (now, then) => now == TmuxSign::Possible && then.tmux != now,
+        };
+        let admission = if exposure.hidden || self.gate.scope.has_hidden(&self.key()) {
+            None
+        } else if tmux_may_have_changed {
+            self.admit_by_survey(Depth::Jobs).await?
+        } else if last.is_none() && (exposure.mirrored || self.gate.scope.has_selectors()) {
+            self.admit_by_survey(Depth::Names).await?
+        } else {
+            Some(Admission { tmux: exposure.tmux, refusal: None })
+        };
+        let in_scope = admission.is_some();
+        *locked(&self.admission) = admission;
         self.withheld.store(!in_scope, Relaxed);
-        if in_scope { Ok(()) } else { Err(self.missing.clone()) }
+        if in_scope {
+            return Ok(());
+        }
+        self.terminal().forget_text(&self.id);
+        Err(self.missing.clone())
+    }
+
+    async fn admit_by_survey(&self, depth: Depth) -> Result<Option<Admission>> {
+        // Boxed, or every read would have to make room for what few of them need.
+        let survey = Box::pin(self.gate.survey(depth)).await?;
+        if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
+            return Err(failure.clone());
+        }
+        let index = survey.position(&self.id).filter(|&index| survey.entries[index].in_scope);
+        Ok(index.map(|index| Admission::of(self.gate, &survey, index)))
     }
 
     pub(super) async fn ensure_admitted(&self) -> Result<()> {
-        if self.admitted.load(Relaxed) { Ok(()) } else { self.info().await.map(drop) }
+        if locked(&self.admission).is_some() { Ok(()) } else { self.info().await.map(drop) }
+    }
+
+    /// Fails if the pane was found to run a tmux client.
+    pub(super) fn ensure_own_text(&self) -> Result<()> {
+        locked(&self.admission).as_ref().and_then(|admission| admission.refusal.clone()).map_or(Ok(()), Err)
     }
 
     /// As `info_with_job`, with the scope checked afresh, as a call that has waited must before it answers.
     pub async fn recheck(&self) -> Result<Pane> {
-        self.admitted.store(false, Relaxed);
+        *locked(&self.admission) = None;
         self.info_with_job().await
     }
 
@@ -169,16 +224,42 @@ impl<'a> Handle<'a> {
         }
     }
 
-    /// The terminal's rows, not yet redacted.
+    /// The rows that may be shown, not yet redacted.
     async fn capture(&self, reading: Reading) -> Result<Capture> {
+        let mut capture = self.raw_capture(reading).await?;
+        // The sign that a tmux client has drawn some of the rows comes below them.
+        if let Span::Rows { from, .. } = reading.span
+            && self.traits().keeps_alternate_rows
+            && capture.first_row + (capture.rows.len() as u64) < capture.frame.end
+            && self.gate.hides_tmux_panes().await
+        {
+            capture = self.raw_capture(Reading { span: Span::Rows { from, count: MAX_ROWS }, ..reading }).await?;
+        }
+        self.admit_rows(capture).await
+    }
+
+    async fn raw_capture(&self, reading: Reading) -> Result<Capture> {
         match self.terminal().capture(&self.id, reading).await {
-            Ok(capture) => self.admit(capture.exposure).await.map(|()| capture),
             // Why a hidden pane cannot be read would show that it exists.
             Err(error @ (Error::Unavailable { .. } | Error::Declined { .. })) => {
                 self.ensure_admitted().await.and(Err(error))
             }
-            Err(error) => self.or_missing(Err(error)),
+            outcome => self.or_missing(outcome),
         }
+    }
+
+    /// The rows of a pane that is in scope, less those that may have come from a hidden tmux pane.
+    pub(super) async fn admit_rows(&self, mut capture: Capture) -> Result<Capture> {
+        self.admit(capture.exposure).await?;
+        self.ensure_own_text()?;
+        if self.traits().keeps_alternate_rows
+            && let Some(first_row) = first_row_after_client(&capture).filter(|row| *row >= capture.first_row)
+            && self.gate.hides_tmux_panes().await
+        {
+            capture.rows.drain(..(first_row - capture.first_row) as usize);
+            (capture.first_row, capture.reaches_top) = (first_row, true);
+        }
+        Ok(capture)
     }
 
     /// The selected text, and a note if it may be wrong.
@@ -206,6 +287,7 @@ impl<'a> Handle<'a> {
 
     pub async fn marks(&self, count: usize) -> Result<Option<Marks>> {
         self.ensure_admitted().await?;
+        self.ensure_own_text()?;
         let mut marks = self.or_missing(self.terminal().marks(&self.id, count).await)?;
         marks.iter_mut().for_each(|marks| self.gate.redaction.clean_marks(marks));
         Ok(marks)

@@ -1,4 +1,4 @@
-//! Which panes of a survey a selector finds, and how closely.
+//! Which panes of a survey a selector finds.
 
 use super::Gate;
 use super::jobs::Processes;
@@ -9,16 +9,12 @@ use crate::system::rule_file;
 /// The fewest characters of a long id that name a pane.
 const MIN_PREFIX: usize = 4;
 
-/// How well a pane fits a selector, best first. A selector means the panes that fit it best.
+/// How well a pane fits a selector, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
-    Direct,
-    /// By an id or address of what holds the pane.
-    Container,
-    /// By another name of the same thing, such as any process of its job.
-    Wider,
+    Means,
     /// Too loose to pick a pane by, but enough to hide one.
-    Loose,
+    MayMean,
 }
 
 pub struct Matcher<'a> {
@@ -40,10 +36,8 @@ impl<'a> Matcher<'a> {
     }
 
     /// Those of `candidates` that the selector means.
-    pub fn best(&self, candidates: impl Iterator<Item = usize>) -> Vec<usize> {
-        let fits = Vec::from_iter(candidates.filter_map(|index| Some((index, self.fit(index)?))));
-        let best = fits.iter().map(|(_, fit)| *fit).min().filter(|fit| *fit < Fit::Loose);
-        fits.into_iter().filter(|(_, fit)| Some(*fit) == best).map(|(index, _)| index).collect()
+    pub fn meant(&self, candidates: impl Iterator<Item = usize>) -> Vec<usize> {
+        candidates.filter(|&index| self.fit(index) == Some(Fit::Means)).collect()
     }
 
     /// The better of an entry's fit and its twin's.
@@ -57,19 +51,18 @@ impl<'a> Matcher<'a> {
         let tab_name = pane.place.as_ref().and_then(|place| place.tab_name.as_ref());
         let is_me = survey.is(index, survey.me);
         match &self.selector.rule {
-            Rule::Me => is_me.then_some(Fit::Direct),
-            Rule::Focused => (survey.focused == Some(index)).then_some(Fit::Direct),
-            Rule::Sibling => survey.me.filter(|&me| !is_me && survey.share_a_tab(me, index)).map(|_| Fit::Direct),
-            Rule::Others if pane.own_name.as_ref() == Some(&self.selector.text) => Some(Fit::Direct),
-            Rule::Others => (!is_me).then_some(Fit::Wider),
+            Rule::Me => is_me.then_some(Fit::Means),
+            Rule::Focused => (survey.focused == Some(index)).then_some(Fit::Means),
+            Rule::Sibling => survey.me.filter(|&me| !is_me && survey.share_a_tab(me, index)).map(|_| Fit::Means),
+            Rule::Others => first([
+                (Fit::Means, !is_me && self.gate.refusal_of_text(survey, index).is_none()),
+                (Fit::MayMean, !is_me),
+            ]),
             Rule::Title(part) => {
-                first([(Fit::Direct, contain([&pane.name], part)), (Fit::Wider, contain(tab_name, part))])
+                first([(Fit::Means, contain([&pane.name], part)), (Fit::MayMean, contain(tab_name, part))])
             }
             // A tab that has no name shows a pane's title.
-            Rule::Tab(part) => first([
-                (Fit::Direct, contain(tab_name, part)),
-                (Fit::Wider, tab_name.is_none() && contain([&pane.name], part)),
-            ]),
+            Rule::Tab(part) => contain(tab_name.or(Some(&pane.name)), part).then_some(Fit::Means),
             Rule::Job(part) => Self::by_job(entry, part),
             Rule::Command(part) => self.by_command(entry, part),
             Rule::Agent(name) => self.by_agent(entry, name),
@@ -82,11 +75,11 @@ impl<'a> Matcher<'a> {
         let program = part.split(' ').next().and_then(|path| path.rsplit('/').next()).unwrap_or(part);
         let in_job = pane.foreground.iter().flat_map(|job| job.names.iter().chain(&job.agent));
         first([
-            (Fit::Direct, contain(&pane.job, part)),
-            (Fit::Wider, contain(in_job.chain(&pane.job_aliases), part)),
-            (Fit::Loose, contain(processes.all_names(), part)),
+            (Fit::Means, contain(&pane.job, part)),
+            (Fit::Means, contain(in_job.chain(&pane.job_aliases), part)),
+            (Fit::MayMean, contain(processes.all_names(), part)),
             // People also give a program by its path, or with its arguments.
-            (Fit::Loose, processes.all_names().iter().any(|name| name.to_lowercase() == program)),
+            (Fit::MayMean, processes.all_names().iter().any(|name| name.to_lowercase() == program)),
         ])
     }
 
@@ -96,9 +89,9 @@ impl<'a> Matcher<'a> {
         let holds = |line: &String| line.to_lowercase().split(&quoted).any(|piece| piece.contains(part));
         let is_named = pane.job.iter().chain(&pane.job_aliases).any(holds);
         first([
-            (Fit::Direct, pane.foreground.iter().flat_map(|job| &job.command).any(holds)),
-            (Fit::Wider, pane.foreground.is_none() && is_named),
-            (Fit::Loose, is_named || processes.all_command_lines().iter().any(holds)),
+            (Fit::Means, pane.foreground.iter().flat_map(|job| &job.command).any(holds)),
+            (Fit::Means, pane.foreground.is_none() && is_named),
+            (Fit::MayMean, is_named || processes.all_command_lines().iter().any(holds)),
         ])
     }
 
@@ -109,8 +102,8 @@ impl<'a> Matcher<'a> {
         let runs = |process: &String| agent_named(process).is_some_and(|agent| is_meant(&agent));
         let is_named = pane.job.iter().chain(&pane.job_aliases).any(runs);
         first([
-            (Fit::Direct, pane.foreground.as_ref().map_or(is_named, |job| job.agent.iter().any(is_meant))),
-            (Fit::Loose, is_named || processes.all_names().iter().any(runs)),
+            (Fit::Means, pane.foreground.as_ref().map_or(is_named, |job| job.agent.iter().any(is_meant))),
+            (Fit::MayMean, is_named || processes.all_names().iter().any(runs)),
         ])
     }
 
@@ -125,11 +118,11 @@ impl<'a> Matcher<'a> {
             let real = || std::fs::canonicalize(directory).ok();
             holds(directory) || is_local && real().is_some_and(|real| holds(&real.to_string_lossy()))
         };
+        let was_there = || pane.other_directories.iter().any(leads_there);
         match &pane.working_directory {
-            Some(directory) if spelt(directory).contains(part) => Some(Fit::Direct),
-            Some(directory) if leads_there(directory) => Some(Fit::Wider),
-            Some(_) => pane.other_directories.iter().any(leads_there).then_some(Fit::Loose),
-            None => pane.other_directories.iter().any(leads_there).then_some(Fit::Wider),
+            Some(directory) if leads_there(directory) => Some(Fit::Means),
+            Some(_) => was_there().then_some(Fit::MayMean),
+            None => was_there().then_some(Fit::Means),
         }
     }
 
@@ -148,12 +141,12 @@ impl<'a> Matcher<'a> {
         let loosely = word.trim_end_matches(':').to_lowercase();
         let in_session = format!("{loosely}:");
         first([
-            (Fit::Direct, is_id || pane.own_name.as_ref() == Some(word)),
-            (Fit::Container, containers.any(|container| container == word)),
-            (Fit::Wider, place.is_some_and(|place| place.tab_name.as_ref() == Some(word))),
-            (Fit::Loose, names.chain([&pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
+            (Fit::Means, is_id || pane.own_name.as_ref() == Some(word)),
+            (Fit::Means, containers.any(|container| container == word)),
+            (Fit::Means, place.is_some_and(|place| place.tab_name.as_ref() == Some(word))),
+            (Fit::MayMean, names.chain([&pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
             // A window that is in several tmux sessions is listed under one, and has an address in each.
-            (Fit::Loose, pane.addresses.iter().any(|address| address.to_lowercase().starts_with(&in_session))),
+            (Fit::MayMean, pane.addresses.iter().any(|address| address.to_lowercase().starts_with(&in_session))),
         ])
     }
 }

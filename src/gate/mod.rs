@@ -3,7 +3,7 @@
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
 //! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
 //!
-//! A `survey` lists every pane, with its `jobs` and `nesting`. `selector`, `matching` and `resolve` pick panes from it,
+//! A `survey` lists every pane, with its `jobs`, `twins` and `tmux_clients`. `selector`, `matching` and `resolve` pick panes from it,
 //! and `scope` decides which exist. `me`, with `lineage` and `shared_daemon`, finds the caller's own.
 
 mod caller;
@@ -14,7 +14,6 @@ mod jobs;
 mod lineage;
 mod matching;
 mod me;
-mod nesting;
 mod redaction;
 mod resolve;
 mod scope;
@@ -22,6 +21,8 @@ mod scope_report;
 mod selector;
 mod shared_daemon;
 mod survey;
+mod tmux_clients;
+mod twins;
 mod variables;
 
 use std::sync::{Arc, Once};
@@ -67,7 +68,7 @@ pub struct Listed<'a> {
     /// The caller's own conversation is shown there.
     pub shows_caller: bool,
     pub is_focused: bool,
-    /// It holds a tmux client, whose pane is listed too.
+    /// A tmux client runs in it, so it gives no text.
     pub shows_another: bool,
     /// The id under which tmux knows a pane of iTerm2's `tmux -CC` integration.
     pub tmux_alias: Option<String>,
@@ -104,11 +105,24 @@ impl Gate {
             is_me: survey.is(index, survey.me),
             shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),
-            shows_another: survey.entries[index].displays.is_some_and(|inner| survey.entries[inner].in_scope),
+            shows_another: self.refusal_of_text(&survey, index).is_some(),
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };
         let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
         Ok(Listing { panes: survey.shown().map(listed).collect(), warnings })
+    }
+
+    /// Fails if any of these panes exists and is out of scope, so that text which was read earlier must be withheld.
+    pub async fn check_none_is_hidden(&self, ids: &[&str]) -> Result<()> {
+        for (backend, id) in ids.iter().filter_map(|id| self.claim(id)) {
+            let pane = Handle::new(self, backend, id.clone(), Error::NotFound(id));
+            match pane.ensure_admitted().await {
+                Err(error) if pane.is_withheld() || self.scope.has_hidden_any(pane.id()) => return Err(error),
+                Ok(()) | Err(Error::NotFound(_) | Error::Absent(_) | Error::NotRunning(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
@@ -123,7 +137,7 @@ impl Gate {
     fn handle(&self, survey: &Survey, index: usize) -> Handle<'_> {
         let entry = &survey.entries[index];
         Handle::new(self, entry.backend, entry.pane.id.clone(), Error::NotFound(entry.pane.id.clone()))
-            .surveyed(&entry.pane)
+            .surveyed(survey, index)
     }
 
     pub async fn profiles(&self) -> Result<Vec<Profile>> {

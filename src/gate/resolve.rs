@@ -80,9 +80,13 @@ impl Gate {
         }
         // A twin's id means that twin, which has cursors of its own.
         let by_id = self.claim(&selector.text).and_then(|(_, id)| survey.position(&id));
-        let found = match by_id.filter(|&index| survey.entries[index].in_scope) {
+        // A pane's own name may also be that of its tab, which holds others.
+        let by_own_name =
+            || survey.shown().find(|&index| survey.entries[index].pane.own_name.as_ref() == Some(&selector.text));
+        let exact = by_id.filter(|&index| survey.entries[index].in_scope).or_else(by_own_name);
+        let found = match exact.filter(|_| selector.rule == Rule::Word) {
             Some(index) => vec![index],
-            None => Matcher::new(self, survey, selector).best(survey.shown()),
+            None => Matcher::new(self, survey, selector).meant(survey.shown()),
         };
         match survey.failures.first() {
             _ if !found.is_empty() => Ok(found),

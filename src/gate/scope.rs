@@ -1,9 +1,10 @@
 //! Which panes exist for a client: `--only`, `--hide`, and the flag that the person sets.
 //!
-//! Guards fail closed. `--hide` takes a match of any closeness, and also a pane of which it cannot learn enough.
+//! Guards fail closed. `--hide` takes a pane that its selector may mean, and also a pane of which it cannot learn enough.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Gate;
 use super::jobs::Processes;
@@ -11,7 +12,7 @@ use super::matching::Matcher;
 use super::selector::{Rule, Selector};
 use super::survey::{Entry, Survey};
 use crate::locked;
-use crate::model::{Depth, PaneKey};
+use crate::model::{Depth, PaneKey, Role, ServerId};
 use crate::system::process;
 
 #[derive(Default)]
@@ -22,13 +23,18 @@ pub struct Scope {
     once_hidden: Mutex<HashSet<PaneKey>>,
     /// The panes that were checked while they lived. A dead pane's last directory and command cannot be learnt.
     seen_alive: Mutex<HashSet<PaneKey>>,
+    /// The servers on which `--only` was first applied, by back end. An id in it means no pane of a later one.
+    first_servers: Mutex<HashMap<usize, ServerId>>,
+    has_seen_hidden_tmux_pane: AtomicBool,
+    /// A client of a tmux server that is not in use gives no text, since that server's flags cannot be read.
+    pub(super) guards_other_tmux_servers: bool,
     /// The selectors that have been tried once, and warned of if they matched nothing.
     pub(super) accounted_for: Mutex<HashSet<String>>,
 }
 
 impl Scope {
     pub fn new(only: Vec<Selector>, hide: Vec<Selector>) -> Self {
-        Self { only, hide, ..Self::default() }
+        Self { only, hide, guards_other_tmux_servers: true, ..Self::default() }
     }
 
     /// Whether a pane's own flag is not all there is to check.
@@ -39,6 +45,15 @@ impl Scope {
     /// Whether `--hide` has matched a pane in any call so far.
     pub(super) fn has_hidden(&self, pane: &PaneKey) -> bool {
         locked(&self.once_hidden).contains(pane)
+    }
+
+    /// As `has_hidden`, on any server.
+    pub(super) fn has_hidden_any(&self, id: &str) -> bool {
+        locked(&self.once_hidden).iter().any(|pane| pane.id == id)
+    }
+
+    pub(super) fn has_seen_hidden_tmux_pane(&self) -> bool {
+        self.has_seen_hidden_tmux_pane.load(Relaxed)
     }
 
     pub(super) fn depends_on_me(&self) -> bool {
@@ -85,11 +100,14 @@ impl Gate {
             locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.key()));
         }
         let is_hidden = |index: usize| entries[index].pane.exposure.hidden || is_selected[index];
+        let is_flagged_in_tmux =
+            |entry: &Entry| entry.pane.exposure.hidden && matches!(entry.pane.role, Role::Tmux { .. });
+        scope.has_seen_hidden_tmux_pane.fetch_or(entries.iter().any(is_flagged_in_tmux), Relaxed);
         let in_scope = |index: usize| {
             (scope.only.is_empty() || allowed.contains(&index))
                 && !is_hidden(index)
                 && !self.may_have_hidden_twin(survey, index, is_hidden)
-                && !survey.displayed_in(index).any(|inner| is_selected[inner])
+                && !survey.displayed_in(index).any(is_hidden)
         };
         all.map(in_scope).collect()
     }
@@ -99,7 +117,16 @@ impl Gate {
         if selector.depends_on_me() && survey.me_is_in_doubt {
             return Vec::new();
         }
-        Matcher::new(self, survey, selector).best(0..survey.entries.len())
+        let mut first_servers = locked(&self.scope.first_servers);
+        let is_on_first_server = |&index: &usize| {
+            let Entry { backend, pane, .. } = &survey.entries[index];
+            *first_servers.entry(*backend).or_insert(pane.exposure.server) == pane.exposure.server
+        };
+        let matcher = Matcher::new(self, survey, selector);
+        match selector.goes_by_id() {
+            true => matcher.meant((0..survey.entries.len()).filter(is_on_first_server)),
+            false => matcher.meant(0..survey.entries.len()),
+        }
     }
 
     /// The entries that `--hide selector` matches.

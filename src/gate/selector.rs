@@ -84,6 +84,13 @@ impl Selector {
         matches!(self.rule, Rule::Me | Rule::Sibling | Rule::Others)
     }
 
+    /// Whether it goes by one of tmux's numbered ids, or by the pane that the environment names.
+    pub(super) fn goes_by_id(&self) -> bool {
+        let id = self.text.rsplit(':').next().and_then(|id| id.strip_prefix(['%', '@', '$']));
+        matches!(self.rule, Rule::Me | Rule::Sibling)
+            || self.rule == Rule::Word && id.is_some_and(|id| id.parse::<u32>().is_ok())
+    }
+
     /// Whether it has the form of some terminal's pane id: `%3`, `NAME:%3` or a UUID.
     pub(super) fn looks_like_pane_id(&self) -> bool {
         let id = self.text.rsplit(':').next().unwrap_or_default();

@@ -102,10 +102,10 @@ impl Seats {
         if !candidates.iter().any(|candidate| candidate.is_working && candidate.is_callers.is_some()) {
             // The person can turn the title off, and then every pane must be read.
             let none_works = !candidates.iter().any(|candidate| candidate.is_working);
-            let rivals = self.panes_of(&caller.rivals());
+            let also_calling = self.panes_of(&caller.concurrent_callers());
             for candidate in candidates.iter_mut().filter(|candidate| candidate.is_working || none_works) {
                 let entry = &survey.entries[candidate.index];
-                let could_only_be_ours = rivals.as_ref().is_some_and(|panes| !panes.contains(&entry.pane.id));
+                let could_only_be_ours = also_calling.as_ref().is_some_and(|panes| !panes.contains(&entry.pane.id));
                 candidate.shows_call = could_only_be_ours && shows_call(gate, entry, caller).await;
             }
         }
@@ -124,7 +124,8 @@ impl Seats {
         if caller.is_named() {
             let mut seats = locked(&self.0);
             seats.retain(|_, seat| seat.caller != caller);
-            seats.insert(id.clone(), Seat { caller, process: process_in(entry), determined_by });
+            seats
+                .insert(id.clone(), Seat { caller: caller.between_calls(), process: process_in(entry), determined_by });
         }
         Me { id, determined_by, missing: Error::NoCurrentSession("the caller's pane was not found".into()) }
     }
@@ -224,6 +225,13 @@ mod tests {
         assert_eq!(chosen(&["wm", "wc"], true), Some((0, "earlier")));
         assert_eq!(chosen(&["m", "w"], true), Some((0, "earlier")));
         assert_eq!(chosen(&["m", "wc"], true), Some((1, "screen")));
+    }
+
+    #[test]
+    fn a_conversation_whose_call_has_ended_is_no_longer_calling() {
+        let (seats, caller) = (Seats::default(), |name: &str| Caller::new(Some(name.into())).calling("ended_call"));
+        seats.seat(caller("old"), &Entry::default(), "screen");
+        assert_eq!(caller("new").concurrent_callers(), []);
     }
 
     #[test]

@@ -109,7 +109,8 @@ impl Gate {
             return Err(combined(survey.failures.into_iter().map(|(_, error)| error).collect()));
         }
         survey.focused = focused.iter().find_map(|id| survey.position(id));
-        self.untangle(&mut survey, &clients);
+        self.match_twins(&mut survey.entries, &clients);
+        self.link_tmux_clients(&mut survey, &clients);
         if depth >= Depth::Jobs {
             self.add_jobs(&mut survey, freshness).await;
         }
@@ -166,6 +167,9 @@ impl Gate {
             .collect();
         for (entry, in_scope) in survey.entries.iter_mut().zip(verdicts) {
             entry.in_scope = in_scope;
+            if !in_scope {
+                self.backends[entry.backend].forget_text(&entry.pane.id);
+            }
             if let Some(place) = &mut entry.pane.place
                 && nameless.contains(&(entry.backend, place.tab_id.clone()))
             {

@@ -6,7 +6,7 @@ mod resources;
 mod stdio;
 mod streams;
 mod subscription;
-mod tool_call;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -15,7 +15,6 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use rmcp::model::{self, ErrorData};
 use rmcp::service::{RequestContext, SubscriptionContext};
-use rmcp::task_manager::TaskManager;
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::sync::Notify;
@@ -25,6 +24,7 @@ use tokio::time::{sleep, timeout};
 use self::calls::caller;
 use self::resources::Address;
 use self::subscription::Subscription;
+use self::tasks::Tasks;
 use crate::gate::Caller;
 use crate::locked;
 use crate::operations::PaneRequest;
@@ -66,7 +66,7 @@ struct Server {
     identity: &'static Identity,
     toolbox: Arc<Toolbox>,
     subscriptions: Mutex<HashMap<String, AbortHandle>>,
-    tasks: TaskManager,
+    tasks: Tasks,
 }
 
 /// Serves until the client closes stdin.
@@ -78,7 +78,7 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
     };
     let flushed = transport.flusher();
     let serving = async {
-        let server = Server { identity, toolbox, subscriptions: Mutex::default(), tasks: TaskManager::new() };
+        let server = Server { identity, toolbox, subscriptions: Mutex::default(), tasks: Tasks::default() };
         let service = server.serve(transport).await.ok()?;
         service.waiting().await.ok()
     };
@@ -91,11 +91,6 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
         () = parted => {}
     }
     let _ = timeout(PARTING_TIME / 2, flushed).await;
-}
-
-fn address(uri: &str, identity: &Identity) -> Result<Address, ErrorData> {
-    let unknown = "Resource not found. Use terminal://sessions or terminal://sessions/{id}/screen.";
-    Address::parse(uri, identity.views).ok_or_else(|| ErrorData::resource_not_found(unknown, None))
 }
 
 fn unreadable(Failure { message, is_missing_pane }: Failure) -> ErrorData {
@@ -111,6 +106,15 @@ fn is_stateless(context: &Context) -> bool {
 }
 
 impl Server {
+    async fn address(&self, uri: &str) -> Result<Address, ErrorData> {
+        let unknown = "Resource not found. Use terminal://sessions or terminal://sessions/{id}/screen.";
+        let address = Address::parse(uri, self.identity.views).ok_or(ErrorData::resource_not_found(unknown, None))?;
+        match resources::ambiguity(uri, self.toolbox.observer.gate()).await {
+            Some(message) => Err(ErrorData::invalid_params(message, None)),
+            None => Ok(address),
+        }
+    }
+
     fn implementation(&self) -> model::Implementation {
         model::Implementation::new(self.identity.name, env!("CARGO_PKG_VERSION"))
     }
@@ -151,12 +155,16 @@ impl ServerHandler for Server {
         request: model::CallToolRequestParams,
         context: Context,
     ) -> Result<model::CallToolResponse, ErrorData> {
-        if calls::needs_task(&self.toolbox, &request, &context) {
-            let mut task = calls::start_task(&self.tasks, self.toolbox.clone(), request, &context)?;
+        if tasks::is_needed(&self.toolbox, &request, &context) {
+            let mut task = self.tasks.start(self.toolbox.clone(), request, &context)?;
             task.meta = self.meta(&context);
             return Ok(model::CallToolResponse::Task(task));
         }
-        let mut result = calls::call(&self.toolbox, request, &context).await;
+        let is_known = self.toolbox.tools.iter().any(|tool| tool.name == request.name);
+        let mut result = match calls::call(&self.toolbox, request, &context).await {
+            Err(unknown) if !is_known => return Err(ErrorData::invalid_params(unknown.message, None)),
+            outcome => calls::result_of(outcome),
+        };
         result.meta = self.meta(&context);
         Ok(result.into())
     }
@@ -166,17 +174,17 @@ impl ServerHandler for Server {
         request: model::GetTaskParams,
         context: Context,
     ) -> Result<model::GetTaskResult, ErrorData> {
-        let mut result = model::GetTaskResult::new(self.tasks.get_task(&request.task_id)?);
+        let mut result = model::GetTaskResult::new(self.tasks.get(&self.toolbox, &request.task_id).await?);
         result.meta = self.meta(&context);
         Ok(result)
     }
 
     async fn update_task(&self, request: model::UpdateTaskParams, _: Context) -> Result<(), ErrorData> {
-        self.tasks.update_task(&request.task_id, request.input_responses)
+        self.tasks.manager(&request.task_id).update_task(&request.task_id, request.input_responses)
     }
 
     async fn cancel_task(&self, request: model::CancelTaskParams, _: Context) -> Result<(), ErrorData> {
-        self.tasks.cancel_task(&request.task_id)
+        self.tasks.manager(&request.task_id).cancel_task(&request.task_id)
     }
 
     async fn list_prompts(&self, _: Page, context: Context) -> Result<model::ListPromptsResult, ErrorData> {
@@ -227,7 +235,7 @@ impl ServerHandler for Server {
         request: model::ReadResourceRequestParams,
         context: Context,
     ) -> Result<model::ReadResourceResponse, ErrorData> {
-        let address = address(&request.uri, self.identity)?;
+        let address = self.address(&request.uri).await?;
         let contents = address.read(&self.toolbox, &request.uri, caller(&context)).await.map_err(unreadable)?;
         let mut result = model::ReadResourceResult::new(vec![contents]);
         result.meta = self.meta(&context);
@@ -240,7 +248,7 @@ impl ServerHandler for Server {
                 format!("One more subscription exceeds limit of {MAX_SUBSCRIPTIONS}. Unsubscribe from another.");
             return Err(ErrorData::invalid_request(message, None));
         }
-        let opening = Subscription::open(self.toolbox.clone(), address(&request.uri, self.identity)?, caller(&context));
+        let opening = Subscription::open(self.toolbox.clone(), self.address(&request.uri).await?, caller(&context));
         // Boxed, since rmcp gives every request the room that the largest needs, and copies that several times.
         let mut subscription = Box::pin(opening).await.map_err(unreadable)?;
         let update = model::ResourceUpdatedNotificationParam::new(&request.uri);
@@ -272,12 +280,8 @@ impl ServerHandler for Server {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let follow = async |uri: &String| {
-            let mut subscription = Subscription::unread(
-                self.toolbox.clone(),
-                Address::parse(uri, self.identity.views)?,
-                Caller::default(),
-            )
-            .await;
+            let mut subscription =
+                Subscription::unread(self.toolbox.clone(), self.address(uri).await.ok()?, Caller::default()).await;
             // The client was told that it is subscribed before we could look, so it may have missed a change.
             loop {
                 subscription.changed().await;

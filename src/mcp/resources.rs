@@ -4,7 +4,7 @@ use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::Map;
 
 use super::View;
-use crate::gate::Caller;
+use crate::gate::{Caller, Gate};
 use crate::operations::CallOptions;
 use crate::tools::{Failure, Toolbox};
 
@@ -55,11 +55,28 @@ impl Address {
     }
 }
 
+/// Why a screen's URI cannot be used, if it names one pane as it stands and another once it is decoded.
+pub async fn ambiguity(uri: &str, gate: &Gate) -> Option<String> {
+    let literal = uri.strip_prefix(SESSIONS)?.strip_prefix('/')?.strip_suffix("/screen")?;
+    let decoded = decode_id(literal);
+    pane_number(literal).filter(|_| decoded != literal)?;
+    gate.resolve(Some(literal)).await.ok()?.info().await.ok()?;
+    let spelt = |id: &str| String::from_iter(id.bytes().map(percent_encoding::percent_encode_byte));
+    Some(format!(
+        "{literal} is the id of a pane, and also the encoding of {decoded}. Write {} for {literal}, or {} for {decoded}.",
+        spelt(literal),
+        spelt(&decoded)
+    ))
+}
+
+/// The digits of a tmux id such as `%3` or `box:%3`.
+fn pane_number(id: &str) -> Option<&str> {
+    id.rsplit(':').next()?.strip_prefix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// A tmux id starts with `%`, and clients send it both escaped (`%253`) and as it is (`%3`).
 fn decode_id(id: &str) -> String {
-    let digits = id.rsplit(':').next().and_then(|last| last.strip_prefix('%'));
-    let digits = digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-    if digits.is_some_and(|digits| digits.len() <= 2 || !digits.starts_with("25")) {
+    if pane_number(id).is_some_and(|digits| digits.len() <= 2 || !digits.starts_with("25")) {
         return id.into();
     }
     percent_encoding::percent_decode_str(id).decode_utf8_lossy().into()

@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::batches::Batches;
-use super::{streams, tool_call};
+use super::{streams, tasks};
 
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
 const DISCARD_BYTES: u64 = 64 << 10;
@@ -83,10 +83,6 @@ impl Reader {
                 continue;
             }
             let text = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
-            if !oversize && let Some(call) = tool_call::read(text) {
-                self.pass(Some(call)).await?;
-                continue;
-            }
             let refusal = match serde_json::from_slice(text) {
                 _ if oversize => self.refusal(leading_id(text), -32600, "The message exceeds limit of 4 MiB."),
                 _ if text.is_empty() => continue,
@@ -111,6 +107,9 @@ impl Reader {
     fn parse(&self, mut json: Value) -> Result<Option<RxJsonRpcMessage<RoleServer>>, Vec<u8>> {
         if let Some(Value::Object(params)) = json.get_mut("params") {
             params.retain(|key, value| !(key == "arguments" && value.is_null()));
+        }
+        if let Some(error) = tasks::refusal_to_listen(&json) {
+            return Err(json!({"jsonrpc": "2.0", "id": json["id"], "error": error}).to_string().into_bytes());
         }
         match RxJsonRpcMessage::<RoleServer>::deserialize(&json) {
             Ok(message) => Ok(Some(message)),
@@ -206,7 +205,7 @@ impl Transport<RoleServer> for Stdio {
                 JsonRpcMessage::Error(error) => Some(json!(error.id)),
                 _ => None,
             };
-            let json = sonic_rs::to_vec(&message)?;
+            let json = serde_json::to_vec(&message)?;
             outgoing.send(Output::Message { answers, json }).await.map_err(|_| std::io::ErrorKind::BrokenPipe.into())
         }
     }

@@ -23,6 +23,8 @@ use crate::text::{Snapshot, budget};
 pub const SEARCH_TIME_LIMIT: Duration = Duration::from_secs(40);
 /// Memory is bounded by this many panes' text, however many there are.
 const PANES_AT_ONCE: usize = 2;
+/// About the bytes that a match's keys and punctuation take.
+const MATCH_OVERHEAD: usize = 64;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchRequest {
@@ -107,8 +109,9 @@ impl Observer {
             return Ok(Matches { session_id: Some(pane.id().into()), ..search.found });
         }
 
-        let listing = self.gate().list(Depth::Facts).await?;
-        let others = Vec::from_iter(listing.panes.iter().filter(|listed| !listed.shows_caller));
+        let listing = self.gate().list(Depth::Jobs).await?;
+        let others =
+            Vec::from_iter(listing.panes.iter().filter(|listed| !listed.shows_caller && !listed.shows_another));
         let deadline = SearchDeadline { at: Instant::now() + SEARCH_TIME_LIMIT, stalled: Mutex::default() };
         let reads = Vec::from_iter(others.iter().map(|listed| deadline.read(&listed.handle, lines)));
         let mut reads = stream::iter(reads).buffered(PANES_AT_ONCE).zip(stream::iter(&others));
@@ -166,9 +169,13 @@ impl Search {
         for index in (first..end).rev().filter(|index| self.pattern.is_match(lines[*index])) {
             let mut before = &lines[index.saturating_sub(self.context)..index];
             let mut after = &lines[index + 1..end.min(index + 1 + self.context)];
-            let bytes = lines[index].len() + before.iter().chain(after).map(|line| line.len() + 1).sum::<usize>();
+            let at = place_of(id, snapshot, index);
+            let text_bytes = lines[index].len() + before.iter().chain(after).map(|line| line.len() + 1).sum::<usize>();
+            let bytes = text_bytes + id.len() + name.len() + at.len() + MATCH_OVERHEAD;
             let Matches { matches, truncated, .. } = &mut self.found;
-            *truncated = bytes > self.room || matches.len() == self.max_matches;
+            // The first match is measured by its lines alone, so that a small budget still gives it whole.
+            let needed = if matches.is_empty() { text_bytes } else { bytes };
+            *truncated = needed > self.room || matches.len() == self.max_matches;
             if *truncated && (!matches.is_empty() || self.max_matches == 0) {
                 return;
             }
@@ -183,12 +190,12 @@ impl Search {
                 line: budget::cut(lines[index], self.room).into(),
                 before: owned(before),
                 after: owned(after),
-                at: place_of(id, snapshot, index),
+                at,
             });
             if *truncated {
                 return;
             }
-            self.room -= bytes;
+            self.room = self.room.saturating_sub(bytes);
         }
     }
 

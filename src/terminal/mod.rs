@@ -9,8 +9,10 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
+use crate::analysis::programs::{is_remote_shell, is_shell};
 use crate::error::Result;
-use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection, TmuxSign};
+use crate::system::process::may_stand_for_another;
 use crate::text::{Capture, Purpose, Reading, Span};
 
 /// How long a terminal may take over one request.
@@ -30,6 +32,8 @@ pub struct Traits {
     pub exits_with_last_pane: bool,
     /// Its ids are long and random, so the start of one names a pane.
     pub has_long_ids: bool,
+    /// Rows that leave the alternate screen enter its history, and so outlast the program that drew them.
+    pub keeps_alternate_rows: bool,
     /// How a person gets shell marks there, as a sentence.
     pub how_to_get_marks: &'static str,
 }
@@ -38,6 +42,18 @@ pub struct Traits {
 pub struct Glance {
     pub capture: Capture,
     pub marks: Option<Marks>,
+}
+
+/// `job` is the terminal's name for a pane's foreground program, or empty.
+fn tmux_sign(job: &str, alternate_screen: bool) -> TmuxSign {
+    // A wrapper may name itself after its shell, as in `zsh (qterm)`. iTerm2 names a new job a moment late.
+    let job = job.split(' ').next().unwrap_or(job);
+    let may_hold_client = job.is_empty() || is_shell(job) || is_remote_shell(job) || may_stand_for_another(job);
+    match TmuxSign::is_client(job) {
+        true => TmuxSign::Named,
+        false if alternate_screen && may_hold_client => TmuxSign::Possible,
+        false => TmuxSign::None,
+    }
 }
 
 #[async_trait]
@@ -60,6 +76,9 @@ pub trait Backend: Send + Sync {
     fn is_authorising(&self) -> bool {
         false
     }
+
+    /// Drops any of the pane's text that was kept to make later reads cheaper.
+    fn forget_text(&self, _id: &str) {}
 
     async fn version(&self) -> Result<String>;
 

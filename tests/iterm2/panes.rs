@@ -53,10 +53,8 @@ fn a_tab_is_named_by_its_name_or_its_id() {
     unnamed.rename("tests");
     let tab_id = client.call("list_sessions", json!({}))["windows"][0]["tabs"][1]["tab_id"].take();
     let found = |id: &str| client.call("get_session_info", json!({"session_id": id}))["session_id"].take();
-    assert_eq!(
-        ["Logs", "tab:log", "title:log", tab_id.as_str().unwrap()].map(found),
-        [&logs.id; 4].map(|id| json!(id))
-    );
+    assert_eq!(["Logs", "tab:log", tab_id.as_str().unwrap()].map(found), [&logs.id; 3].map(|id| json!(id)));
+    assert_has(client.error("get_session_info", json!({"session_id": "title:log"})), "not found");
     assert_eq!(found("tab:test"), unnamed.id);
     logs.split().set_variable("path", "/var/log");
     assert_has(client.error("get_session_info", json!({"session_id": "Logs"})), "tab Logs, running bash, in /var/log");

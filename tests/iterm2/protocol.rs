@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Era, Server};
+use crate::support::{Client, Era, Server, assert_has, assert_lacks, eventually, string};
 use crate::{BINARY, start};
 
 /// Sends each line, and gives the line that answers it.
@@ -80,4 +80,65 @@ fn a_resource_whose_terminal_is_down_is_not_called_missing() {
     assert_eq!(code("00000000-0000-4000-8000-000000000000"), -32002);
     iterm2.stop();
     assert_eq!(code(&me.id), -32603);
+}
+
+fn tasks_extension() -> Value {
+    json!({"extensions": {"io.modelcontextprotocol/tasks": {}}})
+}
+
+/// A request from a client that declares the tasks extension.
+fn with_tasks(client: &Client, method: &str, mut params: Value) -> Result<Value, Value> {
+    params["_meta"] = json!({"io.modelcontextprotocol/clientCapabilities": tasks_extension()});
+    client.request(method, params)
+}
+
+fn long_wait() -> Value {
+    json!({"name": "wait_for", "arguments": {"session_id": "me", "pattern": "pay", "timeout_s": 100}})
+}
+
+#[test]
+fn an_unknown_tool_is_a_protocol_error_that_names_the_known_ones() {
+    let error = Server::new(BINARY).start().request("tools/call", json!({"name": "send_text"})).unwrap_err();
+    assert_eq!(error["code"], -32602);
+    assert_has(string(&error, "message"), "list_sessions");
+}
+
+#[test]
+fn no_task_starts_under_a_protocol_that_forbids_it() {
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": tasks_extension(), "clientInfo": {"name": "a", "version": "1"}});
+    let answers =
+        answers(&[request(1, "initialize", hello), request(2, "tools/call", long_wait())].map(|it| it.to_string()));
+    assert!(answers[1]["result"]["content"].is_array(), "{}", answers[1]);
+}
+
+#[test]
+fn listening_for_tasks_needs_the_extension() {
+    let client = Server::new(BINARY).era(Era::Stateless).start();
+    let error = client.request("subscriptions/listen", json!({"notifications": {"taskIds": ["a"]}})).unwrap_err();
+    assert_eq!((&error["code"], &error["data"]["requiredCapabilities"]), (&json!(-32021), &tasks_extension()));
+}
+
+#[test]
+fn a_finished_task_gives_nothing_of_a_pane_that_has_since_been_hidden() {
+    let (iterm2, me, _) = start();
+    let client = iterm2.server(BINARY, &me).era(Era::Stateless).start();
+    me.print("payroll\n");
+    let task = json!({"taskId": with_tasks(&client, "tools/call", long_wait()).unwrap()["taskId"]});
+    let status = || with_tasks(&client, "tasks/get", task.clone()).unwrap();
+    eventually("the task completes", || status().to_string().contains("payroll"));
+    me.set_variable("user.mcp_hidden", 1);
+    assert_lacks(status().to_string(), "payroll");
+    assert_eq!(status()["result"]["isError"], true);
+}
+
+#[test]
+fn the_oldest_finished_task_makes_room_for_a_new_one() {
+    let client = Server::new(BINARY).era(Era::Stateless).start();
+    let get = |task: &Value| with_tasks(&client, "tasks/get", json!({"taskId": task["taskId"]}));
+    let tasks = Vec::from_iter((0..257).map(|_| {
+        let task = with_tasks(&client, "tools/call", long_wait()).unwrap();
+        eventually("the task ends", || get(&task).unwrap()["status"] == "completed");
+        task
+    }));
+    assert!(get(&tasks[0]).is_err() && get(&tasks[1]).is_ok());
 }

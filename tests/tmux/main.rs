@@ -11,6 +11,7 @@ mod feed;
 mod hooks;
 mod inferred;
 mod jobs;
+mod nested;
 mod panes;
 mod privacy;
 mod reading;

@@ -51,10 +51,7 @@ fn a_window_is_named_as_tmux_names_it() {
     for id in ["dev", "@1", "main:1", "main:1.0", "main:dev"] {
         assert_eq!(found(id), Ok(json!(dev)), "{id}");
     }
-    assert_eq!(
-        ["tab:OPS", "title:ops", "$1", "work:0"].map(found),
-        [&devops, &devops, &alone, &alone].map(|id| Ok(json!(id)))
-    );
+    assert_eq!(["tab:OPS", "$1", "work:0"].map(found), [&devops, &alone, &alone].map(|id| Ok(json!(id))));
     assert_has(found("devo").unwrap_err(), "not found");
     tmux.run(&["select-pane", "-t", &alone, "-T", "devops notes"]);
     assert_eq!(found("title:ops"), Ok(json!(alone)), "a title comes before a tab's name");

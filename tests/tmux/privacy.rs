@@ -146,3 +146,37 @@ fn a_guard_that_guards_nothing_is_refused_or_warned_of() {
     assert_eq!(stderr.matches("--hide name:secrets matches no pane").count(), 1, "{stderr}");
     assert_lacks(stderr, "--only");
 }
+
+#[test]
+fn what_was_learnt_of_a_pane_does_not_pass_to_one_with_its_id_after_a_restart() {
+    let tmux = Tmux::default();
+    let vault = tmux.sandbox.directory("vault");
+    let [open, hidden] = [SILENT, &format!("cd {vault}; {SILENT}")].map(|command| tmux.window(command));
+    eventually("the directory changes", || tmux.format(&hidden, "#{pane_current_path}").ends_with("vault"));
+    let [hiding, only] =
+        [["--hide", "cwd:vault"], ["--only", &open]].map(|flags| tmux.server(BINARY).args(&flags).start());
+    assert_eq!(listed_ids(&hiding.call("list_sessions", json!({}))), ["%0", &open]);
+    assert_eq!(listed_ids(&only.call("list_sessions", json!({}))), [&open]);
+
+    tmux.stop();
+    tmux.start();
+    tmux.run(&["set-option", "-g", "remain-on-exit", "on"]);
+    assert_eq!([tmux.window(&format!("cd {vault}")), tmux.window(SILENT)], [open.as_str(), &hidden]);
+    eventually("the pane dies", || tmux.format(&open, "#{pane_dead}") == "1");
+    assert_eq!(listed_ids(&hiding.call("list_sessions", json!({}))), ["%0", &hidden]);
+    assert_eq!(listed_ids(&only.call("list_sessions", json!({}))), [""; 0]);
+}
+
+#[test]
+fn a_resource_that_could_mean_two_panes_is_refused() {
+    let (tmux, client) = start();
+    let read = |id: &str| client.request("resources/read", json!({"uri": format!("terminal://sessions/{id}/screen")}));
+    tmux.print("%0", "zero");
+    assert_eq!(read("%250").unwrap()["contents"][0]["text"], "zero");
+    let open_and_close = "new-window -d -t main:9 cat ; kill-window -t main:9 ; ".repeat(83);
+    (0..3).for_each(|_| drop(tmux.run(&Vec::from_iter(open_and_close.split_whitespace()))));
+    assert_eq!(tmux.window(SILENT), "%250");
+    tmux.print("%250", "later");
+    assert_has(read("%250").unwrap_err().to_string(), "Write %25%32%35%30 for %250, or %25%30 for %0");
+    assert_eq!(["%25%32%35%30", "%25%30"].map(|id| read(id).unwrap()["contents"][0]["text"].take()), ["later", "zero"]);
+}

@@ -17,7 +17,7 @@ fn the_observer_offers_no_more_when_built_with_the_feature() {
     let observer = Server::new(OBSERVER).start();
     assert_eq!(observer.tools().len(), 19);
     assert!(observer.tools().iter().all(|tool| tool["annotations"]["destructiveHint"] != true));
-    assert_has(observer.error("execute", json!({"command": "true"})), "Unknown tool");
+    assert_has(observer.request("tools/call", json!({"name": "execute"})).unwrap_err().to_string(), "Unknown tool");
     assert_eq!(Server::new(OBSERVER).run(&["--allow-typing"]).code, Some(2));
 }
 
@@ -90,7 +90,7 @@ fn typing_is_neither_listed_nor_callable_until_it_is_allowed() {
     let (plain, typing) = (Bench::new(&[]), Bench::typing());
     for tool in TYPING_TOOLS {
         assert!(!names(&plain).contains(&tool) && names(&typing).contains(&tool));
-        assert_has(plain.error(tool, json!({})), "Unknown tool");
+        assert_has(plain.request("tools/call", json!({"name": tool})).unwrap_err().to_string(), "Unknown tool");
     }
     assert_has(plain.error("open_terminal", json!({})), "--allow-typing");
     assert!(!plain.tmux.is_running());

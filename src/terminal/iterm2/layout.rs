@@ -128,8 +128,6 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         "profileName",
         "badge",
         "user.agent_status",
-        ALTERNATE,
-        "jobName",
         "processTitle",
         "commandLine",
         "deepestJob",

@@ -152,6 +152,7 @@ impl Backend for Iterm2 {
             is_multiplexer: false,
             exits_with_last_pane: false,
             has_long_ids: true,
+            keeps_alternate_rows: true,
             how_to_get_marks: "To get them, choose iTerm2 > Install Shell Integration.",
         }
     }

@@ -5,13 +5,15 @@ use serde_json::Value;
 use super::connection::{Connection, Pending};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::model::{Exposure, is_set};
+use crate::model::{Exposure, ServerId, is_set};
+use crate::terminal::tmux_sign;
 
 const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 /// Asked for afresh with every read of a pane. Even the role can change: a new pane of `tmux -CC` gets it a moment late.
-pub const EXPOSURE: [&str; 2] = [HIDDEN, TMUX_ROLE];
+pub const EXPOSURE: [&str; 4] = [HIDDEN, TMUX_ROLE, JOB, ALTERNATE];
 
+pub const JOB: &str = "jobName";
 pub const ALTERNATE: &str = "showingAlternateScreen";
 /// Set by shell integration when a command starts.
 pub const LAST_COMMAND: &str = "lastCommand";
@@ -52,7 +54,12 @@ impl Variables {
     /// The request must have included `EXPOSURE`.
     pub fn exposure(&self) -> Exposure {
         debug_assert!(EXPOSURE.iter().all(|name| self.0.iter().any(|(asked, _)| asked == name)));
-        Exposure { hidden: is_true(self.get(HIDDEN)), mirrored: self.get(TMUX_ROLE) == "client", ..Exposure::default() }
+        Exposure {
+            hidden: is_true(self.get(HIDDEN)),
+            mirrored: self.get(TMUX_ROLE) == "client",
+            server: ServerId::default(),
+            tmux: tmux_sign(self.get(JOB).as_str().unwrap_or_default(), is_true(self.get(ALTERNATE))),
+        }
     }
 }
 

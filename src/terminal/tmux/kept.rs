@@ -4,9 +4,14 @@
 //! printed nothing since, or a plain capture shows the same text there, or tmux's counters show that it cannot have
 //! changed.
 
-use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use lru::LruCache;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 
 use super::Tmux;
 use super::command::PaneNumber;
@@ -16,16 +21,20 @@ use crate::text::{Capture, Frame, Reading, Row, Span};
 
 /// The reads that are kept, by their rows of history. Fewer are captured as quickly as they could be checked.
 pub const WORTH_KEEPING: RangeInclusive<u64> = 500..=10_000;
-const PANES_KEPT: usize = 4;
+const PANES_KEPT: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 /// The newest rows of history, which are checked even where tmux has counters. A screen that is made taller takes
 /// them back, and they can then be rewritten with no change in the counters.
 const RECLAIMABLE_ROWS: u64 = 256;
 /// The rows of history that are captured afresh beyond those expected to be new.
 const SPARE_ROWS: u64 = 32;
+/// How long rows are kept after their last use. They are not redacted, so they must not stay in memory for good.
+const LIFETIME: Duration = Duration::from_secs(60);
 
-/// The panes read most recently, newest first.
-#[derive(Default)]
-pub struct KeptRows(Mutex<VecDeque<(PaneNumber, Kept)>>);
+/// The rows of the panes read most recently, each with the timer that drops them.
+pub struct KeptRows(Arc<Mutex<LruCache<PaneNumber, (Kept, Timer)>>>);
+
+/// A task that is cancelled when this is dropped.
+type Timer = JoinSet<()>;
 
 struct Kept {
     capture: Capture,
@@ -48,11 +57,19 @@ enum Continuity {
     Broken,
 }
 
+impl Default for KeptRows {
+    fn default() -> Self {
+        Self(Arc::new(LruCache::new(PANES_KEPT).into()))
+    }
+}
+
 impl KeptRows {
+    pub fn forget(&self, pane: PaneNumber) {
+        self.take(pane);
+    }
+
     fn take(&self, pane: PaneNumber) -> Option<Kept> {
-        let mut panes = locked(&self.0);
-        let index = panes.iter().position(|(its_pane, _)| *its_pane == pane)?;
-        panes.remove(index).map(|(_, kept)| kept)
+        locked(&self.0).pop(&pane).map(|(kept, _)| kept)
     }
 
     /// Keeps the rows, and gives a copy of the screen with `above` rows of history.
@@ -60,10 +77,12 @@ impl KeptRows {
         let Capture { frame, first_row: kept_from, ref rows, exposure, .. } = kept.capture;
         let first_row = frame.screen_top.saturating_sub(above);
         let rows = rows[(first_row - kept_from) as usize..].to_vec();
-        let mut panes = locked(&self.0);
-        panes.retain(|(its_pane, _)| *its_pane != pane);
-        panes.truncate(PANES_KEPT - 1);
-        panes.push_front((pane, kept));
+        let (panes, mut timer) = (Arc::downgrade(&self.0), Timer::new());
+        timer.spawn(async move {
+            sleep(LIFETIME).await;
+            panes.upgrade().map(|panes| locked(&panes).pop(&pane));
+        });
+        locked(&self.0).put(pane, (kept, timer));
         Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure }
     }
 }

@@ -13,6 +13,7 @@ use super::frame::server_id;
 use super::record::{Record, record};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, ServerId, TmuxClient, is_set};
+use crate::terminal::tmux_sign;
 
 record! {
     /// What every listing has of a pane. Each field adds about a twentieth to tmux's work.
@@ -66,6 +67,8 @@ record! {
         pane: "#{pane_id}",
         session_id: "#{session_id}",
         activity: "#{client_activity}",
+        width: "#{client_width}",
+        height: "#{client_height}",
     }
 }
 
@@ -147,7 +150,12 @@ impl Tmux {
 
         let clients = Vec::from_iter(clients.into_iter().filter_map(|client| {
             let pane = self.id(PaneNumber::parse(&client.pane)?);
-            Some(TmuxClient { tty: client.tty, control_mode: client.control_mode == "1", pane })
+            Some(TmuxClient {
+                tty: client.tty,
+                control_mode: client.control_mode == "1",
+                size: client.width.parse().ok().zip(client.height.parse().ok()),
+                pane,
+            })
         }));
         let current = self.record(reply, 2).ok().and_then(|[pane]| PaneNumber::parse(&pane));
         let focused = clients.first().map(|client| client.pane.clone()).or(current.map(|pane| self.id(pane)));
@@ -191,7 +199,12 @@ impl Tmux {
                 tab_is_selected: names.window_is_active == "1",
                 pane_is_selected: names.is_active == "1",
             }),
-            exposure: Exposure { hidden: is_set(&names.hidden), mirrored: context.mirrored, server: context.server },
+            exposure: Exposure {
+                hidden: is_set(&names.hidden),
+                mirrored: context.mirrored,
+                server: context.server,
+                tmux: tmux_sign(&facts.job, facts.alternate_screen == "1"),
+            },
             role: Role::Tmux { pane: number.0, window: names.window_id.strip_prefix('@')?.parse().ok()? },
             size: names.width.parse().ok().zip(names.height.parse().ok()),
             alternate_screen: facts.alternate_screen == "1",

@@ -194,6 +194,7 @@ impl Backend for Tmux {
             is_multiplexer: true,
             exits_with_last_pane: true,
             has_long_ids: false,
+            keeps_alternate_rows: false,
             how_to_get_marks: "To get them, run `mcp-server-iterm2 setup` and open a new shell, or add \
                                eval \"$(mcp-server-iterm2 shell-init zsh)\" to the shell's start-up file (or bash; \
                                for fish, pipe it to source).",
@@ -218,6 +219,10 @@ impl Backend for Tmux {
         // An editor that was started from a pane hands that pane's id on to terminals of its own.
         let is_tmux = crate::env("TERM_PROGRAM").is_none_or(|program| program == "tmux");
         PaneNumber::parse(&crate::env("TMUX_PANE")?).filter(|_| same && is_tmux).map(|pane| self.id(pane))
+    }
+
+    fn forget_text(&self, id: &str) {
+        self.number(id).into_iter().for_each(|pane| self.reads.kept.forget(pane));
     }
 
     async fn version(&self) -> Result<String> {

@@ -8,6 +8,7 @@ use super::record::{Record, record};
 use super::rows;
 use crate::error::{Error, Result};
 use crate::model::{Exposure, Point, ServerId, is_set};
+use crate::terminal::tmux_sign;
 use crate::text::{Capture, Frame, Row};
 
 record! {
@@ -18,6 +19,7 @@ record! {
         /// `display-message` turns `%s` into the seconds on the server's clock.
         now: "%s",
         hidden: "#{@mcp_hidden}",
+        job: "#{pane_current_command}",
     }
 }
 
@@ -92,7 +94,7 @@ impl Request {
 
     /// `at` is the index in the batch of this request's first command.
     pub fn answer(&self, tmux: &Tmux, reply: &Reply, at: usize, mirrored: bool) -> Result<Answer> {
-        let State { id, geometry, circumstances, now, hidden } = reply.one(at).ok_or_else(|| tmux.malformed())?;
+        let State { id, geometry, circumstances, now, hidden, job } = reply.one(at).ok_or_else(|| tmux.malformed())?;
         if PaneNumber::parse(&id) != Some(self.pane) {
             return Err(Error::NotFound(tmux.id(self.pane)));
         }
@@ -112,7 +114,12 @@ impl Request {
         let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected) else {
             return Ok(Answer::Miscounted(frame));
         };
-        let exposure = Exposure { hidden: is_set(&hidden), mirrored, server: ServerId((frame.epoch >> 32) as u32) };
+        let exposure = Exposure {
+            hidden: is_set(&hidden),
+            mirrored,
+            server: ServerId((frame.epoch >> 32) as u32),
+            tmux: tmux_sign(&job, frame.alternate_screen),
+        };
         let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure };
         Ok(Answer::Rows { capture, widths_fail })
     }

@@ -1,4 +1,4 @@
-//! One terminal inside another: a tmux client in a pane, and the twins that iTerm2's `tmux -CC` integration makes.
+//! Twins: a tmux pane, and the session in which iTerm2's `tmux -CC` integration displays it.
 
 use super::Gate;
 use super::survey::{Entry, Survey};
@@ -6,21 +6,8 @@ use crate::error::Error;
 use crate::model::{Role, TmuxClient};
 
 impl Gate {
-    /// Pairs the twins, and notes which pane each terminal with tmux in it shows. `clients` are by back end.
-    pub(super) fn untangle(&self, survey: &mut Survey, clients: &[(usize, TmuxClient)]) {
-        self.match_twins(&mut survey.entries, clients);
-        for (_, client) in clients.iter().filter(|(backend, client)| self.is_local(*backend) && !client.control_mode) {
-            let inner = survey.position(&client.pane);
-            let is_outer =
-                |entry: &&mut Entry| self.is_local(entry.backend) && entry.pane.tty.as_ref() == Some(&client.tty);
-            survey.entries.iter_mut().filter(is_outer).for_each(|outer| outer.displays = inner);
-        }
-        // The person who looks at a terminal with tmux in it is looking at a tmux pane.
-        survey.focused = survey.focused.map(|focused| survey.entries[focused].displays.unwrap_or(focused));
-    }
-
-    /// Pane numbers repeat across servers, so a twin's server must also show iTerm2's control client.
-    fn match_twins(&self, entries: &mut [Entry], clients: &[(usize, TmuxClient)]) {
+    /// Pairs the twins. Pane numbers repeat across servers, so a twin's server must also show iTerm2's control client.
+    pub(super) fn match_twins(&self, entries: &mut [Entry], clients: &[(usize, TmuxClient)]) {
         for index in 0..entries.len() {
             let Role::Mirror { pane, window } = entries[index].pane.role else { continue };
             let is_gateway =
@@ -93,11 +80,5 @@ impl Survey {
     /// Whether `other` is this entry or its twin.
     pub fn is(&self, index: usize, other: Option<usize>) -> bool {
         self.with_twin(index).any(|same| other == Some(same))
-    }
-
-    /// The entries whose text shows in this one, because a tmux client runs there.
-    pub fn displayed_in(&self, index: usize) -> impl Iterator<Item = usize> {
-        let tab_of = move |inner: usize| (0..self.entries.len()).filter(move |&other| self.share_a_tab(inner, other));
-        self.entries[index].displays.into_iter().flat_map(tab_of)
     }
 }
