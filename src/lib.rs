@@ -5,6 +5,7 @@
 //! tests that hold each.
 
 mod analysis;
+mod cache;
 mod cli;
 mod error;
 mod gate;

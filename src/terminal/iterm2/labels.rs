@@ -1,16 +1,17 @@
 //! Badge, title, tab colour and user variables, and putting back what the person had.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Mutex;
 
 use serde_json::Value;
 
 use super::connection::Connection;
 use super::handshake::ProtocolVersion;
 use super::looks::{self, Looks, Part, Receipt};
-use super::memory::Memory;
 use super::variables;
 use super::wire::{self, Appearance, LabelKey, ProfileKey, SessionId, Setting, pb};
 use crate::error::{Error, Result};
+use crate::locked;
 use crate::model::{Label, Profile, UserVariable};
 
 /// Bits of the profile's "Title Components".
@@ -23,8 +24,8 @@ const SEPARATE_COLORS: ProtocolVersion = (1, 10);
 /// The first protocol of iTerm2 3.7, in which an appearance with no tab colour shows another's.
 const COLORS_FALL_BACK: ProtocolVersion = (1, 12);
 
-/// What the person had in each session before we labelled it.
-pub type Originals = Memory<BTreeMap<Part, Original>>;
+/// What the person had in each session before we labelled it. It is no cache: a forgotten title could not be put back.
+pub type Originals = Mutex<HashMap<String, BTreeMap<Part, Original>>>;
 
 #[derive(Clone)]
 pub struct Original {
@@ -109,7 +110,7 @@ impl Labeller<'_> {
     /// Puts back each wanted part that still shows a label of ours, and sets `variables` along with them.
     async fn clear(&self, is_wanted: fn(Part) -> bool, mut variables: Vec<(UserVariable, Value)>) -> Result<Note> {
         let mut looks = self.looks().await?;
-        let mut originals = self.originals.recall(self.session);
+        let mut originals = locked(self.originals).get(self.session.as_str()).cloned().unwrap_or_default();
         let (mut settings, mut receipts, mut note) = (Vec::new(), BTreeSet::new(), None);
         let ours = Vec::from_iter(self.parts().filter(|part| is_wanted(*part) && looks.is_ours(*part)));
         for part in ours {
@@ -139,7 +140,7 @@ impl Labeller<'_> {
         }
         variables.extend(receipts.into_iter().map(|receipt| (receipt.variable(), Value::Null)));
         self.write(&settings, &variables).await?;
-        self.originals.remember(self.session, originals);
+        locked(self.originals).insert(self.session.as_str().into(), originals);
         Ok(note)
     }
 
@@ -157,12 +158,12 @@ impl Labeller<'_> {
 
     /// Notes how the parts look, unless that is a label of ours.
     fn remember(&self, looks: &Looks, parts: impl IntoIterator<Item = Part>) {
-        let mut originals = self.originals.recall(self.session);
+        let mut all = locked(self.originals);
+        let originals = all.entry(self.session.as_str().into()).or_default();
         for part in parts.into_iter().filter(|part| !looks.is_ours(*part)) {
             let (settings, badge_text) = (self.settings_in(&looks.profile, part), looks.badge_text().clone());
             originals.insert(part, Original { stored_guid: looks.stored_guid(), settings, badge_text });
         }
-        self.originals.remember(self.session, originals);
     }
 
     fn settings_in(&self, profile: &[pb::Entry], part: Part) -> Vec<Setting> {

@@ -1,8 +1,5 @@
 //! Reading a span of a pane's rows, in as many requests as it takes.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use super::command::{Command, Form, PaneNumber};
 use super::frame::{Variables, variables};
 use super::kept::{KeptRows, WORTH_KEEPING};
@@ -10,6 +7,7 @@ use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::request::{Answer, Method, Request};
 use super::samples::Sampling;
 use super::{Tmux, rows};
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::Point;
@@ -23,12 +21,11 @@ const ROWS_PER_CAPTURE: u64 = 10_000;
 const OVERLAP: u64 = 64;
 /// The most growth of the history between two reads that its samples allow for.
 const MOST_SAMPLING_SLACK: u64 = 128;
-const MOST_HINTS: usize = 4096;
 
 /// What earlier reads leave behind to make later ones cheaper.
 #[derive(Default)]
 pub struct Memory {
-    hints: Mutex<HashMap<PaneNumber, Hint>>,
+    hints: Cache<PaneNumber, Hint>,
     pub(super) kept: KeptRows,
 }
 
@@ -180,18 +177,14 @@ impl Tmux {
             Answer::Miscounted(frame) => (frame, true, None),
             Answer::Torn => return None,
         };
-        let mut hints = locked(&self.reads.hints);
-        if hints.len() > MOST_HINTS {
-            hints.clear();
-        }
-        let hint = hints.entry(pane).or_default();
+        let hint = self.hint(pane);
         let gained = hint.frame.map_or(0, |last| frame.screen_top.saturating_sub(last.screen_top));
-        *hint = Hint { frame: Some(frame), growth: gained.max(hint.growth * 3 / 4), widths_fail };
+        self.reads.hints.put(pane, Hint { frame: Some(frame), growth: gained.max(hint.growth * 3 / 4), widths_fail });
         capture
     }
 
     fn hint(&self, pane: PaneNumber) -> Hint {
-        locked(&self.reads.hints).get(&pane).copied().unwrap_or_default()
+        self.reads.hints.get(&pane).unwrap_or_default()
     }
 
     /// The error for a pane of which no attempt gave a sound read.

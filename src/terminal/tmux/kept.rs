@@ -4,24 +4,22 @@
 //! printed nothing since, or a plain capture shows the same text there, or tmux's counters show that it cannot have
 //! changed.
 
-use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use lru::LruCache;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::Tmux;
 use super::command::PaneNumber;
+use crate::cache::Cache;
 use crate::error::Result;
-use crate::locked;
 use crate::text::{Capture, Frame, Reading, Row, Span};
 
 /// The reads that are kept, by their rows of history. Fewer are captured as quickly as they could be checked.
 pub const WORTH_KEEPING: RangeInclusive<u64> = 500..=10_000;
-const PANES_KEPT: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+const PANES_KEPT: usize = 4;
 /// The newest rows of history, which are checked even where tmux has counters. A screen that is made taller takes
 /// them back, and they can then be rewritten with no change in the counters.
 const RECLAIMABLE_ROWS: u64 = 256;
@@ -31,7 +29,8 @@ const SPARE_ROWS: u64 = 32;
 const LIFETIME: Duration = Duration::from_secs(60);
 
 /// The rows of the panes read most recently, each with the timer that drops them.
-pub struct KeptRows(Arc<Mutex<LruCache<PaneNumber, (Kept, Timer)>>>);
+#[derive(Default)]
+pub struct KeptRows(Arc<Cache<PaneNumber, (Kept, Timer), PANES_KEPT>>);
 
 /// A task that is cancelled when this is dropped.
 type Timer = JoinSet<()>;
@@ -57,19 +56,13 @@ enum Continuity {
     Broken,
 }
 
-impl Default for KeptRows {
-    fn default() -> Self {
-        Self(Arc::new(LruCache::new(PANES_KEPT).into()))
-    }
-}
-
 impl KeptRows {
     pub fn forget(&self, pane: PaneNumber) {
         self.take(pane);
     }
 
     fn take(&self, pane: PaneNumber) -> Option<Kept> {
-        locked(&self.0).pop(&pane).map(|(kept, _)| kept)
+        self.0.take(&pane).map(|(kept, _)| kept)
     }
 
     /// Keeps the rows, and gives a copy of the screen with `above` rows of history.
@@ -80,9 +73,9 @@ impl KeptRows {
         let (panes, mut timer) = (Arc::downgrade(&self.0), Timer::new());
         timer.spawn(async move {
             sleep(LIFETIME).await;
-            panes.upgrade().map(|panes| locked(&panes).pop(&pane));
+            panes.upgrade().map(|panes| panes.take(&pane));
         });
-        locked(&self.0).put(pane, (kept, timer));
+        self.0.put(pane, (kept, timer));
         Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure }
     }
 }
