@@ -10,6 +10,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 NAME = "mcp-server-iterm2"
 ENTRY_POINT = f"server/{NAME}"
+# Claude Desktop unpacks every file without its execute bit. The path is an argument, and no part of the script.
+LAUNCHER = '[ -x "$0" ] || /bin/chmod u+x "$0"; exec "$0" "$@"'
 
 # Claude Desktop shows each as a check box. The key is the name of the server's switch.
 SWITCHES = {
@@ -32,7 +34,7 @@ def manifest(version: str, description: str, platform: str) -> dict[str, Any]:
         "server": {
             "type": "binary",
             "entry_point": ENTRY_POINT,
-            "mcp_config": {"command": f"${{__dirname}}/{ENTRY_POINT}", "args": arguments},
+            "mcp_config": {"command": "/bin/sh", "args": ["-c", LAUNCHER, f"${{__dirname}}/{ENTRY_POINT}", *arguments]},
         },
         "tools_generated": True,
         "prompts_generated": True,

@@ -89,6 +89,8 @@ check_bundle() {
     node_packages @anthropic-ai/mcpb@2
     clients/node_modules/.bin/mcpb unpack "$(released mcpb)" bundle
     clients/node_modules/.bin/mcpb validate bundle/manifest.json
+    # As Claude Desktop unpacks it.
+    chmod 600 bundle/server/*
     while IFS= read -r word; do words+=("$word"); done < <(node clients/bundle.mjs "$work/bundle")
     python_client 2 stateless "${words[@]}"
 }
