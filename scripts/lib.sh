@@ -14,6 +14,12 @@ die() {
     exit 1
 }
 
+# Reports a check that cannot run here. Under CI that is a failure.
+skip() {
+    [[ -z ${CI-} ]] || die "$*"
+    step "SKIPPED: $*"
+}
+
 has() { command -v "$1" >/dev/null; }
 
 as_root() {
@@ -38,9 +44,18 @@ homebrew_package() {
     esac
 }
 
+# Whether the person agrees, if the script has set `ask_before_installing`. CI always does.
+may_install() {
+    local answer=
+    [[ -n ${ask_before_installing-} && -z ${CI-} ]] || return 0
+    [[ ! -t 0 ]] || read -r -p "Install $*? [y/N] " answer
+    [[ $answer == [yY]* ]]
+}
+
 # system_install PROGRAM...
 system_install() {
     local program packages=()
+    may_install "$@" || return 1
     if has apt-get; then
         for program; do packages+=("$(debian_package "$program")"); done
         step "Installing ${packages[*]} with apt"
@@ -67,7 +82,7 @@ system_programs() {
 
 need_rust() {
     has cargo || die "Rust is needed. Install it with rustup."
-    system_programs cc
+    system_programs cc || die "A C compiler is needed, to link."
 }
 
 target_directory() {

@@ -9,6 +9,7 @@ binary=${1-}
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+ask_before_installing=1
 need_rust
 cargo build --locked --bins --example double --example smoke
 built=$(target_directory)/debug
@@ -39,7 +40,7 @@ elif system_programs tmux; then
     if bash_has_ps0; then shell=bash; else shell=zsh; fi
     "$smoke" private-tmux "$binary" "$shell" || failed=1
 else
-    step "tmux: SKIPPED, as it is not installed"
+    skip "tmux is not installed"
 fi
 
 step "The README's questions in shells with no integration, on the iTerm2 DOUBLE"

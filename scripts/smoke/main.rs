@@ -40,7 +40,7 @@ fn main() -> ExitCode {
     }
 
     let client = stage.server.start();
-    let mut report = Report::on_every_tool(&client);
+    let mut report = Report::on_every_tool(&client, !stage.is_staged());
     readers::check(&stage, &client, &mut report);
     writers::check(&stage, &client, &mut report);
     report.finish()

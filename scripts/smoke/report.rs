@@ -2,12 +2,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::process::ExitCode;
+use std::sync::mpsc;
 
 use crate::support::{Client, string};
 
 #[derive(Default)]
 pub struct Report {
     untried: Vec<String>,
+    /// The panes are the person's own, so no result may be quoted: the report is meant to be shared.
+    is_private: bool,
     passed: usize,
     failed: usize,
     skipped: usize,
@@ -15,15 +18,15 @@ pub struct Report {
 
 impl Report {
     /// A report that fails unless every tool of the server has been checked.
-    pub fn on_every_tool(client: &Client) -> Self {
+    pub fn on_every_tool(client: &Client, is_private: bool) -> Self {
         let untried = client.tools().iter().map(|tool| string(tool, "name").to_owned()).collect();
-        Self { untried, ..Self::default() }
+        Self { untried, is_private, ..Self::default() }
     }
 
     /// `check` says what it saw, or panics. The run goes on either way, so that the pane is always put back.
     pub fn check<Seen: AsRef<str>>(&mut self, tool: &str, check: impl FnOnce() -> Seen) {
-        let hook = take_hook();
-        set_hook(Box::new(|_| {}));
+        let (hook, (sender, places)) = (take_hook(), mpsc::channel());
+        set_hook(Box::new(move |panic| drop(sender.send(panic.location().map(ToString::to_string)))));
         let outcome = catch_unwind(AssertUnwindSafe(check));
         set_hook(hook);
         match outcome {
@@ -33,7 +36,12 @@ impl Report {
             }
             Err(panic) => {
                 let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                self.fail(tool, message.unwrap_or_default());
+                let place = places.try_iter().flatten().last().unwrap_or_default();
+                let reason = match message {
+                    Some(message) if !self.is_private => message,
+                    _ => &format!("the check at {place} failed{}", cause(message.unwrap_or_default())),
+                };
+                self.fail(tool, reason);
             }
         }
     }
@@ -60,4 +68,12 @@ impl Report {
         self.untried.retain(|name| name != tool);
         println!("{verdict} {tool:<20}{detail}");
     }
+}
+
+/// The kind of tool error that a failed check's message tells of, in words of our own.
+fn cause(message: &str) -> String {
+    let phrases =
+        ["not running", "not enabled", "denied", "timed out", "No current session", "not found", "unavailable"];
+    let error = message.split_once(") failed: ").map_or("", |(_, error)| error);
+    phrases.iter().find(|phrase| error.contains(**phrase)).map(|phrase| format!(": {phrase}")).unwrap_or_default()
 }
