@@ -1,5 +1,6 @@
 //! Running AppleScript with a minimal environment and a deadline.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
@@ -17,6 +18,20 @@ pub enum Failure {
 
 /// Runs the script's lines with `arguments` as its `argv`, and gives what it printed.
 pub async fn run(script: &[&str], arguments: &[&str], deadline: Duration) -> Result<String, Failure> {
+    let mut command = command(script, arguments);
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    tokio::time::timeout(deadline, output_of(command)).await.unwrap_or(Err(Failure::TimedOut))
+}
+
+/// Runs a script that must never be cut short: it outlives this process, and Ctrl-C does not reach it. It holds the
+/// locked file `lock` as its input, so that the lock lasts exactly as long as it does.
+pub async fn run_to_its_end(script: &str, lock: Option<File>) -> Result<String, Failure> {
+    let mut command = command(&[script], &[]);
+    command.stdin(lock.map_or_else(Stdio::null, Stdio::from)).process_group(0);
+    output_of(command).await
+}
+
+fn command(script: &[&str], arguments: &[&str]) -> Command {
     // The program is never looked up on PATH, since whatever runs here is handed the keys to iTerm2.
     let program = crate::env("MCP_ITERM2_OSASCRIPT").unwrap_or_else(|| "/usr/bin/osascript".into());
     let mut command = Command::new(PathBuf::from(".").join(program));
@@ -25,13 +40,15 @@ pub async fn run(script: &[&str], arguments: &[&str], deadline: Duration) -> Res
         command.arg("--").args(arguments);
     }
     let inherited = ["HOME", "USER", "TMPDIR", "LANG"].into_iter().filter_map(|name| Some((name, crate::env(name)?)));
-    command.env_clear().envs(inherited).env("PATH", "/usr/bin:/bin").stdin(Stdio::null()).kill_on_drop(true);
-    let output = match tokio::time::timeout(deadline, command.output()).await {
-        Err(_) => return Err(Failure::TimedOut),
-        Ok(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => return Err(Failure::Missing),
-        Ok(Err(_)) => return Err(Failure::Script(None)),
-        Ok(Ok(output)) => output,
-    };
+    command.env_clear().envs(inherited).env("PATH", "/usr/bin:/bin");
+    command
+}
+
+async fn output_of(mut command: Command) -> Result<String, Failure> {
+    let output = command.output().await.map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => Failure::Missing,
+        _ => Failure::Script(None),
+    })?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
     }

@@ -99,13 +99,37 @@ fn a_stalled_iterm2_times_out_and_holds_up_nothing_else() {
 }
 
 #[test]
-fn closing_stdin_ends_the_server_and_its_children() {
-    let (iterm2, _, client) = start();
+fn an_unanswered_dialog_gets_one_request_from_all_calls_and_copies() {
+    let (iterm2, me, first) = start();
     iterm2.osascript().set_mode(Mode::Hang);
-    client.begin("list_sessions", json!({}));
-    eventually("osascript hangs", || iterm2.osascript().hung().is_some());
-    assert!(client.close().0.success());
-    eventually("osascript is gone", || !is_alive(iterm2.osascript().hung().unwrap()));
+    first.begin("list_sessions", json!({}));
+    eventually("the dialog shows", || iterm2.osascript().hung().is_some());
+    let second = iterm2.server(BINARY, &me).start();
+    let call = second.begin("list_sessions", json!({}));
+    assert!(first.close().0.success());
+    assert_has(second.finish(call).unwrap_err(), "Answer the macOS Automation dialog");
+    let (call, handshakes) = (second.begin("list_sessions", json!({})), iterm2.handshakes().len());
+    let third = iterm2.server(BINARY, &me).start();
+    let other_call = third.begin("list_sessions", json!({}));
+    eventually("another copy is refused", || iterm2.handshakes().len() > handshakes);
+    assert!(is_alive(iterm2.osascript().hung().unwrap()));
+    assert_eq!(iterm2.osascript().cookie_requests(), 1);
+
+    iterm2.osascript().set_mode(Mode::Ok);
+    assert!(second.finish(call).is_ok() && third.finish(other_call).is_ok());
+}
+
+#[test]
+fn a_request_that_outlasts_its_call_is_not_sent_again() {
+    let (iterm2, _, client) = start();
+    client.call("list_sessions", json!({}));
+    iterm2.osascript().set_mode(Mode::Hang);
+    iterm2.drop_connections();
+    assert_has(client.error("list_sessions", json!({})), "Automation dialog");
+    assert_has(client.error("list_sessions", json!({})), "Automation dialog");
+    assert_eq!(iterm2.osascript().cookie_requests(), 2);
+    iterm2.osascript().set_mode(Mode::Ok);
+    client.call("list_sessions", json!({}));
 }
 
 #[test]

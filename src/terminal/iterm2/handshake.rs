@@ -1,10 +1,12 @@
 //! Opening an authorised websocket to iTerm2, without ever launching it or raising its own dialog.
 
+use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::net::UnixStream;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
 use tokio_tungstenite::tungstenite::client::ClientRequestBuilder;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
@@ -17,6 +19,11 @@ use crate::terminal::REQUEST_DEADLINE;
 const APP_NAME: &str = "mcp-server-iterm2";
 /// The first request for a cookie makes macOS ask the person.
 const CONSENT_DEADLINE: Duration = Duration::from_secs(30);
+/// The lock, below the home directory, that is held while any copy of this program has a request for a cookie pending.
+const REQUEST_LOCK: &str = "Library/Caches/mcp-server-iterm2/automation.lock";
+const LOCK_RETRY: Duration = Duration::from_millis(25);
+/// AppleScript would give up a request after two minutes. This is about the longest that it accepts.
+const APPLE_EVENT_SECONDS: u32 = 8_000_000;
 /// How long we go by what AppleScript said about whether iTerm2 runs, while its socket stays closed.
 const VERDICT_LIFETIME: Duration = Duration::from_secs(10);
 /// iTerm2 sends each reply as a single frame.
@@ -35,6 +42,8 @@ pub struct Handshake {
     socket_path: PathBuf,
     inherited: Option<Credentials>,
     had_consent: bool,
+    /// The request for a cookie that an earlier call stopped waiting for.
+    pending: Option<JoinHandle<std::result::Result<String, Failure>>>,
     verdict: Option<Verdict>,
 }
 
@@ -50,7 +59,8 @@ impl Handshake {
         let support = std::env::home_dir().unwrap_or_default().join("Library/Application Support");
         let inherited =
             crate::env("ITERM2_COOKIE").and_then(|cookie| Credentials::new(cookie, crate::env("ITERM2_KEY")));
-        Self { socket_path: support.join(suite).join("private/socket"), inherited, had_consent: false, verdict: None }
+        let socket_path = support.join(suite).join("private/socket");
+        Self { socket_path, inherited, had_consent: false, pending: None, verdict: None }
     }
 
     /// `asking` is called before a step at which the person may be asked for consent.
@@ -60,20 +70,43 @@ impl Handshake {
         if let Some(connected) = upgrade(stream, self.inherited.take()).await? {
             return Ok(connected);
         }
-        // Check that the app runs: addressing it would start it, and what listens on the socket may be another copy.
-        if !is_running().await? {
-            return Err(Error::NotRunning("iTerm2".into()));
-        }
-        let credentials = if self.had_consent {
-            request_cookie(REQUEST_DEADLINE).await?
-        } else {
-            let _asking = asking();
-            request_cookie(CONSENT_DEADLINE).await?
+        let credentials = {
+            let _asking = (!self.had_consent).then(asking);
+            let deadline = if self.had_consent { REQUEST_DEADLINE } else { CONSENT_DEADLINE };
+            timeout(deadline, self.request_cookie()).await.map_err(|_| explain(&Failure::TimedOut))??
         };
         self.had_consent = true;
         upgrade(self.open().await?, Some(credentials)).await?.ok_or_else(|| {
             Error::unavailable("iTerm2", "it denied a fresh cookie. Run this server as the user who runs iTerm2")
         })
+    }
+
+    /// Each request that waits for the Automation dialog blocks a thread of iTerm2's, even if its sender gives up, and
+    /// enough of them hang it. So a request is never abandoned, and no second one is sent meanwhile. Safe to cancel.
+    async fn request_cookie(&mut self) -> Result<Credentials> {
+        // An answer that no call was waiting for may be out of date.
+        let request = match self.pending.take().filter(|request| !request.is_finished()) {
+            Some(request) => request,
+            None => {
+                let lock = lock_requests().await;
+                // Addressing the app would start it, and what listens on the socket may be another copy.
+                if !is_running().await? {
+                    return Err(Error::NotRunning("iTerm2".into()));
+                }
+                let script = format!(
+                    "tell {}\nwith timeout of {APPLE_EVENT_SECONDS} seconds\n\
+                     request cookie and key for app named \"{APP_NAME}\"\nend timeout\nend tell",
+                    application()
+                );
+                tokio::spawn(async move { osascript::run_to_its_end(&script, lock).await })
+            }
+        };
+        let answer = self.pending.insert(request).await;
+        self.pending = None;
+        let answer = answer.map_err(|_| Error::Internal("Panic"))?.map_err(|failure| explain(&failure))?;
+        let mut words = answer.split_whitespace().map(str::to_owned);
+        let credentials = words.next().and_then(|cookie| Credentials::new(cookie, words.next()));
+        credentials.ok_or_else(|| Error::unavailable("iTerm2", "it gave no cookie. Restart it, then call again"))
     }
 
     /// Connects to the socket. The socket is tried every time, but `osascript` is not run again for each failure.
@@ -171,12 +204,15 @@ async fn is_running() -> Result<bool> {
     }
 }
 
-async fn request_cookie(deadline: Duration) -> Result<Credentials> {
-    let script = format!("tell {} to request cookie and key for app named \"{APP_NAME}\"", application());
-    let answer = osascript::run(&[&script], &[], deadline).await.map_err(|failure| explain(&failure))?;
-    let mut words = answer.split_whitespace().map(str::to_owned);
-    let credentials = words.next().and_then(|cookie| Credentials::new(cookie, words.next()));
-    credentials.ok_or_else(|| Error::unavailable("iTerm2", "it gave no cookie. Restart it, then call again"))
+/// Waits until no copy of this program has a request pending. `None` if no lock can be made, as in a client's sandbox.
+async fn lock_requests() -> Option<File> {
+    let path = std::env::home_dir()?.join(REQUEST_LOCK);
+    std::fs::create_dir_all(path.parent()?).ok()?;
+    let file = File::options().read(true).append(true).create(true).open(path).ok()?;
+    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        tokio::time::sleep(LOCK_RETRY).await;
+    }
+    Some(file)
 }
 
 fn explain(failure: &Failure) -> Error {

@@ -10,6 +10,7 @@ pub enum Mode {
     Ok,
     Denied,
     ApiOff,
+    /// Not until the mode is changed, as while the Automation dialog is unanswered.
     Hang,
 }
 

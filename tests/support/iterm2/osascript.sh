@@ -21,8 +21,9 @@ case $2 in
         case $mode in
             Denied) fail 'Not authorized to send Apple events to iTerm2. (-1743)' ;;
             ApiOff) fail 'iTerm got an error: The Python API is not enabled. (1)' ;;
-            Hang) echo $$ > hung && exec sleep 120 ;;
         esac
+        # The Automation dialog shows until the mode changes, or the test ends.
+        while grep -qs Hang mode; do [ -e hung ] || echo $$ > hung; sleep 0.1; done
         cookie=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         : > "cookies/$cookie"
         echo "$cookie 5E551011-0000-4000-8000-00000000000A"
