@@ -8,7 +8,7 @@ use super::request::PaneRequest;
 use super::{Observer, SessionId};
 use crate::error::{Error, Result};
 use crate::model::{Label, STATUS_COLORS, UserVariable};
-use crate::system::notify;
+use crate::system::notify::{self, Delivery};
 
 const LABEL_CHARACTERS: usize = 256;
 
@@ -59,7 +59,7 @@ pub struct NotificationRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct StatusRequest {
-    /// Blue, amber, green or red
+    /// Amber, blue, green or red
     pub state: Status,
     /// The badge; by default the state
     #[schemars(length(max = LABEL_CHARACTERS))]
@@ -84,8 +84,9 @@ impl Status {
     fn word_and_color(self) -> (&'static str, [u8; 3]) {
         let [blue, amber, green, red] = STATUS_COLORS;
         match self {
-            Self::Working => ("working", blue),
-            Self::Waiting => ("waiting", amber),
+            // As iTerm2's own session status, which shows on the same tab.
+            Self::Working => ("working", amber),
+            Self::Waiting => ("waiting", blue),
             Self::Done => ("done", green),
             Self::Failed => ("failed", red),
         }
@@ -159,8 +160,8 @@ impl Observer {
     }
 
     pub async fn post_notification(self, request: NotificationRequest) -> Result<Notified> {
-        let delivery = notify::post(self.gate(), &request.title, &request.body).await?;
-        Ok(Notified { ok: true, posted: delivery != notify::Delivery::Nowhere, note: delivery.note() })
+        let delivery = self.notify(&request.title, &request.body).await?;
+        Ok(Notified { ok: true, posted: delivery != Delivery::Nowhere, note: delivery.note() })
     }
 
     pub async fn set_status(self, request: StatusRequest) -> Result<Labelled<Nothing>> {
@@ -170,7 +171,7 @@ impl Observer {
         let mut labelled = self.label(&request.session_id, &labels, Nothing {}).await?;
         if request.notify {
             // The status is set either way, so a failure here is no failure of the call.
-            let delivery = notify::post(self.gate(), &format!("Agent {state}"), text).await;
+            let delivery = self.notify(&format!("Agent {state}"), text).await;
             let note = delivery.map_or_else(|error| error.to_string(), |delivery| delivery.note().into());
             labelled.note = joined(labelled.note.into_iter().chain([note]).collect());
         }
@@ -179,6 +180,14 @@ impl Observer {
 
     pub async fn clear_annotations(self, request: PaneRequest) -> Result<Labelled<Nothing>> {
         self.label(&request.session_id, &[Label::Clear], Nothing {}).await
+    }
+
+    /// Posts to the desktop, or else to the terminals' status lines.
+    async fn notify(&self, title: &str, body: &str) -> Result<Delivery> {
+        Ok(match notify::post(title, body).await? {
+            Delivery::Nowhere if self.gate().announce(&format!("{title}: {body}")).await => Delivery::StatusLine,
+            delivery => delivery,
+        })
     }
 
     async fn label<T>(&self, session_id: &SessionId, labels: &[Label<'_>], written: T) -> Result<Labelled<T>> {

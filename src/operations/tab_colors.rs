@@ -11,10 +11,10 @@ type Rgb = [u8; 3];
 
 /// They look like those of `set_status` but differ, so that a colour tells who set it, even after a crash.
 const COLORS: [(Attention, Rgb); 4] = [
-    (Attention::NeedsYou, [245, 158, 12]),
+    (Attention::NeedsYou, [59, 130, 247]),
     (Attention::Failed, [239, 68, 69]),
     (Attention::Finished, [34, 197, 95]),
-    (Attention::Working, [59, 130, 247]),
+    (Attention::Working, [245, 158, 12]),
 ];
 
 pub struct TabColors<'a> {

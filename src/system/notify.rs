@@ -4,7 +4,6 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::gate::Gate;
 use crate::system::osascript::{self, Failure};
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -36,11 +35,11 @@ impl Delivery {
     }
 }
 
-pub async fn post(gate: &Gate, title: &str, body: &str) -> Result<Delivery> {
+/// Gives `Nowhere` if there is no desktop to post to.
+pub async fn post(title: &str, body: &str) -> Result<Delivery> {
     match osascript::run(SCRIPT, &[title, body], DEADLINE).await {
         Ok(_) => Ok(Delivery::NotificationCenter),
         Err(Failure::Missing) if notify_send(title, body).await => Ok(Delivery::Desktop),
-        Err(Failure::Missing) if gate.announce(&format!("{title}: {body}")).await => Ok(Delivery::StatusLine),
         Err(Failure::Missing) => Ok(Delivery::Nowhere),
         Err(failure) => Err(Error::unavailable("Notification Center", failure.describe())),
     }

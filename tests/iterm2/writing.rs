@@ -285,3 +285,13 @@ fn labels_that_race_are_all_taken_off() {
     clear(&client, &me);
     assert_eq!(me.variable("name"), "mine");
 }
+
+#[test]
+fn working_is_amber_and_waiting_blue_as_in_iterm2s_own_status() {
+    let (_iterm2, me, client) = start();
+    for (state, is_blue) in [("working", false), ("waiting", true)] {
+        client.call("set_status", json!({"state": state}));
+        let color = me.profile("Tab Color");
+        assert_eq!(color["Blue Component"].as_f64() > color["Red Component"].as_f64(), is_blue, "{state}");
+    }
+}

@@ -236,7 +236,7 @@ fn every_way_out_restores_the_terminal_and_only_the_colours_that_it_set() {
     let before = options();
     for (signal, status) in [(None, 0), (Some(Signal::INT), 130), (Some(Signal::TERM), 143), (Some(Signal::HUP), 129)] {
         let mut viewer = outside(&tmux).view(&["watch", "--label"]);
-        eventually("the tabs are amber", || panes.iter().all(|pane| tab_style(&tmux, pane).contains("bg=#f59e0c")));
+        eventually("the tabs are blue", || panes.iter().all(|pane| tab_style(&tmux, pane).contains("bg=#3b82f7")));
         tmux.run(&["set-option", "-p", "-t", hidden, "@mcp_hidden", "1"]);
         signal.map_or_else(|| viewer.press("q"), |signal| viewer.signal(signal));
         assert_eq!(viewer.finish(), Some(status));
