@@ -312,3 +312,18 @@ fn many_waits_share_their_subscriptions() {
     }
     eventually("the subscriptions are dropped", || iterm2.subscriptions(&me) == 0);
 }
+
+#[test]
+fn directories_are_kept_after_an_overflow_from_the_release_that_mends_them() {
+    let (iterm2, me, _) = start();
+    me.set_variable("path", "/usr");
+    me.prompt();
+    me.command("seq 1500", &numbered(0..1500), 0);
+    me.command("make", "boom\n", 1);
+    me.command("cd /etc", "", 0);
+    for (version, directory) in [("3.7.7", json!(null)), ("3.7.8", json!("/usr")), ("3.10.0", json!("/usr"))] {
+        let server = iterm2.server(crate::BINARY, &me).env("TERM_PROGRAM", "iTerm.app");
+        let output = server.env("TERM_PROGRAM_VERSION", version).start().call("get_command_output", json!({"back": 1}));
+        assert_eq!(output["working_directory"], directory, "{version}");
+    }
+}

@@ -189,6 +189,12 @@ pub async fn overflow(connection: &Connection, session: SessionId<'_>) -> Result
     Ok(row_counts(connection.send(wire::row_counts(session)), session).await?.overflow)
 }
 
+/// The number of the screen's first row.
+pub async fn screen_top(connection: &Connection, session: SessionId<'_>) -> Result<u64> {
+    let counts = row_counts(connection.send(wire::row_counts(session)), session).await?;
+    Ok(counts.overflow + counts.history)
+}
+
 async fn row_counts(pending: Pending<'_>, session: SessionId<'_>) -> Result<RowCounts> {
     const INVALID_TARGET: i32 = 2;
     let reply: pb::PropertyReply = pending.answer().await?;

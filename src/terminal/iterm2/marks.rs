@@ -75,7 +75,7 @@ impl MarkReader<'_> {
     async fn walk(&self, count: usize, facts: Option<ShellFacts>, last: Option<&Walk>) -> Result<Walk> {
         let started = Instant::now();
         let ids = self.connection.send(wire::prompt_ids(self.session));
-        let facts = match facts {
+        let mut facts = match facts {
             Some(facts) => facts,
             None => ShellFacts::of(&variables::by_name(self.connection, self.session, &ShellFacts::VARIABLES).await?),
         };
@@ -84,6 +84,10 @@ impl MarkReader<'_> {
         let present = HashSet::from_iter(ids.ids.iter().map(String::as_str));
         let known = self.settled(last, &present).await?;
         let mut prompts = self.newest_prompts(&ids.ids, &known, count, facts.last_command.is_some()).await?;
+        // The alternate screen stays on when ssh dies under a full-screen program. A prompt on it shows that none runs.
+        if let Some(prompt) = prompts.first().and_then(Prompt::awaiting_a_line).filter(|_| facts.alternate_screen) {
+            facts.alternate_screen = prompt.row < buffer::screen_top(self.connection, self.session).await?;
+        }
         let mut marks = prompts::marks(&prompts, facts);
         let not_reached = ids.ids.iter().rev().skip_while(|id| prompts.last().is_some_and(|oldest| oldest.id != **id));
         let older = Vec::from_iter(not_reached.skip(1).filter_map(|id| known.get(id.as_str()).copied().cloned()));
@@ -98,14 +102,23 @@ impl MarkReader<'_> {
                     statuses.insert(command.id.clone(), status);
                 }
             }
-            // Once the history has overflowed, iTerm2 looks a command's directory up at a later row.
             if let Some(moved) = commands.iter().position(prompts::may_change_directory)
+                && self.may_confuse_directories()
                 && buffer::overflow(self.connection, self.session).await? > 0
             {
                 commands[moved..].iter_mut().for_each(|command| command.working_directory = None);
             }
         }
         Ok(Walk { started, prompts, statuses, count, marks })
+    }
+
+    /// Before 3.7.8, iTerm2 looks a command's directory up at a later row once the history has overflowed. Protocol
+    /// 1.23 spans that release, so the version of the iTerm2 that started our shell is asked too.
+    fn may_confuse_directories(&self) -> bool {
+        let is_iterm2 = crate::env("TERM_PROGRAM").is_some_and(|program| program == "iTerm.app");
+        let version = crate::env("TERM_PROGRAM_VERSION").filter(|_| is_iterm2).unwrap_or_default();
+        let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
+        self.connection.version <= (1, 23) && numbers.lt([3, 7, 8])
     }
 
     /// The marks of the last walk that need not be fetched again, by id. The newest command among them is, to find out

@@ -63,6 +63,11 @@ impl Prompt {
         self.was_entered() && self.exit_status.is_none()
     }
 
+    /// Where it starts, if a shell may be waiting at it.
+    pub fn awaiting_a_line(&self) -> Option<Point> {
+        self.start.filter(|_| self.is_integrated && !self.was_entered())
+    }
+
     /// Whether this is the same mark, in the same place and state. The directory is left out, as iTerm2's drifts.
     pub fn is_unchanged_from(&self, earlier: &Self) -> bool {
         let essence = |prompt: &Self| (prompt.start, prompt.is_integrated, prompt.output, prompt.exit_status);
@@ -119,8 +124,7 @@ pub fn commands(prompts: &[Prompt]) -> Vec<Command> {
 /// `None` if the pane shows no sign of shell integration. `prompts` are newest first.
 pub fn marks(prompts: &[Prompt], facts: ShellFacts) -> Option<Marks> {
     let mut commands = commands(prompts);
-    let awaits_a_line = |newest: &&Prompt| newest.is_integrated && !newest.was_entered() && !facts.alternate_screen;
-    let prompt = prompts.first().filter(awaits_a_line).and_then(|newest| newest.start);
+    let prompt = prompts.first().and_then(Prompt::awaiting_a_line).filter(|_| !facts.alternate_screen);
     let mut integrated = prompts.iter().filter(|prompt| prompt.is_integrated);
     let newest = integrated.clone().next();
     // A mark goes when its row leaves the history, and while the alternate screen shows. The variable stays.
