@@ -10,7 +10,7 @@ use crate::cli::setup::{self, AMPLE_HISTORY};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
 use crate::model::Depth;
-use crate::system::rule_file;
+use crate::system::{process, rule_file};
 use crate::text::{Frame, Numbering, Purpose, Span};
 
 /// A history of fewer rows than this loses the start of a long build.
@@ -25,6 +25,7 @@ pub async fn run(gate: &Gate) -> ExitCode {
     if any_works {
         doctor.check_all_panes().await;
     }
+    doctor.check_process_tools().await;
     doctor.check_rule_file();
     for registration in setup::registrations() {
         match registration {
@@ -166,6 +167,16 @@ impl Doctor<'_> {
             let remedy = "Unless you cleared them, raise Settings > Profiles > Terminal > Scrollback lines.";
             let fault = "have dropped rows, and hold a history too short for a long build";
             self.say("-", format!("{} {fault}. {remedy}", count(overflowed)));
+        }
+    }
+
+    async fn check_process_tools(&self) {
+        for (tool, time) in process::time_tools().await {
+            match time {
+                Ok(time) => self.say("ok", format!("{tool}: answers in {} ms", time.as_millis())),
+                Err(error) if tool == "ps" => self.say("FAIL", format!("Panes' processes are unknown. {error}")),
+                Err(error) => self.say("-", format!("Ports, and directories behind sudo, are unknown. {error}")),
+            }
         }
     }
 

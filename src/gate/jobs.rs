@@ -3,7 +3,8 @@
 use super::Gate;
 use super::survey::Survey;
 use crate::model::Pane;
-use crate::system::process::{self, Freshness, Occupants};
+use crate::system::process::{Freshness, Occupants};
+use crate::system::rule_file;
 
 /// What the process table says of one pane.
 #[derive(Clone, Default)]
@@ -34,16 +35,14 @@ impl Gate {
         }
     }
 
-    /// Looks up one local pane, and reads the whole table only if it must.
+    /// Looks up one local pane.
     pub(super) async fn processes_in(&self, pane: &Pane) -> Processes {
-        match process::occupants_without_table(pane).await {
-            Some(occupants) => Processes::Seen(occupants),
-            None => self.processes_of(&[pane], Freshness::WhileUnchanged).await.pop().unwrap_or_default(),
-        }
+        self.processes_of(&[pane], Freshness::WhileUnchanged).await.pop().unwrap_or_default()
     }
 
     async fn processes_of(&self, panes: &[&Pane], freshness: Freshness) -> Vec<Processes> {
-        match self.processes.occupants(panes, freshness).await {
+        let rules = rule_file::rules();
+        match self.processes.occupants(panes, freshness, &|name| rules.states.agent_name(name)).await {
             Ok(found) => found.into_iter().map(|found| found.map_or(Processes::Unseen, Processes::Seen)).collect(),
             Err(error) => {
                 self.unreadable_table.call_once(|| tracing::warn!("Panes' processes are unknown, since {error}"));
@@ -62,6 +61,13 @@ impl Processes {
     pub fn describe(&self, pane: &mut Pane) {
         let Some(occupants) = self.seen() else { return };
         pane.foreground = Some(occupants.job.clone());
+        // A terminal can name the job after the `login` that started it.
+        if occupants.is_below_login && !occupants.all_names.iter().any(|name| name == "login") {
+            pane.job_aliases.retain(|name| name != "login");
+            if pane.job.as_deref() == Some("login") {
+                pane.job = occupants.job.names.first().cloned();
+            }
+        }
         if let Some(directory) = &occupants.directory {
             pane.other_directories.extend(pane.working_directory.replace(directory.clone()));
         }

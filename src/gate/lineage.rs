@@ -1,12 +1,14 @@
 //! What our ancestors say about where the caller is: in which terminal, or behind a daemon that serves several.
 
 use super::Caller;
+use crate::error::{Error, Result};
 use crate::system::process::{self, Invocation, Process};
 use crate::system::rule_file;
 
 /// The one agent that is known to have a daemon, and to name its callers.
 const AGENT: &str = "codex";
 
+#[derive(Default)]
 pub struct Lineage {
     /// This process, its parent, and so on.
     processes: Vec<Process>,
@@ -22,8 +24,12 @@ pub struct Daemon {
 }
 
 impl Lineage {
-    pub async fn read() -> Self {
-        Self::of(process::own_lineage().await)
+    /// Fails as `ps` did.
+    pub async fn read(processes: &process::Processes) -> Result<Self> {
+        match processes.with_table(|table| table.lineage(std::process::id())).await {
+            Some(lineage) => Ok(Self::of(lineage)),
+            None => Err(processes.failure().await.unwrap_or_else(|| Error::timed_out("ps"))),
+        }
     }
 
     fn of(processes: Vec<Process>) -> Self {

@@ -31,7 +31,9 @@ pub struct OwnPane {
 #[async_trait]
 impl DefaultPane for OwnPane {
     async fn find(&self, Lookup { gate, survey }: Lookup<'_>) -> Result<Me> {
-        let lineage = self.lineage.get_or_init(Lineage::read).await;
+        let (read, unknown) =
+            (self.lineage.get_or_try_init(|| Lineage::read(&gate.processes)).await, Lineage::default());
+        let lineage = read.as_deref().unwrap_or(&unknown);
         if let Some(daemon) = lineage.daemon(&Caller::current()) {
             return self.seats.find(gate, &daemon).await;
         }
@@ -40,6 +42,10 @@ impl DefaultPane for OwnPane {
         }
         let inherited = inherited(gate);
         let remember = |me| locked(&self.known).insert(me).clone();
+        // This answer is not kept, so that the tty is looked for once `ps` works.
+        if let Err(error) = &read {
+            return inherited.ok_or_else(|| unknown_because(error));
+        }
         if !lineage.has_tty() {
             return inherited.map(remember).ok_or_else(nowhere);
         }
@@ -88,7 +94,7 @@ impl DefaultPane for OwnPane {
     }
 
     fn is_undecided(&self) -> bool {
-        self.lineage.get().is_some_and(|lineage| lineage.daemon(&Caller::current()).is_some())
+        self.lineage.get().unwrap_or(&Lineage::default()).daemon(&Caller::current()).is_some()
     }
 }
 

@@ -55,6 +55,11 @@ impl Server {
         self
     }
 
+    /// Puts a `ps` that answers in Apple's manner first on `PATH`. A Mac runs its own.
+    pub fn with_apples_ps(self) -> Self {
+        self.env("PATH", format!("{}/tests/support/Apple tools:{}", env!("CARGO_MANIFEST_DIR"), search_path()))
+    }
+
     pub fn era(mut self, era: Era) -> Self {
         self.era = era;
         self

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::sandbox::{find_program, search_path};
-use crate::support::{Client, Tmux, assert_keys, assert_lacks, calls, eventually, listed};
-use crate::{BINARY, start};
+use crate::start;
+use crate::support::{Client, assert_keys, assert_lacks, calls, eventually, listed};
 
 fn info(client: &Client, selector: &str) -> Value {
     client.call("get_session_info", json!({"session_id": selector}))
@@ -85,23 +84,6 @@ fn an_agent_is_named_through_its_interpreter_and_not_by_a_file() {
 }
 
 #[test]
-fn a_listing_runs_ps_once_and_a_plain_one_not_at_all() {
-    let tmux = Tmux::default();
-    (0..5).for_each(|_| drop(tmux.window("exec sleep 600")));
-    let counting = format!("#!/bin/sh\necho >> {}\nexec {} \"$@\"\n", tmux.sandbox.path("runs"), find_program("ps"));
-    tmux.sandbox.script("bin/ps", &counting);
-    let client = tmux.server(BINARY).env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path())).start();
-    let runs = || tmux.sandbox.read("runs").len();
-    // Finding `me` may run it too, once.
-    client.call("get_screen_contents", json!({}));
-    let before = runs();
-    client.call("list_sessions", json!({}));
-    assert_eq!(runs(), before);
-    client.call("list_sessions", json!({"detail": true}));
-    assert_eq!(runs(), before + 1);
-}
-
-#[test]
 fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
     let (tmux, client) = start();
     let padding = "x".repeat(970);
@@ -112,4 +94,76 @@ fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
     assert_lacks(info.to_string(), "ghp_");
     assert!(info["command"].as_str().unwrap().len() <= 1024 && info["name"].as_str().unwrap().len() <= 256, "{info}");
     client.error("get_session_info", json!({"session_id": "cmd:ghp_Z"}));
+}
+
+/// On macOS, `ps` is not looked up on `PATH`, so no test can stand in for it.
+#[cfg(target_os = "linux")]
+mod with_another_ps {
+    use serde_json::json;
+
+    use crate::BINARY;
+    use crate::support::sandbox::{find_program, search_path};
+    use crate::support::{Server, Tmux, assert_has, assert_keys, eventually, listed_ids};
+
+    /// A server whose `ps` counts its runs, and runs `first` before the real one.
+    fn server(tmux: &Tmux, first: &str) -> Server {
+        let (home, ps) = (tmux.sandbox.root().display(), find_program("ps"));
+        tmux.sandbox.script("bin/ps", &format!("#!/bin/sh\ncd {home}\necho >> runs\n{first}\nexec {ps} \"$@\"\n"));
+        tmux.server(BINARY).env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path()))
+    }
+
+    fn runs(tmux: &Tmux) -> usize {
+        tmux.sandbox.read("runs").len()
+    }
+
+    #[test]
+    fn a_listing_runs_ps_once_and_a_plain_one_not_at_all() {
+        let tmux = Tmux::default();
+        (0..5).for_each(|_| drop(tmux.window("exec sleep 600")));
+        let client = server(&tmux, "").start();
+        // Finding `me` runs it too, once.
+        client.call("get_screen_contents", json!({}));
+        let before = runs(&tmux);
+        client.call("list_sessions", json!({}));
+        assert_eq!(runs(&tmux), before);
+        client.call("list_sessions", json!({"detail": true}));
+        assert_eq!(runs(&tmux), before + 1);
+    }
+
+    #[test]
+    fn a_slow_ps_is_run_again_only_for_a_new_job_or_to_hide_one() {
+        let tmux = Tmux::default();
+        let (pane, slow) = (tmux.bash(), server(&tmux, "sleep 2.5"));
+        let client = slow.start();
+        let command = || client.call("get_session_info", json!({"session_id": pane}))["command"].take();
+        (0..5).for_each(|_| assert_eq!(command(), json!(null)));
+        assert_eq!(runs(&tmux), 1);
+
+        let hiding = slow.args(&["--hide", "job:unseal"]).start();
+        assert!(listed_ids(&hiding.call("list_sessions", json!({}))).contains(&&*pane));
+        tmux.sandbox.write("unseal", ": > started; read -r key\n");
+        tmux.enter(&pane, "bash unseal");
+        eventually("the script runs", || tmux.sandbox.root().join("started").exists());
+        assert!(!listed_ids(&hiding.call("list_sessions", json!({}))).contains(&&*pane));
+        assert_eq!(command(), "bash unseal");
+    }
+
+    #[test]
+    fn a_ps_that_is_refused_is_named_and_tried_again() {
+        let tmux = Tmux::default();
+        let server = server(&tmux, "[ -e allowed ] || { echo 'Operation not permitted' >&2; exit 1; }");
+        let listing = server.clone().args(&["--hide", "job:vault"]).start().call("list_sessions", json!({}));
+        assert_keys(&listing, json!({"windows": []}));
+        assert_has(server.run(&["doctor"]).stdout, "ps is unavailable: Operation not permitted");
+
+        let (_pty, pts) = pty_process::blocking::open().unwrap();
+        let client = server.start_on(pts);
+        assert_keys(&client.call("get_session_info", json!({})), json!({"me_determined_by": "TMUX_PANE"}));
+        tmux.sandbox.write("allowed", "");
+        eventually("the tty shows that the variable is stale", || {
+            client.try_call("get_session_info", json!({})).is_err()
+        });
+        let doctor = server.run(&["doctor"]).stdout;
+        ["ps: answers in", "lsof: answers in"].iter().for_each(|line| assert_has(&doctor, line));
+    }
 }

@@ -8,7 +8,7 @@ use crate::support::tmux::SILENT;
 use crate::support::{Client, Tmux, assert_has, assert_keys, assert_lacks, calls, eventually, numbered, string};
 
 const FAILING_MAKE: &str =
-    "#!/bin/sh\nread go\necho \"a.c:3:1: error: no\"\necho 'make: *** [Makefile:2: all] Error 1'\n";
+    "#!/bin/sh\n: > \"$0.started\"\nread go\necho \"a.c:3:1: error: no\"\necho 'make: *** [Makefile:2: all] Error 1'\n";
 
 fn others(until: &[&str], new_only: bool) -> Value {
     json!({"session_ids": ["others"], "until": until, "new_only": new_only})
@@ -18,7 +18,7 @@ fn others(until: &[&str], new_only: bool) -> Value {
 fn start_build(tmux: &Tmux, pane: &str) -> String {
     let make = tmux.sandbox.script("make", FAILING_MAKE);
     tmux.enter(pane, &make);
-    eventually("the build runs", || tmux.format(pane, "#{pane_current_command}") != "bash");
+    eventually("the build runs", || std::fs::remove_file(format!("{make}.started")).is_ok());
     make
 }
 

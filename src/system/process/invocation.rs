@@ -1,5 +1,6 @@
 //! What one process's command line says: which program it is, which script it runs, and what the person typed.
 
+use super::paths::{file_name, is_in_program_directory, possible_file_names, split_path};
 use super::table::Process;
 pub use crate::analysis::programs::is_shell;
 use crate::analysis::programs::unversioned;
@@ -11,8 +12,9 @@ const SHELL_OPTIONS_WITH_VALUES: &[&str] = &["--rcfile", "--init-file", "-o", "+
 const INTERPRETER_OPTIONS_WITH_VALUES: &[&str] = &["-r", "--require", "--import", "--loader", "-W", "-X"];
 /// The options of interpreters whose value is the program's text.
 const INLINE_PROGRAM_OPTIONS: &[&str] = &["-c", "-e", "--eval", "-p", "--print"];
-/// The last part of the path of a directory that is usually on `PATH`.
-const PROGRAM_DIRECTORIES: &[&str] = &["bin", ".bin", "sbin", "shims"];
+/// The kernel keeps this many bytes of a process's name on Linux, and one more on macOS.
+const NAME_BYTES: usize = 15;
+const MOST_WORDS_IN_A_PATH: usize = 16;
 
 /// Programs that always show a terminal whose processes are elsewhere.
 const PASSAGES: &[&str] = &["mosh-client", "et", "telnet", "tmux", "screen", "zellij"];
@@ -27,6 +29,8 @@ pub struct Invocation<'a> {
     process: &'a Process,
     /// `argv[0]` without its directory, or the dash of a login shell.
     pub program: &'a str,
+    /// `argv[0]` whole.
+    path: &'a str,
     arguments: &'a str,
 }
 
@@ -44,8 +48,9 @@ enum Source<'a> {
 impl<'a> Invocation<'a> {
     pub fn of(process: &'a Process) -> Self {
         let line = process.command_line.as_str();
-        let (first, arguments) = line.split_at(end_of_program(line, &process.name));
-        Self { process, program: file_name(first).trim_start_matches('-'), arguments: arguments.trim_start() }
+        let (path, arguments) = line.split_at(end_of_program(line, &process.name));
+        let program = if is_framework_python(path) { "python3" } else { file_name(path).trim_start_matches('-') };
+        Self { process, program, path, arguments: arguments.trim_start() }
     }
 
     /// Whether the program is one of `programs`, in any version.
@@ -88,22 +93,46 @@ impl<'a> Invocation<'a> {
         names.into_iter().flatten().filter(|name| !name.is_empty())
     }
 
-    /// The command line without what a shell or a `#!` line put before the person's own words.
-    pub fn as_typed(self) -> &'a str {
-        let line = self.process.command_line.as_str();
+    /// As `names`, with every other that its script may have if its path holds spaces. Enough to hide a pane by.
+    pub fn possible_names(self) -> impl Iterator<Item = &'a str> {
+        let script = match self.source() {
+            Some(Source::Script { onwards, .. }) => onwards,
+            _ => "",
+        };
+        self.names().chain(possible_file_names(script)).filter(|name| !name.is_empty())
+    }
+
+    /// The command line as the system gives it, and as the person would write it if that differs.
+    pub fn spellings(self) -> impl Iterator<Item = String> {
+        let line = &self.process.command_line;
+        let by_name = is_framework_python(self.path).then(|| self.by_program_name());
+        [line.clone()].into_iter().chain(by_name)
+    }
+
+    /// The command line without what a shell, a shim or a `#!` line put before the person's own words.
+    pub fn as_typed(self) -> String {
+        let (name, is_shell) = (&self.process.name, self.is_shell());
         match self.source() {
-            Some(Source::Inline(text)) if self.is_shell() && !text.is_empty() => text,
-            Some(Source::Script { onwards, .. }) if from_program_name(onwards) != onwards => from_program_name(onwards),
-            // Linux names a process after its script when the script itself was executed.
-            Some(Source::Script { path, onwards })
-                if self.process.name != self.program && file_name(path).starts_with(&self.process.name) =>
-            {
-                onwards
+            Some(Source::Inline(text)) if is_shell && !text.is_empty() => text.into(),
+            Some(Source::Script { path, onwards }) if is_installed(path) => {
+                onwards[path.len() - file_name(path).len()..].into()
             }
-            // A version manager's shim starts an interpreter by its whole path.
-            Some(_) => from_program_name(line),
-            None => line,
+            // Linux names a process after a script that was executed. On macOS only `#!/bin/sh`'s whole path tells.
+            Some(Source::Script { path, onwards })
+                if !is_interpreter(name) && file_name(path).starts_with(name)
+                    || is_shell && self.path.starts_with('/') && path.contains('/') =>
+            {
+                onwards.into()
+            }
+            // A version manager's shim starts an interpreter by its whole path, and Xcode's any of its tools.
+            Some(_) if is_installed(self.path) || is_framework_python(self.path) => self.by_program_name(),
+            None if is_installed(self.path) && is_xcodes(self.path) => self.by_program_name(),
+            _ => self.process.command_line.clone(),
         }
+    }
+
+    fn by_program_name(self) -> String {
+        format!("{}{}", self.program, &self.process.command_line[self.path.len()..])
     }
 
     fn words(self) -> impl Iterator<Item = &'a str> {
@@ -128,9 +157,10 @@ impl<'a> Invocation<'a> {
                 _ if is_inline => return Some(Source::Inline(after.strip_prefix("-- ").unwrap_or(after))),
                 // fish runs that text and then prompts. Where the text ends cannot be told.
                 "-C" | "--init-command" if self.program == "fish" => break,
-                _ if with_values.contains(&word) => first_word(after).1,
+                _ if with_values.contains(&word) => split_path(after).1,
+                _ if word.starts_with('-') && word.contains("=/") => split_path(onwards).1,
                 _ if word.starts_with(['-', '+']) => after,
-                _ => return Some(Source::Script { path: word, onwards }),
+                _ => return Some(Source::Script { path: split_path(onwards).0, onwards }),
             };
         }
         Some(Source::Input)
@@ -170,36 +200,44 @@ fn is_one_of(program: &str, programs: &[&str]) -> bool {
     programs.iter().any(|known| known.eq_ignore_ascii_case(unversioned(program)))
 }
 
-/// Where `argv[0]` ends. A path with spaces in it is known by ending in the process's name.
-fn end_of_program(line: &str, name: &str) -> usize {
-    let first_space = line.find(' ').unwrap_or(line.len());
-    let is_whole_path = |&end: &usize| {
-        let path = &line[..end];
-        (end == line.len() || line[end..].starts_with(' ')) && ![" /", " -", " ."].iter().any(|gap| path.contains(gap))
-    };
-    // In `/bin/bash bin/dev` the name is the script's.
-    let program = file_name(&line[..first_space]);
-    let runs_a_script = is_shell(program) || is_one_of(program, INTERPRETERS);
-    let ends = (line.starts_with('/') && !runs_a_script).then(|| line.find(&format!("/{name}"))).flatten();
-    ends.map(|at| at + 1 + name.len()).filter(is_whole_path).map_or(first_space, |end| end.max(first_space))
+fn is_interpreter(program: &str) -> bool {
+    is_shell(program) || is_one_of(program, INTERPRETERS)
 }
 
-/// A command line without its program's directory, if that is one in which a shell would have found it.
-fn from_program_name(line: &str) -> &str {
-    match first_word(line).0.rsplit_once('/') {
-        Some((directory, _)) if line.starts_with('/') && PROGRAM_DIRECTORIES.contains(&file_name(directory)) => {
-            &line[directory.len() + 1..]
-        }
-        _ => line,
+/// Where `argv[0]` ends. A path with spaces is known by ending in an interpreter or the process's name, if it does.
+fn end_of_program(line: &str, name: &str) -> usize {
+    let first_word = first_word(line).0;
+    // In `/bin/bash bin/dev` the name is the script's.
+    if !line.starts_with('/') || is_interpreter(file_name(first_word)) {
+        return first_word.len();
     }
+    let likeliest = split_path(line).0;
+    let is_named = |path: &&str| {
+        let file = file_name(path);
+        let fits = file == name || name.len() >= NAME_BYTES && file.starts_with(name);
+        fits && ![" /", " -", " ."].iter().any(|gap| path.contains(gap))
+    };
+    let paths = || line.match_indices(' ').map(|(end, _)| &line[..end]).chain([line]).take(MOST_WORDS_IN_A_PATH);
+    let interpreter = paths().find(|path| path.len() <= likeliest.len() && is_interpreter(file_name(path)));
+    interpreter.or_else(|| paths().find(is_named)).unwrap_or(likeliest).len()
+}
+
+/// Whether a shell would have found this program by its name.
+fn is_installed(path: &str) -> bool {
+    path.starts_with('/') && is_in_program_directory(path)
+}
+
+/// On macOS, the `python3` of Homebrew, python.org and Xcode starts itself again under this path.
+fn is_framework_python(path: &str) -> bool {
+    path.contains("/Python.app/Contents/MacOS/Python") && !path.contains("/Versions/2.")
+}
+
+fn is_xcodes(path: &str) -> bool {
+    path.starts_with("/Library/Developer/") || path.contains(".app/Contents/Developer/")
 }
 
 fn first_word(text: &str) -> (&str, &str) {
     text.split_once(' ').map_or((text, ""), |(word, after)| (word, after.trim_start()))
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// The npm package that holds a file, without its scope.
@@ -231,6 +269,13 @@ mod tests {
             ("bash", "bash bash-tests.sh", "bash bash-tests.sh"),
             ("python3", "/h/.pyenv/versions/3.12.1/bin/python3 -m http.server", "python3 -m http.server"),
             ("python3", "python3 -c print(1)", "python3 -c print(1)"),
+            ("bash", "/bin/sh ./build.sh all", "./build.sh all"),
+            ("bash", "sh bash-tests.sh", "sh bash-tests.sh"),
+            ("Python", "/Library/Python.app/Contents/MacOS/Python manage.py test", "python3 manage.py test"),
+            ("gnumake", "/Applications/Xcode 26.app/Contents/Developer/usr/bin/make -j4", "make -j4"),
+            ("make", "/Library/Developer/CommandLineTools/usr/bin/make", "make"),
+            ("node", "node /Users/me/Library/Application Support/fnm/bin/gemini -y", "gemini -y"),
+            ("python3.13", "/u/Application Support/pipx/aider/bin/python /u/.local/bin/aider", "aider"),
             ("vim", "vim /usr/bin/x", "vim /usr/bin/x"),
         ] {
             assert_eq!(Invocation::of(&process(name, line)).as_typed(), typed);
@@ -244,6 +289,11 @@ mod tests {
         assert_eq!(names("python3.12", "python3.12 -X dev -m aider"), "python3.12 python3.12 aider");
         assert_eq!(names("node", "node /n/node_modules/@a/claude-code/cli.js"), "node node cli.js claude-code");
         assert_eq!(names("node", "/Users/me/My Tools/node app.js"), "node node app.js");
+        assert_eq!(
+            names("a-very-long-name", "/my tools/a-very-long-name-too x"),
+            "a-very-long-name a-very-long-name-too"
+        );
+        assert_eq!(names("node", "node --require /a/My Tools/hook.js /a/My Tools/app.js"), "node node app.js");
     }
 
     #[test]
@@ -267,14 +317,14 @@ mod tests {
         #![proptest_config(crate::seeded(512))]
 
         #[test]
-        fn the_typed_command_is_always_an_ending_of_the_line(
+        fn the_typed_command_is_an_ending_of_the_line(
             name in r"(sh|node|é|\PC){0,2}",
             line in r"(sh|node|ssh|/bin/|-c|-|é| |\PC){0,12}",
         ) {
             let process = process(&name, &line);
             let invocation = Invocation::of(&process);
-            let _ = (invocation.is_passage(), invocation.names().count());
-            prop_assert!(line.ends_with(invocation.as_typed()));
+            let _ = (invocation.is_passage(), invocation.possible_names().count());
+            prop_assert!(line.ends_with(&invocation.as_typed()));
         }
     }
 }

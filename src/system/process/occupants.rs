@@ -23,6 +23,8 @@ pub struct Occupants {
     pub all_command_lines: Vec<String>,
     /// The job is behind a pty wrapper, so the terminal's own facts describe the wrapper.
     pub is_wrapped: bool,
+    /// The pane's first process is a `login`, which counts as none of its programs.
+    pub is_below_login: bool,
     /// Our own `watch` runs in the pane.
     pub has_our_watch: bool,
     /// The job's directory, where the terminal does not know it and the system does.
@@ -60,8 +62,9 @@ impl Occupants {
         if pane.pid.is_some_and(|pid| !on_tty.iter().any(|process| process.pid == pid || process.parent == pid)) {
             return None;
         }
-        let outermost = Layer::on(tty, table, knowledge)?;
-        let inner = |layer: &Layer<'_>| Layer::on(layer.relayed_tty(table, knowledge)?, table, knowledge);
+        let layer_on = |tty| Layer::on(tty, pane.alternate_screen, table, knowledge);
+        let outermost = layer_on(tty)?;
+        let inner = |layer: &Layer<'_>| layer_on(layer.relayed_tty(table, knowledge)?);
         let mut layers = Vec::from_iter(std::iter::successors(Some(outermost), inner).take(MAX_WRAPPERS));
         // A shell at its prompt is on the main screen, so this one is in a window of a full-screen program.
         if pane.alternate_screen && layers.len() > 1 {
@@ -75,13 +78,15 @@ impl Occupants {
         let mut all = table.family(&eldest, |process| process.parent != knowledge.own_pid);
         all.retain(|process| {
             process.tty.is_some()
+                && !is_waiting_login(process, table)
                 && (innermost.roots.contains(process) || !Invocation::of(process).is_interactive_shell())
         });
         Some(Self {
             job,
-            all_names: names_of(all.iter().copied()),
-            all_command_lines: all.iter().map(|process| process.command_line.clone()).collect(),
+            all_names: distinct(all.iter().flat_map(|process| Invocation::of(process).possible_names())),
+            all_command_lines: all.iter().flat_map(|process| Invocation::of(process).spellings()).collect(),
             is_wrapped: layers.len() > 1,
+            is_below_login: eldest.iter().any(|process| is_waiting_login(process, table)),
             has_our_watch: all.iter().any(|process| Invocation::of(process).is_our_watch()),
             directory: None,
             roots: innermost.roots.iter().map(|process| process.pid).collect(),
@@ -91,7 +96,8 @@ impl Occupants {
 
 /// `layers` is not empty, and its last is the innermost.
 fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
-    let names = names_of(layers.iter().flat_map(|layer| layer.members.iter().copied()));
+    let members = layers.iter().flat_map(|layer| &layer.members);
+    let names = distinct(members.flat_map(|process| Invocation::of(process).names()));
     let innermost = &layers[layers.len() - 1];
     if innermost.is_shell {
         return Job { holder: Holder::Shell, names, ..Job::default() };
@@ -106,29 +112,38 @@ fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
     Job { holder, command: started.command(), was_typed: typed.is_some(), agent, names }
 }
 
-fn names_of<'a>(processes: impl Iterator<Item = &'a Process>) -> Vec<String> {
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
-    let names = processes.flat_map(|process| Invocation::of(process).names());
     names.filter(|name| seen.insert(*name)).map(String::from).collect()
 }
 
+/// Whether this is the `login` with which a macOS terminal starts each pane, and which stays as the shell's parent.
+fn is_waiting_login(process: &Process, table: &Table) -> bool {
+    Invocation::of(process).program == "login"
+        && table.get(process.parent).is_none_or(|parent| parent.tty != process.tty)
+        && table.children(process.pid).next().is_some()
+}
+
 impl<'a> Layer<'a> {
-    fn on(tty: &'a str, table: &'a Table, knowledge: &Knowledge) -> Option<Self> {
+    fn on(tty: &'a str, alternate_screen: bool, table: &'a Table, knowledge: &Knowledge) -> Option<Self> {
         let is_here = |process: &Process| process.tty.as_deref() == Some(tty);
         let parent = |process: &Process| table.get(process.parent).filter(|parent| is_here(parent));
         let mut roots = table.on_tty(tty);
-        roots.retain(|process| process.in_foreground && !parent(process).is_some_and(|parent| parent.in_foreground));
+        let is_in_job = |process: &Process| process.in_foreground && !is_waiting_login(process, table);
+        roots.retain(|process| is_in_job(process) && !parent(process).is_some_and(is_in_job));
         // A helper that has outlived its parent stays in the group, and is no stage of a pipeline.
         let is_stage = |process: &Process| process.pid == process.group || parent(process).is_some();
         if roots.iter().any(|root| is_stage(root)) {
             roots.retain(|root| is_stage(root));
         }
         let first = *roots.first()?;
-        let is_prompting = roots.len() == 1 && first.pid == first.group && Invocation::of(first).is_interactive_shell();
+        let leads = first.pid == first.group || parent(first).is_some_and(|parent| parent.pid == first.group);
+        let is_prompting = roots.len() == 1 && leads && Invocation::of(first).is_interactive_shell();
         // `(a; b)` is a copy of the shell, with the same arguments, whose children share its group.
-        let is_subshell = parent(first).is_some_and(|parent| parent.command_line == first.command_line)
-            && table.children(first.pid).any(|child| child.in_foreground && is_here(child));
-        let is_shell = is_prompting && !is_subshell;
+        let is_subshell = parent(first).is_some_and(|parent| parent.command_line == first.command_line);
+        // So does a full-screen program that a key binding has started, such as fzf.
+        let has_child = table.children(first.pid).any(|child| child.in_foreground && is_here(child));
+        let is_shell = is_prompting && !(has_child && (is_subshell || alternate_screen));
         // A shell's children are its background jobs, and the helpers of its prompt.
         let members =
             table.family(&roots, |process| !is_shell && is_here(process) && process.parent != knowledge.own_pid);
@@ -199,7 +214,16 @@ mod tests {
         let rows = ["10 1 10 11 a login login -fp me", "11 10 11 11 a zsh -zsh", "12 11 12 11 a vault vault server"];
         let found = occupants(&rows).unwrap();
         assert_eq!(found.job, Job { holder: Holder::Shell, names: vec!["zsh".into()], ..Job::default() });
-        assert_eq!(found.all_names, ["login", "zsh", "vault"]);
+        assert_eq!(found.all_names, ["zsh", "vault"]);
+    }
+
+    #[test]
+    fn only_the_login_that_starts_a_pane_is_no_job() {
+        let rows = ["10 1 10 10 a login /usr/bin/login -fpl me ShellLauncher", "11 10 10 10 a top top"];
+        assert_eq!(job(&rows), (Holder::Program, "top".into()));
+        assert_eq!(occupants(&rows).unwrap().all_command_lines, ["top"]);
+        let typed = ["10 1 10 11 a zsh zsh", "11 10 11 11 a login login root", "12 11 11 11 a motd motd"];
+        assert_eq!(job(&typed), (Holder::Program, "login root".into()));
     }
 
     #[test]

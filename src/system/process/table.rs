@@ -1,12 +1,12 @@
-//! The process table, as `ps` prints it. The options are those that BSD's `ps` and procps both accept.
+//! The process table, as `ps` prints it. Apple's `ps` and procps are read by the same code.
 
 use std::collections::HashMap;
-use std::process::Stdio;
-use std::time::Duration;
 
+use super::system::output_of;
 use crate::error::{Error, Result};
 
-const DEADLINE: Duration = Duration::from_secs(4);
+/// The program, and its column for a process's terminal. For `tty`, Apple's searches `/dev` again on each row.
+const PS: (&str, &str) = if cfg!(target_os = "macos") { ("/bin/ps", "tdev=") } else { ("ps", "tty=") };
 /// No chain of parents is followed further than this, so a table that changed while it was printed cannot loop.
 const MAX_GENERATIONS: usize = 64;
 
@@ -14,8 +14,6 @@ const MAX_GENERATIONS: usize = 64;
 const NAME_COLUMN: &str = "ucomm=NNNNNNNNNNNNNNNNNNNNNNNN";
 /// The kernel keeps 16 bytes of a name, so the character after them is padding, however wide the others are.
 const NAME_CHARACTERS: usize = 17;
-/// In any other locale, `ps` replaces what is not ASCII.
-const LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Process {
@@ -26,7 +24,7 @@ pub struct Process {
     pub in_foreground: bool,
     /// The path of its controlling terminal.
     pub tty: Option<String>,
-    /// The kernel's name for it: the start of its executable's, or of its script's.
+    /// The kernel's name for it: the start of its executable's, or on Linux of its script's.
     pub name: String,
     /// Its arguments with spaces between them. Their quoting is lost.
     pub command_line: String,
@@ -42,9 +40,9 @@ pub struct Table {
 
 impl Table {
     pub async fn read() -> Result<Self> {
-        let columns = ["pid=", "ppid=", "pgid=", "tpgid=", "tty=", "stat=", NAME_COLUMN, "args="];
+        let columns = ["pid=", "ppid=", "pgid=", "tpgid=", PS.1, "stat=", NAME_COLUMN, "args="];
         let arguments = ["-A", "-ww"].into_iter().chain(columns.into_iter().flat_map(|column| ["-o", column]));
-        let table = Self::parse(&output_of("ps", arguments).await?);
+        let table = Self::parse(&output_of(PS.0, &Vec::from_iter(arguments)).await?);
         match table.get(std::process::id()) {
             Some(_) => Ok(table),
             None => Err(Error::unavailable("ps", "it did not list this process. Install procps")),
@@ -96,15 +94,15 @@ impl Table {
         family
     }
 
+    /// A process and its ancestors, nearest first.
+    pub fn lineage(&self, pid: u32) -> Vec<Process> {
+        let parent = |child: &&Process| self.get(child.parent).filter(|parent| parent.pid != child.pid);
+        std::iter::successors(self.get(pid), parent).take(MAX_GENERATIONS).cloned().collect()
+    }
+
     fn at<'a>(&'a self, indices: Option<&'a Vec<usize>>) -> impl Iterator<Item = &'a Process> {
         indices.into_iter().flatten().map(|&index| &self.processes[index])
     }
-}
-
-/// A process and its ancestors, nearest first.
-pub fn lineage(pid: u32, process: impl Fn(u32) -> Option<Process>) -> Vec<Process> {
-    let parent = |child: &Process| process(child.parent).filter(|parent| parent.pid != child.pid);
-    std::iter::successors(process(pid), parent).take(MAX_GENERATIONS).collect()
 }
 
 fn parse_row(row: &str) -> Option<Process> {
@@ -118,7 +116,7 @@ fn parse_row(row: &str) -> Option<Process> {
         [field()?, field()?, field()?, field()?, field()?, field()?];
     let rest = rest.trim_start();
     let (name, command_line) = rest.split_at(rest.char_indices().nth(NAME_CHARACTERS).map_or(rest.len(), |(at, _)| at));
-    let tty = (!tty.starts_with(['?', '-'])).then(|| format!("/dev/{tty}"));
+    let tty = (!tty.starts_with(['?', '-'])).then(|| numbered_pty(tty).unwrap_or_else(|| format!("/dev/{tty}")));
     let process = Process {
         pid: pid.parse().ok()?,
         parent: parent.parse().ok()?,
@@ -126,21 +124,19 @@ fn parse_row(row: &str) -> Option<Process> {
         in_foreground: tty.is_some() && group == foreground_group,
         tty,
         name: name.trim().into(),
-        command_line: command_line.trim().into(),
+        // Apple's `ps` prints a newline and a tab in octal, which would join them to the next word.
+        command_line: command_line.replace(r"\012", " ").replace(r"\011", " ").trim().into(),
     };
     (!state.starts_with('Z')).then_some(process)
 }
 
-/// What one of the system's tools prints. It gets none of our environment, parts of which would change its output.
-pub async fn output_of(program: &str, arguments: impl IntoIterator<Item = &str>) -> Result<String> {
-    let path = Vec::from_iter(crate::env("PATH").into_iter().chain(["/bin:/usr/bin:/usr/sbin".into()])).join(":");
-    let mut command = crate::system::child::command(program);
-    command.args(arguments).env_clear().env("PATH", path).env("LC_ALL", LOCALE).stdin(Stdio::null());
-    match tokio::time::timeout(DEADLINE, command.output()).await {
-        Ok(Ok(output)) => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        Ok(Err(error)) => Err(Error::unavailable(program, format!("{error}. Install it"))),
-        Err(_) => Err(Error::timed_out(program)),
-    }
+/// The path of the pty that `tdev` gives as `MAJOR/MINOR`. `None` for a name, and for another kind of device.
+fn numbered_pty(device: &str) -> Option<String> {
+    let (major, minor) = device.split_once('/')?;
+    let (major, minor) = (major.parse().ok()?, minor.parse().ok()?);
+    let path = if cfg!(target_os = "macos") { format!("/dev/ttys{minor:03}") } else { format!("/dev/pts/{minor}") };
+    let is_another = rustix::fs::stat(&path).is_ok_and(|pty| pty.st_rdev != rustix::fs::makedev(major, minor));
+    (!is_another).then_some(path)
 }
 
 #[cfg(test)]
@@ -169,6 +165,16 @@ mod tests {
                 (812, true, Some("/dev/ttys004"), "2.1.121", "claude --resume"),
             ]
         );
+    }
+
+    #[test]
+    fn a_device_number_names_its_pty_and_no_other() {
+        let (_pty, pts) = pty_process::blocking::open().unwrap();
+        let path = rustix::termios::ttyname(&pts, Vec::new()).unwrap().into_string().unwrap();
+        let device = rustix::fs::stat(&path).unwrap().st_rdev;
+        let (major, minor) = (rustix::fs::major(device), rustix::fs::minor(device));
+        assert_eq!(numbered_pty(&format!("{major}/{minor}")), Some(path));
+        assert_eq!(numbered_pty(&format!("{}/{minor}", major + 1)), None);
     }
 
     #[tokio::test]

@@ -38,6 +38,8 @@ pub struct Session {
     pub is_browser: bool,
     /// Real processes run on its tty, and its job is named after them.
     pub has_processes: bool,
+    /// Until then, its job keeps the name that it had before the last key.
+    pub job_lags_until: Option<std::time::Instant>,
     /// The highest value in a tab, a window or the application has the focus there.
     pub focus: u32,
     /// The session that this one was split from.
@@ -98,6 +100,7 @@ impl App {
             place: Place::Tiled,
             is_browser: false,
             has_processes: false,
+            job_lags_until: None,
             focus: 0,
             parent,
             screen: Screen::new(80, 24),

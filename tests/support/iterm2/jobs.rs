@@ -1,6 +1,7 @@
 //! The variables that name a pane's foreground job, taken from the real processes on its tty.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -10,6 +11,9 @@ use super::app::Session;
 /// The variables that [`Session::poll_job`] sets.
 pub const VARIABLES: [&str; 6] =
     ["jobName", "jobPid", "processTitle", "commandLine", "deepestJob", "foregroundJobAncestors"];
+
+/// About how long iTerm2 takes to notice a new job.
+const LAG: Duration = Duration::from_millis(600);
 
 /// A header for `ps` that fixes the width of the name's column, since a name may hold spaces.
 const NAME_HEADER: &str = "NNNNNNNNNNNNNNNNNNNN";
@@ -49,9 +53,17 @@ impl Process {
 }
 
 impl Session {
+    /// Keeps the job's present name for a while, as iTerm2 does when a key changes the job.
+    pub(super) fn let_job_lag(&mut self, version: Version) {
+        self.poll_job(version);
+        self.job_lags_until = self.job_lags_until.or(Some(Instant::now() + LAG));
+    }
+
     /// Names the job as iTerm2 does: by its deepest process, and from 3.7 by the deepest that uses the tty.
     pub(super) fn poll_job(&mut self, version: Version) {
-        let Some(tty) = self.variables.get("tty").and_then(Value::as_str).filter(|_| self.has_processes) else {
+        self.job_lags_until.take_if(|until| *until < Instant::now());
+        let is_due = self.has_processes && self.job_lags_until.is_none();
+        let Some(tty) = self.variables.get("tty").and_then(Value::as_str).filter(|_| is_due) else {
             return;
         };
         let processes = processes_on(tty);
@@ -68,13 +80,20 @@ impl Session {
         self.set("processTitle", json!(shown.title()));
         self.set("commandLine", json!(shown.command_line));
         if version >= Version::V3_7 {
-            // The list stops before the pane's own shell.
+            // The list stops before the pane's own shell, and so before its `login`.
             let lineage = lineage(deepest);
-            let ancestors = Vec::from_iter(lineage[..lineage.len() - 1].iter().map(|process| process.title()));
+            let ancestors =
+                Vec::from_iter(lineage[..lineage.len().saturating_sub(2)].iter().map(|process| process.title()));
             self.set("deepestJob", json!(deepest.name));
             self.set("foregroundJobAncestors", json!(ancestors.join("\n")));
         }
     }
+}
+
+/// The child of `login`, once it has become a program of its own.
+pub(super) fn started_by(login: u32, tty: &str) -> Option<u32> {
+    let is_started = |process: &Process| process.parent == login && !process.command_line.contains("ShellLauncher");
+    processes_on(tty).into_iter().find(is_started).map(|process| process.pid)
 }
 
 fn processes_on(tty: &str) -> Vec<Process> {

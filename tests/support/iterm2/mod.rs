@@ -130,7 +130,8 @@ impl Iterm2 {
 
     /// A server under test that runs in `pane`.
     pub fn server(&self, binary: &str, pane: &Pane) -> Server {
-        self.environment(pane).into_iter().fold(Server::new(binary), |server, (name, value)| server.env(name, value))
+        let server = Server::new(binary).with_apples_ps();
+        self.environment(pane).into_iter().fold(server, |server, (name, value)| server.env(name, value))
     }
 
     pub fn osascript(&self) -> &Osascript {

@@ -147,6 +147,11 @@ impl Pane {
         app.variable(Scope::Session(app.session(&self.id).expect("the pane is open")), name)
     }
 
+    pub(super) fn let_job_lag(&self) {
+        let version = lock(&self.shared.app).version;
+        self.with(|session| session.let_job_lag(version));
+    }
+
     pub fn set_variable(&self, name: &str, value: impl Into<Value>) {
         self.with(|session| session.set(name, value.into()));
     }

@@ -1,4 +1,5 @@
-//! A real shell on a real tty behind a pane, with or without shell integration.
+//! A real shell on a real tty behind a pane, with or without shell integration. As on a Mac, a `login` starts it and
+//! stays as its parent.
 
 use std::io::{Read, Write};
 use std::process::Child;
@@ -10,14 +11,17 @@ use rustix::termios::{LocalModes, tcgetattr, tcgetpgrp};
 
 use super::super::sandbox::{LOCALE, find_program, search_path};
 use super::super::{Sandbox, eventually};
-use super::Pane;
+use super::{Pane, jobs};
 
 pub struct Shell {
     /// The shell's home, and its first working directory.
     pub home: Sandbox,
     pane: Pane,
     pty: Arc<Pty>,
-    child: Child,
+    login: Child,
+    /// `None` if it ended at once.
+    program: Option<Pid>,
+    _launcher: Sandbox,
     has_marks: bool,
 }
 
@@ -53,8 +57,13 @@ impl Pane {
 
     fn spawn_in(&self, home: Sandbox, program: &str, arguments: &[&str]) -> Shell {
         let (pty, pts) = self.open_tty();
-        let child = Command::new(if program.contains('/') { program.to_owned() } else { find_program(program) })
-            .args(arguments)
+        let program = if program.contains('/') { program.to_owned() } else { find_program(program) };
+        let command = shell_words::join([program.as_str()].iter().chain(arguments));
+        let launcher = Sandbox::default();
+        std::os::unix::fs::symlink("/bin/sh", launcher.path("login")).unwrap();
+        let script = launcher.write("ShellLauncher", &format!("trap : INT QUIT\n{command}\nexit\n"));
+        let mut login = Command::new(launcher.path("login"))
+            .args(["-f", &script, "--launch_shell"])
             .env_clear()
             .envs([("TERM", "xterm"), ("LANG", LOCALE), ("BASH_SILENCE_DEPRECATION_WARNING", "1")])
             .env("PATH", search_path())
@@ -62,10 +71,16 @@ impl Pane {
             .current_dir(home.root())
             .spawn(pts)
             .expect("the program starts");
-        self.set_variable("pid", child.id());
+        let (tty, mut program) = (self.variable("tty"), None);
+        eventually("login starts the program", || {
+            program = jobs::started_by(login.id(), tty.as_str().unwrap()).and_then(|pid| Pid::from_raw(pid as i32));
+            program.is_some() || login.try_wait().unwrap().is_some()
+        });
+        self.set_variable("pid", login.id());
         self.set_variable("path", home.root().to_str());
         self.with(|session| session.has_processes = true);
-        let shell = Shell { home, pane: self.clone(), pty: Arc::new(pty), child, has_marks: false };
+        let (pane, pty) = (self.clone(), Arc::new(pty));
+        let shell = Shell { home, pane, pty, login, program, _launcher: launcher, has_marks: false };
         let (pane, pty) = (self.clone(), Arc::clone(&shell.pty));
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -90,6 +105,7 @@ impl Pane {
 impl Shell {
     /// Types keys as the person would.
     pub fn press(&self, keys: &str) {
+        self.pane.let_job_lag();
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
     }
 
@@ -118,12 +134,19 @@ impl Shell {
         self.await_prompt_after(before);
     }
 
+    /// Resizes the pane and its tty.
+    pub fn resize(&self, columns: u16, rows: u16) {
+        self.pane.resize(columns.into(), rows.into());
+        self.pty.resize(pty_process::Size::new(rows, columns)).unwrap();
+    }
+
+    /// That of the pane's first process, which is its `login`.
     pub fn pid(&self) -> u32 {
-        self.child.id()
+        self.login.id()
     }
 
     fn holds_terminal(&self) -> bool {
-        tcgetpgrp(&*self.pty).is_ok_and(|group| group == Pid::from_child(&self.child))
+        tcgetpgrp(&*self.pty).is_ok_and(|group| Some(group) == self.program)
     }
 
     /// Whether the shell's line editor is reading keys, for which it turns the tty's own line editing off.
@@ -142,9 +165,11 @@ impl Shell {
 impl Drop for Shell {
     fn drop(&mut self) {
         // On a hang-up bash ends its jobs too. Other programs ignore that if the tests run under nohup.
-        for signal in [Signal::HUP, Signal::TERM] {
-            kill_process(Pid::from_child(&self.child), signal).ok();
+        if let (Ok(None), Some(program)) = (self.login.try_wait(), self.program) {
+            for signal in [Signal::HUP, Signal::TERM] {
+                kill_process(program, signal).ok();
+            }
         }
-        self.child.wait().ok();
+        self.login.wait().ok();
     }
 }
