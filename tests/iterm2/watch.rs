@@ -95,3 +95,19 @@ fn keys_work_while_iterm2_does_not_answer() {
     viewer.press("\rq");
     assert_eq!(viewer.finish(), Some(0));
 }
+
+#[test]
+fn a_frame_is_never_erased_whole_since_iterm2_would_keep_it_in_the_history() {
+    let iterm2 = Iterm2::default();
+    let (secret, board) = (iterm2.window(), iterm2.window());
+    secret.print("CANARY\nContinue? [y/N] ");
+    let shell = board.plain_bash("$ ");
+    let environment = iterm2.environment(&board).map(|(name, value)| format!("{name}='{value}'")).join(" ");
+    shell.enter(&format!("{environment} '{BINARY}' --backend iterm2 watch"));
+    eventually("the question shows", || board.text().contains("Continue?"));
+    shell.resize(120, 24);
+    eventually("the frame is drawn again", || board.text().lines().any(|line| line.chars().count() > 80));
+    shell.press("q");
+    eventually("watch ends", || board.variable("showingAlternateScreen") == false);
+    assert_lacks(board.text(), "Continue?");
+}

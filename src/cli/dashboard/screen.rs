@@ -66,17 +66,25 @@ impl Screen {
             return Ok(());
         }
         if next.area != self.shown.area {
-            queue!(self.backend, Clear(ClearType::All))?;
+            self.erase()?;
             self.shown = Buffer::empty(next.area);
         }
         self.backend.draw(self.shown.diff(&next).into_iter())?;
         self.shown = next;
         self.backend.flush()
     }
+
+    /// Erases row by row. iTerm2 copies a screen that is erased whole into its history, even the alternate one, and
+    /// a frame may show a pane that is hidden from agents.
+    fn erase(&mut self) -> io::Result<()> {
+        let (_, rows) = terminal::size()?;
+        (0..rows).try_for_each(|row| queue!(self.backend, cursor::MoveTo(0, row), Clear(ClearType::CurrentLine)))
+    }
 }
 
 impl Drop for Screen {
     fn drop(&mut self) {
+        let _ = self.erase();
         let _ = execute!(self.backend, DisableBracketedPaste, EnableLineWrap, LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();
     }
