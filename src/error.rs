@@ -69,6 +69,18 @@ impl Error {
         Self::TimedOut { what, remedy: "Check that it is responding, then call again." }
     }
 
+    /// The same failure, for a request that may have been carried out although its reply did not come.
+    pub fn after_acting(self) -> Self {
+        const REMEDY: &str = "What was asked may have happened all the same: look at the terminal before you ask again";
+        match self {
+            Self::TimedOut { what, .. } => Self::TimedOut { what, remedy: REMEDY },
+            Self::Unavailable { what, why } if !why.ends_with(REMEDY) => {
+                Self::Unavailable { what, why: format!("{why}. {REMEDY}") }
+            }
+            other => other,
+        }
+    }
+
     /// Whether the pane does not exist, or is out of scope, which must look the same.
     pub fn is_missing_pane(&self) -> bool {
         matches!(self, Self::NotFound(_) | Self::NoCurrentSession(_))

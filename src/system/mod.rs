@@ -1,6 +1,7 @@
 //! The operating system: child processes, the process table and desktop notifications.
 
 pub mod child;
+pub mod deadline;
 pub mod notify;
 pub mod osascript;
 pub mod process;

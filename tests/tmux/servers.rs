@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 
 use crate::BINARY;
@@ -128,4 +129,38 @@ fn a_backslash_in_a_name_is_not_doubled() {
     tmux.run(&["rename-window", "-t", "%0", r"a\b", ";", "rename-session", "-t", "%0", r"c\d"]);
     let value = |name| client.call("get_variable", json!({"session_id": "%0", "name": name}))["value"].clone();
     assert_eq!(["tab.title", "window.title"].map(value), [r"a\b", r"c\d"]);
+}
+
+/// Continues a process group when dropped.
+struct Stopped(Pid);
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        let _ = kill_process_group(self.0, Signal::CONT);
+    }
+}
+
+/// Ctrl-Z in the agent's shell stops our whole process group.
+#[test]
+fn tmux_can_exit_while_we_are_suspended() {
+    let tmux = Tmux::default();
+    let server = Pid::from_raw(tmux.format("%0", "#{pid}").parse().unwrap()).unwrap();
+    let client = tmux.server(BINARY).through(&["perl", "-e", "setpgrp; exec @ARGV"]).start();
+    let has_spare = || {
+        let children = std::process::Command::new("ps").args(["-A", "-o", "ppid=,args="]).output().unwrap().stdout;
+        let is_ours = |row: &str| row.trim_start().starts_with(&format!("{} ", client.pid()));
+        String::from_utf8_lossy(&children).lines().any(|row| is_ours(row) && row.contains("source-file"))
+    };
+    eventually("a spare client waits", || {
+        client.call("get_screen_contents", json!({"session_id": "%0"}));
+        has_spare()
+    });
+    let stopped = Stopped(Pid::from_raw(client.pid() as i32).unwrap());
+    kill_process_group(stopped.0, Signal::STOP).unwrap();
+    tmux.run(&["kill-server"]);
+    eventually("tmux has exited", || {
+        let state =
+            std::process::Command::new("ps").args(["-o", "stat=", "-p", &server.as_raw_nonzero().to_string()]).output();
+        matches!(state.unwrap().stdout.trim_ascii().first(), None | Some(b'Z'))
+    });
 }

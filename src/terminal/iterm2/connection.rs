@@ -10,7 +10,6 @@ use prost::Message as _;
 use prost::bytes::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::feed::Feed;
@@ -18,6 +17,7 @@ use super::handshake::{ProtocolVersion, Socket};
 use super::wire::{Answer, Request, RowsRequest, pb};
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::system::deadline::timeout;
 use crate::terminal::REQUEST_DEADLINE;
 
 /// The most requests for rows that iTerm2 has before it at once, so that it can draw between them.
@@ -59,7 +59,6 @@ pub struct Pending<'a> {
     connection: &'a Connection,
     id: i64,
     reply: oneshot::Receiver<Option<pb::reply::Body>>,
-    deadline: Instant,
 }
 
 impl Connection {
@@ -109,7 +108,7 @@ impl Connection {
             // If the task has just ended, closing drops the sender, which the caller sees.
             let _ = self.outbox.send(encode(id));
         }
-        Pending { connection: self, id, reply, deadline: Instant::now() + REQUEST_DEADLINE }
+        Pending { connection: self, id, reply }
     }
 
     /// Closes the connection, since the stream may be out of step for good and a new one is cheap.
@@ -146,7 +145,7 @@ impl<'a> Turn<'a> {
 
 impl Pending<'_> {
     pub async fn answer<T: Answer>(mut self) -> Result<T> {
-        let why = match timeout_at(self.deadline, &mut self.reply).await {
+        let why = match timeout(REQUEST_DEADLINE, &mut self.reply).await {
             Err(_) => return Err(self.connection.time_out()),
             Ok(Err(_)) => DROPPED,
             Ok(Ok(None)) => "it sent an empty reply, as it does for a browser session, which has no terminal text",

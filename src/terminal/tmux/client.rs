@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
-use tokio::time::timeout;
 
 use super::batch::{Batch, Reply};
+use crate::system::deadline::timeout;
 
 const MAX_REPLY_BYTES: usize = 128 << 20;
 /// How long a client that has done its work may take to exit.
@@ -17,12 +17,14 @@ pub struct Client {
     process: Child,
     /// What it has printed after the last reply that was taken.
     unread: Vec<u8>,
+    /// Its output ended in the middle of a reply.
+    pub was_cut_short: bool,
 }
 
 impl Client {
     pub fn start(mut command: Command) -> std::io::Result<Self> {
         let process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        Ok(Self { process, unread: Vec::new() })
+        Ok(Self { process, unread: Vec::new(), was_cut_short: false })
     }
 
     /// Sends the whole script. tmux runs none of it until it has all of it.
@@ -46,6 +48,7 @@ impl Client {
             }
             searched = self.unread.len().saturating_sub(end.len());
             if !self.read_more().await {
+                self.was_cut_short = true;
                 break self.unread.len();
             }
         };

@@ -17,6 +17,7 @@ pub mod record;
 mod request;
 mod rows;
 mod samples;
+mod search_path;
 mod selection;
 mod ssh;
 mod transport;

@@ -10,7 +10,7 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::transport::{USUAL_DIRECTORIES, find_program};
+use super::search_path::{USUAL_DIRECTORIES, find_program};
 use crate::error::{Error, Result};
 
 /// Never prompt, and leave out whatever a configuration adds for interactive logins.

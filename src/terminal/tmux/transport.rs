@@ -2,25 +2,26 @@
 //!
 //! Each batch goes to the stdin of a short-lived `tmux -N source-file -`. Starting that client is most of the cost of
 //! a read, so small reads that are asked for together share one, and while calls keep coming one is started early.
+//!
+//! `run` may send a batch twice. `run_once` never does, and is for one that types, or starts or closes something.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, oneshot};
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::batch::{Batch, Reply};
 use super::client::Client;
+use super::search_path::find_program;
 use super::ssh::Ssh;
 use crate::error::{Error, Result};
 use crate::locked;
+use crate::system::deadline::timeout;
 use crate::terminal::REQUEST_DEADLINE;
 
-/// Where tmux is installed when a GUI client's `PATH`, or that of an ssh command, leaves it out.
-pub const USUAL_DIRECTORIES: &str =
-    "/opt/homebrew/bin:/usr/local/bin:/opt/local/bin:/home/linuxbrew/.linuxbrew/bin:/usr/bin:/bin";
 /// How long a client that was started early waits for work. It keeps a server with no sessions from exiting.
 const SPARE_LIFETIME: Duration = Duration::from_millis(750);
 /// The most clients that serve calls at one time. sshd allows ten sessions on a connection by default.
@@ -34,6 +35,8 @@ const HANG_UP_RETRIES: [Duration; 3] =
     [Duration::from_millis(10), Duration::from_millis(100), Duration::from_millis(600)];
 const CLIENT_IS_OLDER: &str = "the tmux client is older than the running server, which turns it away. \
                                Put the tmux that started the server first on PATH";
+/// What a client says when it has reached no server.
+const NO_SERVER: [&str; 2] = ["no server running", "No such file or directory)"];
 
 pub enum Route {
     Local { socket: PathBuf },
@@ -55,7 +58,8 @@ struct Request {
     batch: Batch,
     /// About how many rows it reads. `None` if it must have a client to itself.
     rows: Option<u64>,
-    deadline: Instant,
+    may_repeat: bool,
+    asked: Instant,
     outcome: oneshot::Sender<Result<Reply>>,
 }
 
@@ -74,15 +78,28 @@ impl Transport {
         &self.0.route
     }
 
-    /// Runs a batch. It runs to its end even if the call is cancelled.
+    /// Runs a batch that does no harm if it runs twice. It runs to its end even if the call is cancelled.
     pub async fn run(&self, batch: Batch) -> Result<Reply> {
-        let (outcome, receiver) = oneshot::channel();
-        let deadline = Instant::now() + REQUEST_DEADLINE;
-        self.0.enqueue(Request { rows: batch.rows_read(), batch, deadline, outcome });
-        match timeout_at(deadline, receiver).await {
+        self.request(batch, true).await
+    }
+
+    /// Runs a batch at most once. If its reply is lost, the error says that it may have run.
+    #[cfg(feature = "workbench")]
+    pub async fn run_once(&self, batch: Batch) -> Result<Reply> {
+        self.request(batch, false).await
+    }
+
+    async fn request(&self, batch: Batch, may_repeat: bool) -> Result<Reply> {
+        let ((outcome, receiver), asked) = (oneshot::channel(), Instant::now());
+        self.0.enqueue(Request { rows: batch.rows_read().filter(|_| may_repeat), batch, may_repeat, asked, outcome });
+        match timeout(REQUEST_DEADLINE, receiver).await {
             Ok(Ok(outcome)) => outcome,
-            Ok(Err(_)) if Instant::now() < deadline => Err(Error::Internal("Panic")),
-            _ => Err(Error::timed_out(self.name())),
+            Ok(Err(_)) if asked.elapsed() < REQUEST_DEADLINE => Err(Error::Internal("Panic")),
+            _ => {
+                self.0.give_up_connection();
+                let error = Error::timed_out(self.name());
+                Err(if may_repeat { error } else { error.after_acting() })
+            }
         }
     }
 
@@ -115,23 +132,24 @@ impl Inner {
     async fn serve(self: Arc<Self>) {
         let _permit = self.permits.acquire().await;
         let mut group = self.next_group();
-        let Some(deadline) = group.iter().map(|request| request.deadline).max() else { return };
         let work = async {
             if group.len() > 1 {
                 self.run_together(group).await;
             } else if let Some(request) = group.pop() {
-                let _ = request.outcome.send(self.run_alone(&request.batch).await);
+                let outcome = match request.may_repeat {
+                    true => self.run_alone(&request.batch).await,
+                    false => self.run_once(&request.batch).await,
+                };
+                let _ = request.outcome.send(outcome);
             }
         };
-        if timeout_at(deadline, work).await.is_err() {
-            self.give_up_connection();
-        }
+        let _ = timeout(REQUEST_DEADLINE, work).await;
     }
 
     /// The oldest request, and those after it that can share its client.
     fn next_group(&self) -> Vec<Request> {
         let mut waiting = locked(&self.waiting);
-        waiting.retain(|request| request.deadline > Instant::now());
+        waiting.retain(|request| !request.outcome.is_closed() || request.asked.elapsed() < REQUEST_DEADLINE);
         let totals = waiting.iter().scan(0, |total: &mut u64, request| {
             *total = total.saturating_add(request.rows?);
             Some(*total)
@@ -177,6 +195,23 @@ impl Inner {
         }
     }
 
+    /// Uses a new client, since a spare that answers nothing leaves it open whether the batch ran.
+    async fn run_once(self: &Arc<Self>, batch: &Batch) -> Result<Reply> {
+        let complaint = match self.exchange(self.start_client().await?, batch).await {
+            Ok(reply) => return Ok(reply),
+            Err(complaint) => complaint,
+        };
+        if NO_SERVER.iter().any(|phrase| complaint.contains(phrase)) {
+            return Err(self.explain(&complaint));
+        }
+        // An empty batch shows whether the server has gone, and with it all that ours could have acted on.
+        match self.run_alone(&Batch::new([])).await {
+            Err(gone @ Error::NotRunning(_)) => Err(gone),
+            Err(error) => Err(error.after_acting()),
+            Ok(_) => Err(Error::unavailable(&self.name, "its reply was lost").after_acting()),
+        }
+    }
+
     /// Runs one batch. On failure, gives what the client said.
     async fn exchange(self: &Arc<Self>, mut client: Client, batch: &Batch) -> std::result::Result<Reply, String> {
         client.send([batch]).await;
@@ -185,6 +220,9 @@ impl Inner {
             tokio::spawn(self.clone().keep_a_spare());
         } else {
             reply.complaint = client.complaint().await;
+            if client.was_cut_short {
+                return Err(reply.complaint);
+            }
         }
         client.dismiss();
         Ok(reply)
@@ -226,6 +264,8 @@ impl Inner {
                 // Without -u, a client with no locale turns every non-ASCII character of a format into `_`.
                 command.args(["-N", "-u", "-S"]).arg(socket).args(["source-file", "-"]);
                 command.env_remove("TMUX").env_remove("TMUX_PANE");
+                // Ctrl-Z stops our process group, and a server cannot exit while one of its clients is stopped.
+                command.process_group(0);
                 command
             }
             Route::Remote(ssh) => ssh.command(ssh.client).await?,
@@ -244,8 +284,7 @@ impl Inner {
 
     /// The error for what a client said instead of a reply.
     fn explain(&self, complaint: &str) -> Error {
-        let gone = ["no server running", "No such file or directory)", HUNG_UP];
-        if gone.iter().any(|phrase| complaint.contains(phrase)) {
+        if NO_SERVER.iter().chain([&HUNG_UP]).any(|phrase| complaint.contains(phrase)) {
             return Error::NotRunning(self.name.clone());
         }
         let why = match complaint.lines().next_back() {
@@ -255,11 +294,4 @@ impl Inner {
         };
         Error::unavailable(&self.name, why)
     }
-}
-
-/// The first such program on `PATH` or in the usual directories, else the bare name.
-pub fn find_program(name: &str) -> PathBuf {
-    let directories = format!("{}:{USUAL_DIRECTORIES}", crate::env("PATH").unwrap_or_default());
-    let mut candidates = directories.split(':').map(|directory| Path::new(directory).join(name));
-    candidates.find(|path| path.is_absolute() && path.is_file()).unwrap_or_else(|| name.into())
 }
