@@ -12,6 +12,10 @@ use crate::text::budget;
 
 const MOST_IGNORED: usize = 20;
 const KEY_BYTES: usize = 64;
+/// Gemini CLI adds this to every tool's schema, for its own scheduling, and passes it on.
+const CLIENTS_OWN_KEY: &str = "wait_for_previous";
+
+type Object = Map<String, Value>;
 
 /// Arguments that fit a schema.
 pub struct Arguments {
@@ -20,9 +24,26 @@ pub struct Arguments {
     pub ignored: Vec<String>,
 }
 
+/// What becomes of a key that the schema does not have.
+#[derive(Clone, Copy)]
+enum Unknown<'a> {
+    Ignore,
+    /// With the name of the tool, or of the argument that holds the key.
+    Refuse(&'a str),
+}
+
 impl Arguments {
     /// `pane_keys` are the other names of `session_id`. Each, with an `s`, is also one of `session_ids`.
-    pub fn read(schema: &Map<String, Value>, given: Map<String, Value>, pane_keys: &[&str]) -> Result<Self> {
+    pub fn read(schema: &Object, given: Object, pane_keys: &[&str]) -> Result<Self> {
+        Self::read_as(schema, given, pane_keys, Unknown::Ignore)
+    }
+
+    /// As `read`, but refuses a key that the schema does not have, in the name of `owner`.
+    pub fn read_strictly(owner: &str, schema: &Object, given: Object, pane_keys: &[&str]) -> Result<Self> {
+        Self::read_as(schema, given, pane_keys, Unknown::Refuse(owner))
+    }
+
+    fn read_as(schema: &Object, given: Object, pane_keys: &[&str], unknown: Unknown) -> Result<Self> {
         let no_properties = Map::new();
         let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&no_properties);
         let (exact, others): (Vec<_>, Vec<_>) = given.into_iter().partition(|(key, _)| properties.contains_key(key));
@@ -33,13 +54,21 @@ impl Arguments {
 
         let mut respelled = Map::new();
         for (key, value) in others {
-            let Some(name) = meaning(&key, properties, pane_keys).filter(|name| !read.values.contains_key(*name))
-            else {
+            let name = meaning(&key, properties, pane_keys);
+            let is_ignored = match unknown {
+                Unknown::Ignore => name.is_none_or(|name| read.values.contains_key(name)),
+                Unknown::Refuse(owner) if name.is_none() && key != CLIENTS_OWN_KEY => {
+                    return Err(unknown_key(owner, &key, properties));
+                }
+                Unknown::Refuse(_) => false,
+            };
+            let Some(name) = name.filter(|_| !is_ignored) else {
                 read.ignored.extend((read.ignored.len() < MOST_IGNORED).then(|| budget::cut(&key, KEY_BYTES).into()));
                 continue;
             };
             let Some(value) = coerce(name, &properties[name], value)? else { continue };
-            if respelled.insert(name.into(), value.clone()).is_some_and(|earlier| earlier != value) {
+            let earlier = respelled.insert(name.into(), value.clone()).or_else(|| read.values.get(name).cloned());
+            if earlier.is_some_and(|earlier| earlier != value) {
                 return Err(Error::argument(name, format!("is given twice, once as {key}. Give it once.")));
             }
         }
@@ -51,6 +80,11 @@ impl Arguments {
             None => Ok(read),
         }
     }
+}
+
+fn unknown_key(owner: &str, key: &str, properties: &Map<String, Value>) -> Error {
+    let (key, known) = (budget::cut(key, KEY_BYTES), Vec::from_iter(properties.keys().map(String::as_str)).join(", "));
+    Error::argument(owner, format!("has the unknown key {key}, so nothing was done. It takes: {known}."))
 }
 
 /// The arguments as the type that `schema` was made from.
@@ -100,7 +134,7 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Option<Value>> {
         (Some("number"), _) => number(&value).ok_or("must be a number.".into()).and_then(|n| within(n, schema)),
         (Some("boolean"), _) => flag(&value),
         (Some("array"), _) => return list(name, schema, value).map(Some),
-        (Some("object"), _) => Ok(value.as_str().and_then(|json| serde_json::from_str(json).ok()).unwrap_or(value)),
+        (Some("object"), _) => return object(name, schema, value).map(Some),
         _ => Ok(value),
     };
     coerced.map(Some).map_err(|problem| Error::argument(name, problem))
@@ -163,6 +197,15 @@ fn flag(value: &Value) -> Coerced {
     }
 }
 
+/// An object comes as it is, or as JSON in a string. If its schema names its keys, it may have no others.
+fn object(name: &str, schema: &Value, value: Value) -> Result<Value> {
+    let parsed = value.as_str().and_then(|json| serde_json::from_str(json).ok()).map(Value::Object);
+    match (parsed.unwrap_or(value), schema.as_object().filter(|schema| schema.contains_key("properties"))) {
+        (Value::Object(keys), Some(schema)) => Ok(Arguments::read_strictly(name, schema, keys, &[])?.values.into()),
+        (value, _) => Ok(value),
+    }
+}
+
 /// A list comes as it is, as JSON in a string, or as its only item. Keywords also come between commas.
 fn list(name: &str, schema: &Value, value: Value) -> Result<Value> {
     let items = match value {
@@ -211,8 +254,12 @@ mod tests {
     }
 
     fn read(given: Value) -> std::result::Result<(Sample, Vec<String>), String> {
+        read_as(given, Unknown::Ignore)
+    }
+
+    fn read_as(given: Value, unknown: Unknown) -> std::result::Result<(Sample, Vec<String>), String> {
         let schema = schema::of_arguments::<Sample>();
-        let read = Arguments::read(&schema, given.as_object().unwrap().clone(), &["pane_id", "pane"]);
+        let read = Arguments::read_as(&schema, given.as_object().unwrap().clone(), &["pane_id", "pane"], unknown);
         read.and_then(|read| Ok((parse(&schema, &read.values)?, read.ignored))).map_err(|error| error.to_string())
     }
 
@@ -237,6 +284,18 @@ mod tests {
         let (sample, ignored) = read(json!({"pane": "%1", "session_id": "%2"})).unwrap();
         assert_eq!((sample.session_id.as_deref(), ignored), (Some("%2"), vec!["pane".into()]));
         assert!(read(json!({"pane": "%1", "pane_id": "%2"})).unwrap_err().starts_with("session_id is given twice"));
+    }
+
+    #[test]
+    fn a_strict_tool_refuses_an_unknown_key_and_two_spellings_that_differ() {
+        let read = |given| read_as(given, Unknown::Refuse("tool"));
+        assert_eq!(
+            read(json!({"colour": 1})).unwrap_err(),
+            "tool has the unknown key colour, so nothing was done. It takes: session_id, title, max_count, enabled, until."
+        );
+        assert!(read(json!({"pane": "%1", "session_id": "%2"})).unwrap_err().starts_with("session_id is given twice"));
+        let (sample, _) = read(json!({"pane": "%1", "session_id": "%1", "wait_for_previous": true})).unwrap();
+        assert_eq!(sample.session_id.as_deref(), Some("%1"));
     }
 
     #[test]

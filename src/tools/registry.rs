@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use serde_json::{Map, Value};
-use tokio::time::timeout;
 
 use super::Tool;
 use super::arguments::Arguments;
-use super::audit::{AuditLog, Entry};
+use super::audit::{AuditLog, CallLog, Entry};
 use crate::error::{Error, Result};
 use crate::operations::{CallOptions, LONGEST_REQUEST, Observer};
+use crate::system::deadline::timeout;
 use crate::text::budget;
 
 /// The other names by which clients send `session_id`.
@@ -68,7 +68,7 @@ impl Toolbox {
     /// Whether a call asks to wait for longer than a client waits for an answer.
     pub fn outlasts_a_request(&self, name: &str, given: &Map<String, Value>) -> bool {
         let tool = self.find(name).ok().filter(|tool| tool.can_wait_long);
-        let arguments = tool.and_then(|tool| Arguments::read(tool.input_schema(), given.clone(), &self.pane_keys).ok());
+        let arguments = tool.and_then(|tool| self.arguments(tool, given.clone()).ok());
         let seconds = arguments.and_then(|arguments| arguments.values.get("timeout_s")?.as_f64());
         seconds.is_some_and(|seconds| seconds > LONGEST_REQUEST.as_secs_f64())
     }
@@ -85,6 +85,13 @@ impl Toolbox {
             let known = Vec::from_iter(self.tools.iter().map(|tool| tool.name)).join(", ");
             Error::Refused(format!("Unknown tool {}. This server offers: {known}.", budget::cut(name, 100)))
         })
+    }
+
+    fn arguments(&self, tool: &Tool, given: Map<String, Value>) -> Result<Arguments> {
+        match tool.access.strict {
+            true => Arguments::read_strictly(tool.name, tool.input_schema(), given, &self.pane_keys),
+            false => Arguments::read(tool.input_schema(), given, &self.pane_keys),
+        }
     }
 
     async fn call_logged(
@@ -119,11 +126,12 @@ impl Toolbox {
         entry: &Entry<'_>,
     ) -> Result<Answer> {
         let work = async {
-            let Arguments { values, ignored } = Arguments::read(tool.input_schema(), given, &self.pane_keys)?;
-            if tool.access.audited_first {
-                entry.record_start(&values)?;
+            let Arguments { values, ignored } = self.arguments(tool, given)?;
+            let log = tool.access.audited_first.then(|| entry.for_operation(&values)).flatten();
+            if let Some(log) = log.as_ref().filter(|_| !tool.records_its_own_start) {
+                log.record_start(&Value::Null)?;
             }
-            let mut result = tool.run(observer.clone(), &values).await?;
+            let mut result = CallLog::scope(log, tool.run(observer.clone(), &values)).await?;
             if !ignored.is_empty() {
                 result["ignored_arguments"] = ignored.into();
             }
@@ -135,6 +143,7 @@ impl Toolbox {
             match timeout(deadline, &mut work).await {
                 Ok(outcome) => return outcome.unwrap_or(Err(Error::Internal("Panic"))),
                 Err(_) if observer.gate().is_authorising() => {}
+                Err(_) if tool.access.destructive => return Err(Error::timed_out("the terminal").after_acting()),
                 Err(_) => return Err(Error::timed_out("the terminal")),
             }
         }
@@ -152,16 +161,12 @@ impl Toolbox {
         if redacted > 0 || tool.access.read_only {
             value["redacted"] = redacted.into();
         }
-        let mut json = sonic_rs::to_string(&value).map_err(|_| Error::Internal("Json"))?;
-        // Room was made for every byte to need an escape.
-        json.shrink_to_fit();
-        Ok(Answer { json, value })
+        Ok(Answer { json: value.to_string(), value })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -175,20 +180,6 @@ mod tests {
         let tools = vec![Tool::new("tool", Access::READ, "", move |_, _: Map<String, Value>| run())];
         let toolbox = Toolbox::new(Observer::new(Gate::new(Vec::new(), Scope::default(), true)), tools, &[], None);
         toolbox.peek("tool").await.map(|answer| answer.value).map_err(|failure| failure.message)
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(512))]
-
-        #[test]
-        fn a_result_is_written_as_serde_json_would_write_it(
-            text in r#"([\x00-\x7f]|[a-z ]{0,40}|["\\é😀\u{2028}]){0,30}"#,
-            seconds in 0.0..1e6f64,
-            count: i64,
-        ) {
-            let value = json!({"text": text, "z": [seconds, seconds.round(), count, null], "a": {&text: true}});
-            prop_assert_eq!(sonic_rs::to_string(&value).unwrap(), value.to_string());
-        }
     }
 
     #[tokio::test]

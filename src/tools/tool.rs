@@ -31,10 +31,13 @@ pub struct Access {
     pub destructive: bool,
     /// It does nothing until an audit entry with its arguments has been written.
     pub audited_first: bool,
+    /// It refuses an unknown argument, which may have said where or how to act.
+    pub strict: bool,
 }
 
 impl Access {
-    pub const READ: Self = Self { read_only: true, idempotent: true, destructive: false, audited_first: false };
+    pub const READ: Self =
+        Self { read_only: true, idempotent: true, destructive: false, audited_first: false, strict: false };
     /// Changes how a pane is labelled, and nothing in it.
     pub const LABEL: Self = Self { read_only: false, ..Self::READ };
     /// As `LABEL`, for a tool that can show the person a notification each time.
@@ -48,6 +51,7 @@ pub struct Tool {
     pub(super) deadline: Duration,
     /// Its `timeout_s` may be longer than a client waits for an answer.
     pub(super) can_wait_long: bool,
+    pub(super) records_its_own_start: bool,
     pub(super) text_is_from_a_snapshot: bool,
     /// Schemas are made on first use, so that start-up and a single call pay for none that they do not need.
     make_schemas: [Box<dyn Fn() -> Object + Send + Sync>; 2],
@@ -77,6 +81,7 @@ impl Tool {
             access,
             deadline: CALL_DEADLINE,
             can_wait_long: false,
+            records_its_own_start: false,
             text_is_from_a_snapshot: false,
             make_schemas: [Box::new(schema::of_arguments::<Request>), Box::new(schema::of_result::<Report>)],
             input_schema: OnceLock::new(),
@@ -92,6 +97,11 @@ impl Tool {
     /// For a tool that waits up to `Observer::longest_wait`, as its `timeout_s` says.
     pub fn waiting_long(self) -> Self {
         Self { can_wait_long: true, ..self }
+    }
+
+    /// For a tool that may be given a password. It calls `CallLog::record_start` once it knows what to leave out.
+    pub fn recording_its_own_start(self) -> Self {
+        Self { records_its_own_start: true, ..self }
     }
 
     /// The result's `text` is whole lines of a snapshot, which the gate has redacted, so it is not scanned twice.

@@ -9,19 +9,12 @@ use serde_json::Value;
 
 use super::host::{Host, or_empty};
 use super::markers::{self, Marker};
+use super::project::Project;
 use super::terminal::{Facts, Terminal};
 use crate::error::{Error, Result};
 use crate::model::{Command, CommandState, Depth, Label, Layout, Marks, Pane, Point, Profile, Selection};
-use crate::terminal::tmux::record::record;
 use crate::terminal::{Backend, Traits, Watch};
 use crate::text::{Capture, Reading, Snapshot};
-
-record! {
-    struct Named {
-        pane: "#{pane_id}",
-        name: "#{@workbench_name}",
-    }
-}
 
 pub struct OwnTerminals(pub Arc<Host>);
 
@@ -45,6 +38,26 @@ fn existing<T>(id: &str, outcome: Result<T>) -> Result<T> {
 fn hide_trigger(pane: &mut Pane) {
     if pane.name.contains(markers::PREFIX) {
         pane.name = pane.job.clone().unwrap_or_default();
+    }
+}
+
+/// Names a dead pane's job for its program. tmux names it for the start command, which is the supervisor.
+fn hide_supervisor(pane: &mut Pane, facts: &Facts) {
+    if let Some(program) = facts.program.as_ref().filter(|_| pane.is_dead) {
+        (pane.job, pane.job_aliases) = (Some(program.clone()), Vec::new());
+    }
+}
+
+/// Gives a pane the name that it was opened under. Another project's gets its directory added, so that the bare name
+/// does not select it.
+fn give_name(pane: &mut Pane, facts: &Facts, project: &Project, all: &[Facts]) {
+    pane.own_name.clone_from(&facts.name);
+    let Some(name) = &facts.name else { return };
+    if project.named(all, name).iter().all(|ours| ours.pane != facts.pane) {
+        pane.own_name = Some(format!("{name} ({})", facts.opened_in.as_deref().unwrap_or(&pane.id)));
+        if let Some(place) = pane.place.as_mut().filter(|place| place.tab_name == facts.name) {
+            place.tab_name.clone_from(&pane.own_name);
+        }
     }
 }
 
@@ -102,19 +115,24 @@ impl Backend for OwnTerminals {
         None
     }
 
+    fn forget_text(&self, id: &str) {
+        self.0.tmux.forget_text(id);
+    }
+
     async fn version(&self) -> Result<String> {
         self.0.tmux.version().await
     }
 
     async fn layout(&self, depth: Depth) -> Result<Layout> {
-        let names = self.0.records::<Named>(words!["list-panes", "-a", "-F"]);
-        let (layout, names) = tokio::join!(self.0.tmux.layout(depth), names);
-        let mut layout = or_empty(layout)?;
-        let named = or_empty(names)?.into_iter().filter(|named| !named.name.is_empty());
-        let mut names: HashMap<_, _> = named.map(|Named { pane, name }| (self.0.tmux.public_id(&pane), name)).collect();
+        let (layout, all) = tokio::join!(self.0.tmux.layout(depth), Facts::all(&self.0));
+        let (mut layout, all) = (or_empty(layout)?, all?);
+        let by_id = HashMap::<_, _>::from_iter(all.iter().map(|facts| (self.0.tmux.public_id(&facts.pane), facts)));
         for pane in &mut layout.panes {
             hide_trigger(pane);
-            pane.own_name = names.remove(&pane.id);
+            if let Some(facts) = by_id.get(&pane.id) {
+                give_name(pane, facts, &self.0.project, &all);
+                hide_supervisor(pane, facts);
+            }
         }
         Ok(layout)
     }
@@ -122,6 +140,11 @@ impl Backend for OwnTerminals {
     async fn pane(&self, id: &str) -> Result<Pane> {
         let mut pane = existing(id, self.0.tmux.pane(id).await)?;
         hide_trigger(&mut pane);
+        if pane.is_dead
+            && let Some(facts) = Terminal::on(&self.0, id).facts_even_if_hidden().await?
+        {
+            hide_supervisor(&mut pane, &facts);
+        }
         Ok(pane)
     }
 

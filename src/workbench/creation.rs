@@ -9,11 +9,15 @@ use shell_words::quote;
 use tokio::time::Instant;
 
 use super::changes::Changes;
-use super::host::Host;
+use super::host::{Host, or_empty};
 use super::policy::Policy;
 use super::process::not_installed;
 use super::script::Dialect;
-use super::terminal::{COMMAND, DIRECTORY, Extent, INTERACTIVE, LAUNCHER, MARK, RUN, STATUS, Terminal};
+use super::supervisor;
+use super::terminal::{
+    COMMAND, DIRECTORY, Extent, HAD_KEYS, INTERACTIVE, LAUNCHER, MARK, OPENED_IN, PROGRAM, PROJECT, RUN, STATUS,
+    Terminal,
+};
 use crate::error::{Decline, Error, Result};
 use crate::gate::Gate;
 
@@ -37,7 +41,10 @@ pub struct Recipe {
 pub struct Approved<'a> {
     recipe: &'a Recipe,
     directory: String,
-    program: Option<Vec<String>>,
+    /// The last arguments of `respawn-pane`.
+    start: Vec<String>,
+    /// The program's file name, or `None` for a shell.
+    program_name: Option<String>,
     is_interactive_shell: bool,
 }
 
@@ -75,12 +82,20 @@ impl Recipe {
         let directory = find_directory(host, base, self.cwd.as_deref().unwrap_or(".")).await?;
         if let Some(words) = &mut program {
             words[0] = find_program(host, &directory, &words[0]).await?;
-            // tmux hands a command of one word to a shell.
-            if words.len() == 1 {
-                words.splice(0..0, words!["/usr/bin/env", "--"]);
-            }
         }
-        Ok(Approved { recipe: self, directory, program, is_interactive_shell })
+        let program_name = program.as_ref().and_then(|words| words[0].rsplit('/').next()).map(str::to_owned);
+        // The operator's own server may be configured to start something else as its shell.
+        if program.is_none() {
+            let command = or_empty(host.values(words!["display-message", "-p"], "#{default-command}").await)?.concat();
+            program = (!command.is_empty()).then(|| words!["/bin/sh", "-c", r#"exec "$SHELL" -c "$0""#, command]);
+        }
+        let start = match (host.perl().await?, program) {
+            (Some(perl), program) => supervisor::arguments(perl, &program.unwrap_or_default()),
+            // tmux would hand a command of one word to a shell.
+            (None, Some(program)) => [words!["--", "/usr/bin/env", "--"], program].concat(),
+            (None, None) => words!["--", "/bin/sh", "-c", r#"exec "$SHELL" -l"#],
+        };
+        Ok(Approved { recipe: self, directory, start, program_name, is_interactive_shell })
     }
 }
 
@@ -136,9 +151,7 @@ impl Approved<'_> {
         };
         let name = self.recipe.name.iter();
         let mut commands = Vec::from_iter(name.flat_map(|name| terminal.rename(Extent::Pane, name)));
-        if self.program.is_some() {
-            commands.extend(self.start_in(&terminal));
-        }
+        commands.extend(self.start_in(&terminal));
         commands.push(Host::end_hold());
         host.run(commands).await?;
         Ok(terminal)
@@ -146,7 +159,8 @@ impl Approved<'_> {
 
     /// Starts afresh in a pane whose program has ended. Its old output goes, or a wait would take that for new.
     pub async fn restart(&self, terminal: &Terminal) -> Result<()> {
-        let mut commands = Vec::from([COMMAND, LAUNCHER, INTERACTIVE, RUN, STATUS, MARK].map(|it| terminal.unset(it)));
+        let mut commands =
+            Vec::from([COMMAND, LAUNCHER, INTERACTIVE, RUN, STATUS, MARK, HAD_KEYS].map(|it| terminal.unset(it)));
         commands.push(terminal.command("clear-history", &[]));
         commands.extend(self.start_in(terminal));
         terminal.host.run(commands).await.map(drop)
@@ -154,9 +168,10 @@ impl Approved<'_> {
 
     /// The commands that replace what a pane runs, and note what that now is.
     fn start_in(&self, terminal: &Terminal) -> Vec<Vec<String>> {
-        let respawn = terminal.command("respawn-pane", &["-k", "-c", START_DIRECTORY, "--"]);
-        let respawn = self.in_directory([respawn, self.program.clone().unwrap_or_default()].concat());
-        if self.program.is_none() {
+        let respawn = terminal.command("respawn-pane", &["-k", "-c", START_DIRECTORY]);
+        let mut respawn = self.in_directory([respawn, self.start.clone()].concat());
+        respawn.extend([terminal.set(PROJECT, &terminal.host.project.root), terminal.set(OPENED_IN, &self.directory)]);
+        if !self.recipe.has_program() {
             return [vec![terminal.unset("remain-on-exit")], respawn].concat();
         }
         let mut commands = vec![
@@ -169,9 +184,10 @@ impl Approved<'_> {
         ];
         commands.extend(self.recipe.command.iter().map(|command| terminal.set(COMMAND, command)));
         commands.extend(self.recipe.launcher.iter().map(|launcher| terminal.set(LAUNCHER, launcher)));
+        commands.extend(self.program_name.iter().map(|name| terminal.set(PROGRAM, name)));
         commands.extend(self.is_interactive_shell.then(|| terminal.set(INTERACTIVE, "1")));
         commands.extend(respawn);
-        // Only a piped pane is read to its end when its program exits. Otherwise the last output can be lost.
+        // tmux reads a piped pane once more when its process exits, which helps on a host that has no supervisor.
         commands.push(terminal.command("pipe-pane", &["exec cat >/dev/null"]));
         commands
     }
@@ -190,7 +206,7 @@ impl Approved<'_> {
             Place::Below(above) => above.command("split-window", &["-v"]),
         };
         // A program could end before its pane has been told to remain, so `cat` stands in until then.
-        let stand_in = if self.program.is_some() { words!["cat", "-u"] } else { Vec::new() };
+        let stand_in = words!["cat", "-u"];
         let commands = |edge: &str| {
             let flags = words!["-d", "-c", START_DIRECTORY, "-P", "-F", format!("{edge}#{{pane_id}}{edge}")];
             self.in_directory([command, flags, stand_in].concat())
@@ -213,7 +229,7 @@ impl Approved<'_> {
 
     /// Waits briefly for a new shell's prompt, since keys that come before it are echoed twice, or lost.
     pub async fn await_prompt(&self, gate: &Arc<Gate>, terminal: &Terminal) {
-        if self.program.is_some() {
+        if self.recipe.has_program() {
             return;
         }
         let (deadline, mut changes) = (Instant::now() + PROMPT_PATIENCE, Changes::of(gate, terminal.id()).await);

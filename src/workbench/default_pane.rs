@@ -28,6 +28,11 @@ impl LastOpened {
         Ok(())
     }
 
+    /// Leaves the current caller with no default.
+    pub fn clear(&self) {
+        locked(&self.0).remove(&Caller::current());
+    }
+
     fn get(&self) -> Option<Opened> {
         locked(&self.0).get(&Caller::current()).cloned()
     }

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use shell_words::{join, quote};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
-use tokio::time::timeout;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::project::Project;
 use super::script::Client;
 use super::{WITHHELD_VARIABLES, lock_file, random_id};
 use crate::error::{Decline, Error, Result};
+use crate::system::deadline::timeout;
 use crate::terminal::tmux::raw_commands::{PRIVATE_SOCKET_NAME, Reply, find_program, private_socket};
 use crate::terminal::tmux::record::Record;
 use crate::terminal::tmux::{Server, Tmux};
@@ -29,8 +30,10 @@ pub struct Hosts(Vec<Arc<Host>>);
 
 pub struct Host {
     pub tmux: Tmux,
+    pub project: Project,
     server: Server,
     program: OnceCell<String>,
+    perl: OnceCell<Option<String>>,
     pane_client: OnceCell<Client>,
     /// Keeps this process's calls in order while they wait in `lock_for_creating`.
     creating: Mutex<()>,
@@ -48,9 +51,18 @@ impl Hosts {
                 servers.push(server);
             }
         }
-        let host = |(tmux, server)| {
-            let (program, pane_client, creating, typing) = Default::default();
-            Arc::new(Host { tmux, server, program, pane_client, creating, typing })
+        let host = |(tmux, server): (Tmux, _)| {
+            let (program, perl, pane_client, creating, typing) = Default::default();
+            Arc::new(Host {
+                project: Project::new(tmux.is_local()),
+                tmux,
+                server,
+                program,
+                perl,
+                pane_client,
+                creating,
+                typing,
+            })
         };
         Self(Tmux::for_private_servers(&servers).into_iter().zip(servers).map(host).collect())
     }
@@ -98,7 +110,7 @@ impl Host {
 
     async fn with_format(&self, command: Vec<String>, fields: &[&str]) -> Result<Reply> {
         let commands = |edge: &str| vec![[command, words![format!("{edge}{}{edge}", fields.join(edge))]].concat()];
-        self.tmux.run_raw_commands(commands).await
+        self.tmux.read_raw_commands(commands).await
     }
 
     fn malformed(&self) -> Error {
@@ -142,6 +154,15 @@ impl Host {
             }),
         };
         self.program.get_or_try_init(find).await.map(String::as_str)
+    }
+
+    /// The path of Perl, which runs the supervisor. The system's own starts faster than a version manager's shim.
+    pub async fn perl(&self) -> Result<Option<&str>> {
+        let find = async || {
+            let found = self.script("PATH=/usr/bin:$PATH; command -v perl").await?;
+            Ok::<_, Error>(found.ok().map(|path| path.trim_end().to_owned()).filter(|path| path.starts_with('/')))
+        };
+        self.perl.get_or_try_init(find).await.map(Option::as_deref)
     }
 
     /// How a pane's shell reaches this server. It must be running, since only it knows the path of a remote socket.

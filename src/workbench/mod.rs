@@ -5,7 +5,8 @@
 //! - `typing`: keys, named in `key_names`. `reply`: what a program answers, less its `echo`. `changes`: what waits sleep on.
 //! - `process`: one program with no terminal, and `output`, what is kept of what it prints, less `escapes`.
 //! - `backend`: our terminals as the gate sees them, less the bookkeeping in `markers`. `default_pane`: each caller's `me`.
-//! - `terminal`: one pane. `creation`: new ones. `host`: one tmux server and its machine.
+//! - `terminal`: one pane. `prompt`: what reads its input. `project`: whose it is. `creation`: new ones, each under a
+//!   `supervisor`. `host`: one tmux server and its machine.
 //! - `policy`: what may be started. `layout_file`: saved layouts.
 
 /// One tmux command.
@@ -29,10 +30,13 @@ mod output;
 mod policy;
 mod printed;
 mod process;
+mod project;
+mod prompt;
 mod reply;
 mod run;
 mod runs;
 mod script;
+mod supervisor;
 mod terminal;
 mod tools;
 mod typing;

@@ -202,7 +202,7 @@ impl Run {
                 Ok(_) => return Ok(Ending::new(RunState::Closed)),
                 // The command goes on while its host cannot be reached.
                 Err(_) if has_begun => continue,
-                Err(error) => return Err(error),
+                Err(error) => return Err(error.after_acting()),
             };
             if facts.run.as_ref() == Some(&self.id) {
                 if !std::mem::replace(&mut has_begun, true) {

@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::changes::Changes;
 use super::creation::find_directory;
-use super::run::Run;
+use super::prompt::Input;
+use super::run::{Run, START_PATIENCE};
 use super::script::{Dialect, Script};
-use super::terminal::{Facts, Terminal};
+use super::terminal::{Facts, HAD_KEYS, Terminal};
 use super::{markers, random_id};
 use crate::error::{Error, Result};
 use crate::gate::Gate;
@@ -23,6 +24,8 @@ const BYTES_KEPT: usize = 100_000_000;
 /// How long another program may hold a pane before a command is refused. Prompts and start-up files run programs too,
 /// and an interrupted one takes a moment to end.
 const BUSY_PATIENCE: Duration = Duration::from_secs(2);
+/// The pause between two looks for a prompt, and before the first if keys may still be on their way to the shell.
+const PROMPT_INTERVAL: Duration = Duration::from_millis(100);
 const LABEL_CHARACTERS: usize = 200;
 
 #[derive(Default)]
@@ -66,6 +69,7 @@ impl Runs {
         let typing = vec![
             words!["set-buffer", "-b", markers::buffer(&id), "--", script.text()],
             terminal.set("@workbench_label", &label),
+            terminal.unset(HAD_KEYS),
             // After `exit`, the status and the output are still to be read.
             terminal.set("remain-on-exit", "on"),
             terminal.command("copy-mode", &["-q"]),
@@ -106,7 +110,7 @@ impl Runs {
         deadline: Instant,
         force: bool,
     ) -> Result<(Facts, Dialect)> {
-        let mut patience = Instant::now() + BUSY_PATIENCE;
+        let mut free_since = Instant::now();
         loop {
             let is_earlier = |run: &&Arc<Run>| !run.is_over() && run.terminal.id() == terminal.id();
             let earlier = locked(&self.records).iter().rfind(is_earlier).filter(|_| !force).cloned();
@@ -125,20 +129,30 @@ impl Runs {
             // A command that another workbench began, or an earlier one, is known only to the pane.
             let in_pane = facts.run.clone().filter(|_| facts.is_running_a_command() && !force);
             match (earlier.as_ref().map(|run| run.id.clone()).or(in_pane), Dialect::of(&facts.job)) {
-                (None, Some(dialect)) => return Ok((facts, dialect)),
-                (None, None) if Instant::now() >= patience => return Err(busy(terminal, &facts.job)),
-                (None, None) => changes.next(patience).await,
+                (None, Some(dialect)) if force || is_at_prompt(terminal, &facts).await? => return Ok((facts, dialect)),
+                // The shell may still be reading its start-up files.
+                (None, Some(_)) if free_since.elapsed() < START_PATIENCE => sleep(PROMPT_INTERVAL).await,
+                (None, Some(_)) => return Err(busy(terminal, "a script, a question or an unfinished command")),
+                (None, None) if free_since.elapsed() >= BUSY_PATIENCE => return Err(busy(terminal, &facts.job)),
+                (None, None) => sleep(PROMPT_INTERVAL).await,
                 (Some(id), _) if Instant::now() >= deadline => return Err(busy(terminal, &format!("command_id {id}"))),
                 (Some(_), _) => {
                     match earlier {
                         Some(run) => _ = timeout_at(deadline, run.until_over()).await,
                         None => changes.next(deadline).await,
                     }
-                    patience = Instant::now() + BUSY_PATIENCE;
+                    free_since = Instant::now();
                 }
             }
         }
     }
+}
+
+async fn is_at_prompt(terminal: &Terminal, facts: &Facts) -> Result<bool> {
+    if facts.has_had_keys {
+        sleep(PROMPT_INTERVAL).await;
+    }
+    Ok(Input::of(terminal, facts).await?.is_at_prompt(facts))
 }
 
 fn busy(terminal: &Terminal, with: &str) -> Error {

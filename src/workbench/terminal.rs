@@ -19,7 +19,14 @@ pub const NAME: &str = "@workbench_name";
 pub const COMMAND: &str = "@workbench_command";
 pub const LAUNCHER: &str = "@workbench_launcher";
 pub const DIRECTORY: &str = "@workbench_directory";
-/// Set if that is a shell which reads commands at a prompt.
+/// The file name of the program that was started.
+pub const PROGRAM: &str = "@workbench_program";
+/// The project of the workbench that opened the terminal, and the directory that it was opened in.
+pub const PROJECT: &str = "@workbench_project";
+pub const OPENED_IN: &str = "@workbench_opened_in";
+/// Set once keys have been sent outside a command of ours, until the next one. They may have begun anything.
+pub const HAD_KEYS: &str = "@workbench_had_keys";
+/// Set if the program is a shell which reads commands at a prompt.
 pub const INTERACTIVE: &str = "@workbench_interactive";
 /// The directories that layouts have for the pane, a line each. A shell may have moved on since.
 pub const SAVED_DIRECTORIES: &str = "@workbench_saved_directories";
@@ -68,6 +75,11 @@ record! {
         program_directory: "#{@workbench_directory}",
         interactive: "#{@workbench_interactive}",
         saved_directories: "#{@workbench_saved_directories}",
+        program: "#{@workbench_program}",
+        project: "#{@workbench_project}",
+        opened_in: "#{@workbench_opened_in}",
+        had_keys: "#{@workbench_had_keys}",
+        tty: "#{pane_tty}",
     }
 }
 
@@ -116,6 +128,11 @@ pub struct Facts {
     pub run: Option<String>,
     pub status: Option<i32>,
     pub mark: Option<String>,
+    pub program: Option<String>,
+    pub project: Option<String>,
+    pub opened_in: Option<String>,
+    pub has_had_keys: bool,
+    pub tty: String,
 }
 
 impl Facts {
@@ -148,7 +165,21 @@ impl Facts {
             run: known(raw.run),
             status: raw.status.parse().ok(),
             mark: known(raw.mark),
+            program: known(raw.program),
+            project: known(raw.project),
+            opened_in: known(raw.opened_in),
+            has_had_keys: is_set(&raw.had_keys),
+            tty: raw.tty,
         }
+    }
+
+    /// The pid of the pane's tmux server.
+    pub fn server(&self) -> &str {
+        self.process.split_once(' ').unwrap_or_default().0
+    }
+
+    pub fn pid(&self) -> &str {
+        self.process.split_once(' ').unwrap_or_default().1
     }
 
     /// Every pane of a server in display order, hidden ones included.
@@ -234,6 +265,18 @@ impl Terminal {
     /// The value of a tmux format for this pane.
     pub async fn expand(&self, format: &str) -> Result<String> {
         Ok(self.host.values(self.command("display-message", &["-p"]), format).await?.concat())
+    }
+
+    /// The screen's rows as tmux has them, unredacted and with our markers, and the cursor's column and row.
+    pub async fn screen(&self) -> Result<(Vec<String>, usize, usize)> {
+        let commands = |edge: &str| {
+            let cursor = format!("{edge}#{{cursor_x}}{edge}#{{cursor_y}}{edge}");
+            vec![self.command("capture-pane", &["-p"]), self.command("display-message", &["-p", &cursor])]
+        };
+        let reply = self.host.tmux.read_raw_commands(commands).await?;
+        let cursor = reply.records::<2>(1).and_then(|mut records| records.pop()).unwrap_or_default();
+        let [column, row] = cursor.map(|number| number.parse().unwrap_or(0));
+        Ok((reply.output(0).lines().map(str::to_owned).collect(), column, row))
     }
 
     /// The panes within `extent` of this one. Refused if one is hidden, since what is done to them all would reach it.

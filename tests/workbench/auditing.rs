@@ -23,13 +23,16 @@ fn nothing_is_run_typed_or_closed_while_the_log_cannot_be_written() {
     let pane = bench.open(json!({"command": "cat"}));
     let unlogged = bench.server.clone().args(&["--audit-log", "/dev/full"]).start();
     let command = format!("sh -c ': > {}'", bench.home.path("ran"));
-    let arguments = json!({
-        "session_id": pane, "command": command, "text": "x", "confirm": true, "steps": ["x"], "interval_s": 1,
-        "max_runs": 1,
-    });
-    for tool in ["execute", "open_terminal", "run_in_terminal", "send_keys", "start_schedule", "close_terminal"] {
-        crate::support::assert_has(unlogged.error(tool, arguments.clone()), "audit log");
+    for (tool, arguments) in [
+        ("execute", json!({"command": command})),
+        ("open_terminal", json!({"command": command})),
+        ("run_in_terminal", json!({"session_id": pane, "command": command})),
+        ("send_keys", json!({"session_id": pane, "text": "x"})),
+        ("start_schedule", json!({"session_id": pane, "steps": ["x"], "interval_s": 1, "max_runs": 1})),
+        ("close_terminal", json!({"session_id": pane, "confirm": true})),
+        ("layouts", json!({"action": "apply", "name": "dev"})),
+    ] {
+        crate::support::assert_has(unlogged.error(tool, arguments), "audit log");
     }
-    crate::support::assert_has(unlogged.error("layouts", json!({"action": "apply", "name": "dev"})), "audit log");
     assert!(bench.screen().is_empty() && !bench.home.root().join("ran").exists());
 }

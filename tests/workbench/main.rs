@@ -8,6 +8,7 @@ mod auditing;
 mod bench;
 mod console;
 mod execute;
+mod guards;
 mod layouts;
 mod replies;
 mod results;

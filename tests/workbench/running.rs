@@ -120,7 +120,7 @@ macro_rules! in_each_shell {
         fn a_narrow_pane_shows_no_bookkeeping() {
             let bench = in_shell(stringify!($shell));
             bench.call("arrange", json!({"action": "resize", "width": 37}));
-            expect(&bench, "seq -s - 20", 0, "1-2-3-4-5-6-7-8-9-10-11-12-13-14-15-16-17-18-19-20");
+            expect(&bench, "seq 20 | paste -sd - -", 0, "1-2-3-4-5-6-7-8-9-10-11-12-13-14-15-16-17-18-19-20");
             let text = bench.text("get_scrollback", json!({}));
             ["mcp", "eval", "/dev/null"].iter().for_each(|trace| assert_lacks(&text, trace));
         }

@@ -48,6 +48,37 @@ fn a_program_that_fails_at_once_leaves_its_output_and_status() {
 }
 
 #[test]
+fn a_program_keeps_the_end_of_its_output_and_ends_as_it_would_by_itself() {
+    let bench = Bench::typing();
+    let signal =
+        |pane: &str, number: i32| Some(number).filter(|_| !bench.tmux.format(pane, "#{pane_dead_signal}").is_empty());
+    for (ending, status, killer) in [
+        ("exit 137", Some(137), None),
+        ("kill -TSTP $$; exit 2", Some(2), None),
+        (r#"stty raw; printf "\033Pq"; exit 0"#, Some(0), None),
+        ("kill -INT $$", None, Some(2)),
+        ("kill -PIPE $$", None, Some(13)),
+    ] {
+        let pane = bench.open(json!({"command": format!("sh -c 'seq 3000; {ending}'")}));
+        let end = bench.call("wait_for", json!({"until": ["command_end"]}));
+        let signal = killer.and_then(|number| signal(&pane, number));
+        assert_eq!([&end["exit_status"], &end["signal"]], [&json!(status), &json!(signal)], "{ending}");
+        assert_eq!(bench.call("get_session_info", json!({}))["job"], "sh");
+        assert!(bench.screen().ends_with("2999\n3000"), "{ending}: {}", bench.screen());
+    }
+}
+
+#[test]
+fn closing_a_terminal_hangs_up_on_its_program() {
+    let bench = Bench::typing();
+    let note = bench.home.write("note", "");
+    let pane = bench.open(json!({"command": format!("sh -c 'trap \"echo hup >{note}; exit\" HUP; echo up; while :; do sleep 0.1; done'")}));
+    bench.await_screen("up");
+    bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
+    eventually("the program hears of it", || bench.home.read("note") == "hup\n");
+}
+
+#[test]
 fn a_terminal_that_cannot_be_opened_as_asked_is_not_opened() {
     let bench = Bench::new(&["--allowed-commands", "cat,absent", "--launcher", "agent=cat"]);
     for (arguments, cause) in [
@@ -119,8 +150,8 @@ fn the_default_is_never_a_later_terminal_with_the_same_id() {
     assert_eq!(bench.server.start().call("open_terminal", json!({"command": "cat"}))["session_id"], pane);
     assert!(!is_me());
     assert_eq!(bench.call("get_session_info", json!({"session_id": pane}))["is_me"], false);
-    for tool in ["send_keys", "get_screen_contents", "close_terminal"] {
-        assert_has(bench.error(tool, json!({"session_id": "me", "text": "x", "confirm": true})), "No current session");
+    for (tool, key) in [("send_keys", "enter"), ("get_screen_contents", "x"), ("close_terminal", "confirm")] {
+        assert_has(bench.error(tool, json!({"session_id": "me", key: true})), "No current session");
     }
 }
 
@@ -154,9 +185,11 @@ fn a_name_means_its_terminal_in_every_tool_that_has_no_name_of_its_own() {
         let result = bench.call("run_in_terminal", json!({key: "staging", "command": "echo $TMUX_PANE"}));
         assert_eq!(result["results"][0]["text"], staging);
     }
-    for tool in ["send_keys", "get_scrollback", "close_terminal"] {
-        assert_eq!(bench.call(tool, json!({"name": "staging", "enter": true}))["session_id"], staging);
-        assert_has(bench.error(tool, json!({"name": "absent", "enter": true})), "not found");
+    for (tool, key, value) in
+        [("send_keys", "enter", 1), ("get_scrollback", "lines", 1), ("close_terminal", "confirm", 0)]
+    {
+        assert_eq!(bench.call(tool, json!({"name": "staging", key: value}))["session_id"], staging);
+        assert_has(bench.error(tool, json!({"name": "absent", key: value})), "not found");
     }
 }
 

@@ -17,8 +17,9 @@ fn text_is_literal_keys_are_checked_and_both_are_audited() {
     assert_has(bench.error("send_keys", json!({"keys": ["Entre"]})), "unknown key");
     assert_has(bench.error("send_keys", json!({"text": "\x1b[201~", "paste": true})), "ends a paste");
     assert_has(bench.error("send_keys", json!({})), "required");
-    bench.call("send_keys", json!({"text": calls::token()}));
-    assert_has(files.read("audit"), "pasted");
+    bench.open(json!({"command": "sh -c cat"}));
+    bench.call("send_keys", json!({"text": format!("shown {}", calls::token())}));
+    assert_has(files.read("audit"), "shown");
     assert_lacks(files.read("audit"), &calls::token());
 }
 

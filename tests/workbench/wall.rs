@@ -119,12 +119,16 @@ fn a_pane_that_the_person_hides_does_not_exist_and_is_not_closed_with_its_window
     let earlier = bench.run("echo private");
     let other = bench.open(json!({"place": "right"}));
     bench.tmux.run(&["set-option", "-p", "-t", &hidden, "@mcp_hidden", "1"]);
-    let arguments = json!({
-        "session_id": hidden, "command": "true", "text": "x", "confirm": true, "action": "zoom",
-        "command_id": earlier["command_id"],
-    });
-    for tool in ["run_in_terminal", "get_command_result", "send_keys", "arrange", "close_terminal", "get_scrollback"] {
-        assert_has(bench.error(tool, arguments.clone()), "not found");
+    for (tool, mut arguments) in [
+        ("run_in_terminal", json!({"command": "true"})),
+        ("get_command_result", json!({"command_id": earlier["command_id"]})),
+        ("send_keys", json!({"text": "x"})),
+        ("arrange", json!({"action": "zoom"})),
+        ("close_terminal", json!({"confirm": true})),
+        ("get_scrollback", json!({})),
+    ] {
+        arguments["session_id"] = json!(hidden);
+        assert_has(bench.error(tool, arguments), "not found");
     }
     assert_has(
         bench.error("close_terminal", json!({"session_id": other, "scope": "window", "confirm": true})),
@@ -140,8 +144,12 @@ fn a_hidden_pane_is_not_typed_in_or_moved_through_its_neighbour() {
     bench.call("arrange", json!({"action": "synchronize"}));
     bench.tmux.run(&["set-option", "-p", "-t", &hidden, "@mcp_hidden", "1"]);
     assert_has(bench.error("send_keys", json!({"text": "both"})), "reserved");
-    for action in ["move", "layout", "rename", "resize"] {
-        let arguments = json!({"action": action, "target": elsewhere, "scope": "window", "name": "tiled", "width": 50});
+    for arguments in [
+        json!({"action": "move", "target": elsewhere}),
+        json!({"action": "layout", "name": "tiled"}),
+        json!({"action": "rename", "scope": "window", "name": "new"}),
+        json!({"action": "resize", "scope": "window", "width": 50}),
+    ] {
         assert_has(bench.error("arrange", arguments), "reserved");
     }
     bench.call("arrange", json!({"action": "synchronize", "enabled": false}));

@@ -108,8 +108,17 @@ impl Bench {
     async fn arrange(self: Arc<Self>, observer: Observer, request: ArrangeRequest) -> Result<Done> {
         let ArrangeRequest { action, scope, .. } = request;
         observer.audit("action", keyword(action));
-        let terminal = self.terminal(&observer, &request.session_id).await?;
         let (name, enabled) = (one_line("name", request.name)?, request.enabled.unwrap_or(true));
+        // Other tools take these two for `session_id`. If they were ignored, the default terminal would be arranged.
+        let unused =
+            |key| Error::argument(key, format!("is not used by {}. Give the pane as session_id.", keyword(action)));
+        if name.is_some() && !matches!(action, Action::Rename | Action::Layout) {
+            return Err(unused("name"));
+        }
+        if request.target.is_some() && !matches!(action, Action::Swap | Action::Join | Action::Move) {
+            return Err(unused("target"));
+        }
+        let terminal = self.terminal(&observer, &request.session_id).await?;
         let reach = match action {
             Action::Move | Action::Layout => Extent::Window,
             Action::Synchronize if enabled => Extent::Window,
@@ -127,6 +136,7 @@ impl Bench {
         let pane = &terminal.pane;
         let commands = match action {
             Action::Select => {
+                terminal.host.project.adopt(&terminal.facts().await?);
                 self.last_opened.set(&observer.gate().resolve(Some(&terminal.id())).await?).await?;
                 vec![terminal.command("select-window", &[]), terminal.command("select-pane", &[])]
             }
@@ -178,8 +188,8 @@ async fn next_window(terminal: &Terminal) -> Result<String> {
 }
 
 async fn rename(terminal: &Terminal, scope: Extent, name: String) -> Result<Vec<Vec<String>>> {
-    let has_it = |other: &Facts| !other.hidden && other.pane != terminal.pane && other.name.as_ref() == Some(&name);
-    if scope == Extent::Pane && Facts::all(&terminal.host).await?.iter().any(has_it) {
+    let all = Facts::all(&terminal.host).await?;
+    if scope == Extent::Pane && terminal.host.project.named(&all, &name).iter().any(|it| it.pane != terminal.pane) {
         return Err(Error::argument("name", "is that of another terminal. Choose a different one."));
     }
     Ok(terminal.rename(scope, &name))

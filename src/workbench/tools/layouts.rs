@@ -177,6 +177,8 @@ async fn apply(bench: &Bench, observer: &Observer, request: &LayoutsRequest, lay
     }
     host.run(commands).await?;
     drop(creating);
+    let is_applied = |pane: &&Facts| terminals.iter().any(|terminal| terminal.pane == pane.pane);
+    Facts::all(host).await?.iter().filter(is_applied).for_each(|pane| host.project.adopt(pane));
     await_new_sizes().await;
     let Opened { session_id, attach, attach_iterm2, .. } = bench.adopt(observer, &terminals[0]).await?;
     Ok(LayoutsReport {
@@ -224,8 +226,8 @@ async fn still_open(host: &Host, layout: &Layout) -> Result<Option<Vec<Facts>>> 
             && has_shape(session, layout)
             && counterparts(session, layout).is_some()
     });
-    let is_taken = |pane: &&Facts| !pane.hidden && pane.name.is_some() && recipes(layout).any(|r| r.name == pane.name);
-    match (found, all.iter().find(is_taken)) {
+    let taken = recipes(layout).filter_map(|recipe| host.project.named(&all, recipe.name.as_ref()?).pop()).next();
+    match (found, taken) {
         (None, Some(taken)) => Err(Error::Refused(format!(
             "Terminal {} already has a name that this layout uses. Close or rename it first.",
             host.tmux.public_id(&taken.pane)

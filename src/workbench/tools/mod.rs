@@ -30,6 +30,7 @@ use crate::gate::Caller;
 use crate::locked;
 use crate::mcp::{Identity, Prompt, View};
 use crate::operations::{LONGEST_REQUEST, Observer};
+use crate::terminal::Backend;
 use crate::tools::{Access, Tool};
 
 pub const IDENTITY: Identity =
@@ -75,7 +76,8 @@ const READERS: [&str; 7] = [
 ];
 
 /// Runs, types, overwrites or ends something.
-const RUNS: Access = Access { read_only: false, idempotent: false, destructive: true, audited_first: true };
+const RUNS: Access =
+    Access { read_only: false, idempotent: false, destructive: true, audited_first: true, strict: true };
 /// Changes the workbench's own terminals, and loses nothing.
 const ARRANGES: Access = Access { destructive: false, audited_first: false, ..RUNS };
 
@@ -132,11 +134,23 @@ impl Bench {
         Ok(terminal)
     }
 
-    /// The terminal that a selector means, if it exists and is not hidden.
+    /// The terminal that a selector means, if it exists and is not hidden. Another project's is given only for its id.
     async fn resolve(&self, observer: &Observer, selector: Option<&str>) -> Result<Terminal> {
         let pane = observer.gate().resolve(selector).await?;
         pane.info().await?;
-        Terminal::among(&self.hosts, pane.id())
+        let terminal = Terminal::among(&self.hosts, pane.id())?;
+        let (facts, project) = (terminal.facts().await?, &terminal.host.project);
+        let is_by_id = selector.is_some_and(|text| terminal.host.tmux.claim(text).is_some());
+        let remedy = match (is_by_id, project.has_lost_id_to(&facts)) {
+            _ if project.owns(&facts) => return Ok(terminal),
+            (true, false) => return Ok(terminal),
+            (true, true) => "Yours of that id has closed. Open another",
+            (false, _) => "Open your own, or pass that id if you do mean it",
+        };
+        let (id, directory) = (terminal.id(), facts.opened_in.unwrap_or_default());
+        Err(Error::Refused(format!(
+            "{id} is another project's terminal, in {directory}, so nothing was done. {remedy}."
+        )))
     }
 }
 

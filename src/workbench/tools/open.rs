@@ -1,31 +1,34 @@
 //! Opening a terminal, or finding it by name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use shell_words::quote;
 
 use super::{Bench, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line};
 use crate::error::{Error, Result};
 use crate::operations::Observer;
 use crate::terminal::REQUEST_DEADLINE;
 use crate::tools::Tool;
-use crate::workbench::creation::{Place, Recipe};
+use crate::workbench::creation::{Place, Recipe, find_directory};
 use crate::workbench::host::Host;
+use crate::workbench::project::root_of;
 use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};
 
 /// The longest command. tmux passes a new pane's arguments in one message of 16 KiB on some systems.
 const COMMAND_CHARACTERS: usize = 4096;
 
 const HAS_ENDED: &str = "Its program has ended. To start it again, pass restart=true.";
+const RUNS_ANOTHER: &str = "It runs something else, and your program was not started. Close it, or use another name.";
 const STILL_RUNS: &str = "Its program is still running, so it was not restarted. Interrupt or close it first.";
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct OpenRequest {
-    /// If a terminal has this name, it is returned and nothing is started
+    /// If this project has a terminal of this name (in cwd, if given), it is returned and nothing is started
     #[schemars(length(max = NAME_CHARACTERS))]
     pub name: Option<String>,
     /// Default session, or window if session_id is given
@@ -87,6 +90,16 @@ pub fn tool(bench: &Arc<Bench>) -> Tool {
 
 impl Bench {
     pub async fn open(self: Arc<Self>, observer: Observer, request: OpenRequest) -> Result<Opened> {
+        let is_elsewhere = request.name.is_some() || request.cwd.is_some() || request.host.is_some();
+        let opened = self.find_or_open(observer, request).await;
+        if opened.is_err() && is_elsewhere {
+            // A command that was sent along with this call must not run in the earlier default.
+            self.last_opened.clear();
+        }
+        opened
+    }
+
+    async fn find_or_open(&self, observer: Observer, request: OpenRequest) -> Result<Opened> {
         let recipe = Recipe {
             name: one_line("name", request.name)?,
             cwd: one_line("cwd", request.cwd)?,
@@ -109,17 +122,15 @@ impl Bench {
         let host = self.host_for(request.host.as_deref(), neighbour.as_ref())?;
 
         let creating = host.lock_for_creating().await?;
-        if recipe.name.is_some()
-            && let Some(found) = Facts::all(host).await?.into_iter().find(|it| !it.hidden && it.name == recipe.name)
-        {
-            return self.reopen(&observer, host, found, recipe, request.restart).await;
-        }
         let beside = match &neighbour {
             Some(neighbour) => Some((neighbour, neighbour.facts().await?)),
             None => None,
         };
         let base = beside.as_ref().and_then(|(_, facts)| facts.directory.as_ref()).map(PathBuf::from);
         let base = base.or_else(|| self.base_on(host));
+        if let Some(found) = self.find_named(host, &recipe, base.as_deref(), request.restart).await? {
+            return self.reopen(&observer, host, found, recipe, request.restart).await;
+        }
         let approved = recipe.approve(&self.policy, host, base.as_deref()).await?;
         let (place, named_too) = match (placement, &beside) {
             (Placement::Session, _) | (_, None) => (Place::Session, &[Extent::Window, Extent::Session][..]),
@@ -138,6 +149,37 @@ impl Bench {
         }
         approved.await_prompt(observer.gate(), &terminal).await;
         Ok(Opened { created: true, ..self.adopt(&observer, &terminal).await? })
+    }
+
+    /// The terminal that a recipe's name means. With a directory, that is one which was opened there, by any project.
+    async fn find_named(
+        &self,
+        host: &Host,
+        asked: &Recipe,
+        base: Option<&Path>,
+        restart: bool,
+    ) -> Result<Option<Facts>> {
+        let Some(name) = &asked.name else { return Ok(None) };
+        let all = Facts::all(host).await?;
+        let ours = host.project.named(&all, name);
+        let has_left_project = host.is_local() && root_of(&self.directory()) != root_of(&self.first_directory);
+        let Some(cwd) = asked.cwd.as_deref().or(has_left_project.then_some(".")) else {
+            let ids = Vec::from_iter(ours.iter().map(|pane| host.tmux.public_id(&pane.pane))).join(", ");
+            return match ours[..] {
+                [] | [_] => Ok(ours.first().copied().cloned()),
+                _ => Err(Error::argument("name", format!("is that of several terminals: {ids}. Pass cwd as well."))),
+            };
+        };
+        let directory = find_directory(host, base, cwd).await?;
+        for pane in all.iter().filter(|pane| !pane.hidden && pane.name == asked.name) {
+            let opened_in = pane.opened_in.as_ref().or(pane.directory.as_ref()).map_or("", String::as_str);
+            let same_file = format!("[ {} -ef {} ]", quote(opened_in), quote(&directory));
+            if opened_in == directory || host.script(&same_file).await?.is_ok() {
+                return Ok(Some(pane.clone()));
+            }
+        }
+        // A restart may move a program that we started ourselves to another directory.
+        Ok(ours.into_iter().find(|pane| restart && pane.dead && host.project.has_adopted(pane)).cloned())
     }
 
     /// The server for a new terminal: its neighbour's, or the one that `host` names.
@@ -169,7 +211,10 @@ impl Bench {
     ) -> Result<Opened> {
         let terminal = Terminal::on(host, &found.pane);
         if !(restart && found.dead) {
+            let runs_another =
+                asked.has_program() && (&asked.command, &asked.launcher) != (&found.command, &found.launcher);
             let note = found.dead.then_some(HAS_ENDED).or(restart.then_some(STILL_RUNS));
+            let note = note.or(runs_another.then_some(RUNS_ANOTHER));
             return Ok(Opened { note, restarted: restart.then_some(false), ..self.adopt(observer, &terminal).await? });
         }
         let (command, launcher) =
@@ -185,6 +230,7 @@ impl Bench {
     /// Makes a terminal the caller's default, and says how to reach it.
     pub(super) async fn adopt(&self, observer: &Observer, terminal: &Terminal) -> Result<Opened> {
         let session_id = terminal.id();
+        terminal.host.project.adopt(&terminal.facts().await?);
         self.last_opened.set(&observer.gate().resolve(Some(&session_id)).await?).await?;
         observer.audit("pane", session_id.as_str());
         let in_iterm2 =

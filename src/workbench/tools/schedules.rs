@@ -16,6 +16,7 @@ use crate::operations::Observer;
 use crate::operations::request::NoArguments;
 use crate::operations::schema;
 use crate::tools::arguments::{self, Arguments};
+use crate::tools::audit::CallLog;
 use crate::tools::{Access, Tool};
 use crate::workbench::random_id;
 use crate::workbench::terminal::Terminal;
@@ -107,7 +108,7 @@ struct Step {
 pub fn start_tool(bench: &Arc<Bench>) -> Tool {
     let description = "Repeat some typing in one of your terminals, starting now. Use it to nudge another agent or \
                        poll a REPL. It ends after max_runs, with the pane, or with this server.";
-    Tool::new("start_schedule", super::RUNS, description, on(bench, Bench::start_schedule))
+    Tool::new("start_schedule", super::RUNS, description, on(bench, Bench::start_schedule)).recording_its_own_start()
 }
 
 pub fn other_tools(bench: &Arc<Bench>) -> [Tool; 2] {
@@ -124,9 +125,13 @@ impl Bench {
         let ScheduleRequest { steps, interval_s, max_runs, session_id } = request;
         let steps = steps.into_iter().map(Step::read).collect::<Result<Vec<_>>>()?;
         let steps = required("steps", Some(steps).filter(|steps| !steps.is_empty()))?;
-        observer.audit("schedule", json!({"steps": steps, "interval_s": interval_s, "max_runs": max_runs}));
+        // A step may meet a password prompt, so its text is logged only when it is typed.
+        let masked = Vec::from_iter(steps.iter().map(|step| Step { typing: step.typing.masked(), ..*step }));
+        observer.audit("schedule", json!({"steps": masked, "interval_s": interval_s, "max_runs": max_runs}));
+        let log = CallLog::current();
+        log.iter().try_for_each(|log| log.record_start(&json!({"steps": masked})))?;
         let terminal = self.terminal(&observer, &session_id).await?;
-        let target = Target { process: terminal.facts().await?.process, terminal };
+        let target = Target { process: terminal.facts().await?.process, terminal, log };
         target.check().await?;
 
         let (schedule_id, session_id, state) = (random_id(), target.terminal.id(), ScheduleState::Running);
@@ -157,17 +162,11 @@ impl Bench {
 }
 
 impl Step {
-    /// Reads a step as leniently as a tool's arguments. One that is not an object is text.
+    /// A step that is not an object is text.
     fn read(item: Value) -> Result<Self> {
-        let mut given = if let Value::Object(keys) = item { keys } else { Map::from_iter([("text".into(), item)]) };
-        given.retain(|_, value| !value.is_null());
+        let given = if let Value::Object(keys) = item { keys } else { Map::from_iter([("text".into(), item)]) };
         let schema = schema::of_arguments::<StepRequest>();
-        let Arguments { values, ignored } = Arguments::read(&schema, given, &[])?;
-        // A pause under another name would be skipped, and the typing would come too early.
-        if let Some(key) = ignored.first() {
-            let problem = format!("has the unknown key {key}. Use text, keys, enter, paste, pause_s or pause_ms.");
-            return Err(Error::argument("steps", problem));
-        }
+        let values = Arguments::read_strictly("steps", &schema, given, &[])?.values;
         let StepRequest { keystrokes, pause_s, pause, pause_ms } = arguments::parse(&schema, &values)?;
         let typing = Typing::new(keystrokes)?;
         match Vec::from_iter([pause_s, pause, pause_ms.map(|ms| ms / 1000.0)].into_iter().flatten())[..] {
@@ -221,6 +220,7 @@ impl Schedules {
 struct Target {
     terminal: Terminal,
     process: String,
+    log: Option<CallLog>,
 }
 
 impl Target {
@@ -238,10 +238,18 @@ impl Target {
         Ok(())
     }
 
+    async fn send(&self, typing: &Typing) -> Result<()> {
+        let Some(log) = &self.log else { return typing.send(&self.terminal).await };
+        let record = |outcome, typed: &Typing| {
+            log.record(outcome, [("pane".into(), self.terminal.id().into()), ("typed".into(), json!(typed))])
+        };
+        record("ok", &typing.send_audited(&self.terminal, |typed| record("started", typed)).await?)
+    }
+
     async fn perform(&self, steps: &[Step]) -> Result<()> {
         for step in steps {
             if !step.typing.is_empty() {
-                step.typing.send(&self.terminal).await?;
+                self.send(&step.typing).await?;
             }
             self.pause(step.pause_s).await?;
         }
