@@ -38,16 +38,23 @@ impl Renumbering {
         };
         let has_absolute_top = frame.numbering == Numbering::Absolute && same_width && snapshot.reaches_top;
         let oldest_row = counted_shift.or(has_absolute_top.then(|| snapshot.row_of(0)));
-        // A resize there and back takes two generations. Under a full-screen program, the rewrap waits until it ends.
-        let was_cleared =
-            generations == Some(1) && same_size && !position.flags.saw_alternate_screen && !frame.alternate_screen;
-        let erased = counts.map(|(then, now)| u64::from(now.erased.wrapping_sub(then.erased)));
+        let erased = counts.map(|(then, now)| now.erased.wrapping_sub(then.erased));
+        // Several generations may also be a resize there and back. That can add rows, and erases only some of them.
+        let rows_before = position.resume_row.min(position.base_row.max(frame.height()));
+        let took_all = |rows: u16| rows.cast_signed() > 0 && u64::from(rows) + dropped.unwrap_or(0) >= rows_before;
+        let is_a_clear = |rows: &u16| match generations {
+            None | Some(0) => false,
+            Some(1) => *rows > 0,
+            Some(_) => took_all(*rows),
+        };
+        // Under a full-screen program, a rewrap waits until it ends.
+        let may_be_cleared = same_size && !position.flags.saw_alternate_screen && !frame.alternate_screen;
         Self {
             same_width,
             shift: counted_shift.unwrap_or(0),
             possible_trim,
             overflow: oldest_row.and_then(|oldest| oldest.checked_sub(position.resume_row)).filter(|rows| *rows > 0),
-            cleared: erased.filter(|rows| was_cleared && *rows > 0),
+            cleared: erased.filter(|rows| may_be_cleared && is_a_clear(rows)).map(u64::from),
             replaced: frame.process().is_some() && now.epoch != then.epoch,
         }
     }

@@ -81,11 +81,14 @@ fn a_screen_that_outlives_its_history_is_not_matchable() {
 
 #[test]
 fn counters_tell_a_clear_and_the_same_output_from_nothing_new() {
-    for output in ["0 errors\n", MAKE] {
+    let long = numbered(0..50);
+    for (output, clears) in ["0 errors\n", MAKE, &long].into_iter().flat_map(|output| [1, 2, 5].map(|n| (output, n))) {
         let pane = pane_with(Kind::Counted, 200, output);
         let mut reader = Reader::caught_up(&pane);
-        pane.clear();
-        pane.print(output);
+        for _ in 0..clears {
+            pane.clear();
+            pane.print(output);
+        }
         let news = reader.read();
         assert!(news.note.is_some());
         assert_eq!(news.matchable, Vec::from_iter(output.lines()));
