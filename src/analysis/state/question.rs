@@ -151,17 +151,28 @@ fn numbered_options(screen: &Screen, line: usize) -> Option<Options> {
         }
     }
     let &(first_line, _) = run.last().filter(|_| run.len() > 1)?;
-    let width = (0..screen.len()).map(|index| screen.drawn(index).width()).max().unwrap_or_default();
+    let width = drawn_width(screen);
     Some(Options {
         first_line,
         labels: run.iter().rev().map(|&(index, _)| numbered_label(screen, index, width)).collect(),
     })
 }
 
-/// An option's label, with the lines that it wraps onto in a pane of this width, and without a preview beside it.
-fn numbered_label(screen: &Screen, line: usize, width: usize) -> String {
+/// The width of the widest line, which is the pane's if a border runs across it.
+fn drawn_width(screen: &Screen) -> usize {
+    (0..screen.len()).map(|index| screen.drawn(index).width()).max().unwrap_or_default()
+}
+
+/// Whether a line's first word would have fit on the line above, so that it was not wrapped from there.
+fn would_have_fit(screen: &Screen, line: usize, width: usize) -> bool {
     /// The columns that an agent leaves free at the right.
     const MARGIN: usize = 4;
+    let first_word = screen.bare(line).split(' ').next().unwrap_or_default();
+    screen.line(line - 1).width() + 1 + first_word.width() + MARGIN <= width
+}
+
+/// An option's label, with the lines that it wraps onto in a pane of this width, and without a preview beside it.
+fn numbered_label(screen: &Screen, line: usize, width: usize) -> String {
     let mut label = numbered(screen.line(line)).map_or("", |(_, label)| label).to_owned();
     if let Some(preview) = ["  ┌", "  │", "  └"].iter().filter_map(|corner| screen.drawn(line).find(corner)).min()
         && let Some((_, beside)) = numbered(&screen.drawn(line)[..preview])
@@ -170,9 +181,11 @@ fn numbered_label(screen: &Screen, line: usize, width: usize) -> String {
     }
     for next in line + 1..screen.len() {
         let text = screen.bare(next);
-        let first_word = text.split(' ').next().unwrap_or_default();
-        let would_have_fit = screen.line(next - 1).width() + 1 + first_word.width() + MARGIN <= width;
-        if text.is_empty() || would_have_fit || numbered(text).is_some() || !screen.line(next).starts_with("    ") {
+        if text.is_empty()
+            || would_have_fit(screen, next, width)
+            || numbered(text).is_some()
+            || !screen.line(next).starts_with("    ")
+        {
             break;
         }
         label = format!("{label} {text}");
@@ -195,8 +208,20 @@ fn pointed_options(view: &View, line: usize) -> Option<Options> {
     let is_option = |&index: &usize| !screen.bare(index).is_empty() && column(index) == column(pointed);
     let first_line = (0..=pointed).rev().take_while(is_option).last()?;
     let first_line = first_line + usize::from(first_line < pointed && menu::is_question(screen.bare(first_line)));
-    let labels: Vec<_> =
-        (first_line..screen.len()).take_while(is_option).map(|index| without_padding(label(index))).collect();
+    // A wrapped label goes on in the column of the options. Where those start with capitals, its rest rarely does.
+    let (width, is_capitalised) = (drawn_width(screen), |index: usize| label(index).starts_with(char::is_uppercase));
+    let is_wrapped = |index: usize| {
+        let has_mark = screen.bare(index).starts_with(|c| POINTERS.contains(&c) || BULLETS.contains(&c));
+        is_capitalised(pointed) && !is_capitalised(index) && !has_mark && !would_have_fit(screen, index, width)
+    };
+    let mut labels: Vec<String> = Vec::new();
+    for index in (first_line..screen.len()).take_while(is_option) {
+        let text = without_padding(label(index));
+        match labels.last_mut().filter(|_| is_wrapped(index)) {
+            Some(last) => last.extend([" ", &text]),
+            None => labels.push(text),
+        }
+    }
     (labels.len() > 1).then_some(Options { first_line, labels })
 }
 

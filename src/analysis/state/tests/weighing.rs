@@ -32,6 +32,16 @@ fn an_agent_that_waits_for_a_task_is_at_work_however_long_its_screen_stands_stil
 }
 
 #[test]
+fn an_option_with_no_number_is_whole_when_it_wraps() {
+    let border = "▔".repeat(30);
+    let options =
+        ["    No, and leave the folder", "    as it is", "  ❯ Yes, trust this folder and", "    all inside it"];
+    let lines = [&[&border, "  Trust it?", ""], &options[..], &["", "  enter to confirm"]].concat();
+    let question = verdict(screen(&lines, "claude")).question.unwrap();
+    assert_eq!(question.options, ["No, and leave the folder as it is", "Yes, trust this folder and all inside it"]);
+}
+
+#[test]
 fn the_default_in_a_bsd_question_is_no_option() {
     let question = verdict(screen(&["overwrite b.txt? (y/n [n])"], "cp")).question.unwrap();
     assert_eq!(question.options, ["y", "n"]);
