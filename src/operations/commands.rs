@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::command_choice::{COVERED, Found, MOST_COMMANDS, Wanted, find};
+use super::command_choice::{COVERED, Chosen, Found, MOST_COMMANDS, Wanted, find};
 use super::request::MaxBytes;
 use super::scrollback::{last_lines, place_of};
 use super::{Observer, SessionId};
-use crate::analysis::commands::{Boundaries, Located};
+use crate::analysis::commands::{Boundaries, Located, may_resume_a_job};
 use crate::analysis::problems;
 use crate::error::Result;
 use crate::gate::Handle;
@@ -19,6 +19,9 @@ use crate::text::{Snapshot, budget};
 
 const TAIL_LINES: usize = 200;
 pub(super) const COMMAND_BYTES: usize = 4096;
+/// The most entries in `later`, and the length at which their commands are cut.
+const MOST_LATER: usize = 20;
+const LATER_COMMAND_BYTES: usize = 200;
 
 const START_IS_MISSING: &str = "The command's own line was not found: it has left the history or was cleared. The \
                                 text may start too late or too early.";
@@ -32,6 +35,8 @@ pub struct CommandRequest {
     pub back: usize,
     /// Count only commands that failed
     pub failed: bool,
+    /// Count only commands that contain this text
+    pub command: Option<String>,
     pub max_bytes: MaxBytes,
 }
 
@@ -57,16 +62,37 @@ pub struct CommandOutput {
     pub ended_s_ago: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
+    /// The commands that came after it, oldest first
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub later: Vec<LaterCommand>,
+    /// How many came between it and the first in `later`
+    pub omitted_later: Option<usize>,
     pub text: String,
     pub omitted_lines: usize,
     pub truncated: bool,
     pub note: Option<String>,
 }
 
-#[derive(Default, Serialize, JsonSchema)]
+#[skip_serializing_none]
+#[derive(Serialize, JsonSchema)]
+pub struct LaterCommand {
+    /// As typed
+    #[serialize_always]
+    pub command: Option<String>,
+    /// Never guessed
+    #[serialize_always]
+    pub exit_status: Option<i32>,
+    /// Given unless it has finished
+    pub state: Option<Progress>,
+    /// It has no exit status, and is inferred to have failed
+    pub inferred_failure: Option<bool>,
+}
+
+#[derive(Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Progress {
     Running,
+    Stopped,
     Finished,
     #[default]
     Unknown,
@@ -95,14 +121,53 @@ pub fn problems_in(pane: &str, snapshot: &Snapshot, first: usize, lines: &[&str]
 impl Observer {
     pub async fn command_output(self, request: CommandRequest) -> Result<CommandOutput> {
         let (pane, max_bytes) = (self.pane(&request.session_id).await?, request.max_bytes.get());
-        match find(&pane, Wanted { back: request.back, failed: request.failed }).await? {
-            Found::Command(found) => Ok(report(&pane, &found.0, found.1, max_bytes)),
+        let containing = request.command.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        match find(&pane, Wanted { back: request.back, failed: request.failed, containing }).await? {
+            Found::Command(chosen) => Ok(report(&pane, *chosen, max_bytes)),
             Found::Nothing(why) => tail(&pane, max_bytes, &why).await,
         }
     }
 }
 
-fn report(pane: &Handle<'_>, snapshot: &Snapshot, mut command: Located, max_bytes: usize) -> CommandOutput {
+/// How far a command has come, and its exit status. `later` are the commands after it.
+fn progress(command: &Located, later: &[Located]) -> (Progress, Option<i32>) {
+    let may_be_resumed = || later.iter().any(|later| later.text.as_deref().is_none_or(may_resume_a_job));
+    match command.state {
+        _ if command.is_stopped => (if may_be_resumed() { Progress::Unknown } else { Progress::Stopped }, None),
+        CommandState::Running => (Progress::Running, None),
+        CommandState::Finished(status) => (Progress::Finished, status),
+        CommandState::Unknown => (Progress::Unknown, None),
+    }
+}
+
+/// The newest of some commands, oldest first, and the bytes of their text, which is kept within `room`.
+fn describe_later(newest_first: &[Located], room: usize) -> (Vec<LaterCommand>, usize) {
+    let (mut described, mut bytes) = (Vec::new(), 0);
+    for (index, later) in newest_first.iter().enumerate().take(MOST_LATER) {
+        let command = later.text.as_deref().map(|text| budget::cut(text, LATER_COMMAND_BYTES.min(room)).into_owned());
+        let size = command.as_ref().map_or(0, String::len);
+        if index > 0 && bytes + size > room {
+            break;
+        }
+        bytes += size;
+        let (state, exit_status) = progress(later, &newest_first[..index]);
+        let state = Some(state).filter(|state| *state != Progress::Finished);
+        described.push(LaterCommand {
+            command,
+            exit_status,
+            state,
+            inferred_failure: later.failure.as_ref().map(|_| true),
+        });
+    }
+    described.reverse();
+    (described, bytes)
+}
+
+fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput {
+    let (snapshot, mut command) = (&chosen.snapshot, chosen.command);
+    let (state, exit_status) = progress(&command, &chosen.later);
+    let (later, later_bytes) = describe_later(&chosen.later, max_bytes / 4);
+    let max_bytes = max_bytes.saturating_sub(later_bytes);
     let (screen, screen_start) = (snapshot.screen(), snapshot.offset_of(snapshot.screen_line()));
     let is_running = command.state == CommandState::Running;
     let is_covered = snapshot.frame.alternate_screen && !is_running;
@@ -117,24 +182,23 @@ fn report(pane: &Handle<'_>, snapshot: &Snapshot, mut command: Located, max_byte
         (command.lines(snapshot), command.first_line(snapshot), note)
     };
     let (fitted, now) = (problems::fit(&lines, max_bytes), Some(SystemTime::now()));
-    let may_have_failed = command.boundaries == Boundaries::Inferred && !is_running && command.failure.is_none();
+    let may_have_failed =
+        command.boundaries == Boundaries::Inferred && state == Progress::Finished && command.failure.is_none();
     let no_status = || format!("The exit status is unknown without shell marks. {}", pane.traits().how_to_get_marks);
     CommandOutput {
         session_id: pane.id().into(),
         command: command.text.map(|text| budget::cut(&text, COMMAND_BYTES).into()),
         working_directory: command.working_directory,
-        state: match command.state {
-            CommandState::Running => Progress::Running,
-            CommandState::Finished(_) => Progress::Finished,
-            CommandState::Unknown => Progress::Unknown,
-        },
-        exit_status: command.state.exit_status(),
+        state,
+        exit_status,
         boundaries: command.boundaries,
         failure: command.failure,
         signal: command.signal,
         duration_s: seconds_between(command.started_at, command.ended_at.or(now.filter(|_| is_running))),
-        ended_s_ago: seconds_between(command.ended_at, now),
+        ended_s_ago: seconds_between(command.ended_at, now).filter(|_| !command.is_stopped),
         problems: problems_in(pane.id(), snapshot, first, &lines),
+        omitted_later: Some(chosen.later.len() - later.len()).filter(|count| *count > 0),
+        later,
         omitted_lines: lines.len() - fitted.lines,
         truncated: fitted.lines < lines.len() || fitted.cut || command.start_is_missing || end_is_covered,
         text: fitted.text,

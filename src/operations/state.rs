@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Observer;
-use crate::analysis::commands::{Located, Transcript};
+use crate::analysis::commands::{Located, Transcript, answers_no};
 use crate::analysis::state::{self, LastCommand, Observation, Verdict};
 use crate::error::{Error, Result};
 use crate::gate::{Handle, Listed, Sight};
@@ -107,7 +107,9 @@ impl Observer {
         Assessment {
             command: assessment.command.or_else(|| running.filter(|_| pane.foreground.is_none())?.text.clone()),
             last_line: lines.last().map(|line| budget::cut(line, LAST_LINE_BYTES).into()),
-            last_exit_status: last_ended.and_then(|command| command.state.exit_status()),
+            last_exit_status: last_ended
+                .filter(|command| !command.is_stopped)
+                .and_then(|command| command.state.exit_status()),
             newest_command: commands.into_iter().next(),
             ..assessment
         }
@@ -121,6 +123,10 @@ pub(super) fn is_gone(sight: &Result<Sight>) -> bool {
 fn last_command(command: &Located) -> Option<LastCommand<'_>> {
     Some(match (command.state, command.signal, &command.failure) {
         (CommandState::Running, ..) => LastCommand::Running,
+        _ if command.is_stopped => LastCommand::Stopped,
+        (CommandState::Finished(Some(status)), ..) if answers_no(command.text.as_deref(), status) => {
+            LastCommand::AnsweredNo
+        }
         (CommandState::Finished(Some(status)), ..) => LastCommand::Exited(status),
         (_, Some(signal), _) => LastCommand::Killed(signal),
         (_, _, Some(failure)) => LastCommand::SaidToFail(failure),

@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::row::StyledRun;
 use super::{Capture, CellStyle, Frame, highlights};
 use crate::model::Point;
@@ -148,12 +150,22 @@ impl Snapshot {
         self.cells_to_right_edge(line) == 0
     }
 
-    /// The columns of a line's last row in which no text starts, from there to the edge.
+    /// The free columns between the text of a line's last row and the right edge.
     pub fn cells_to_right_edge(&self, line: usize) -> usize {
         let row = &self.rows[(self.lines[line].rows.end - 1 - self.first_row) as usize];
         let length = row.bytes.len();
         let used = if row.cells.is_empty() { length } else { row.cells.partition_point(|&at| (at as usize) < length) };
-        (self.frame.width.max(1) as usize).saturating_sub(used)
+        // The right half of a wide character holds no bytes, and so was not counted.
+        let last_cell = row.cells[..used.min(row.cells.len())].last().map(|&at| row.bytes.start + at as usize);
+        let ends_wide = last_cell.is_some_and(|start| self.slice(start..row.bytes.end).width() == 2);
+        (self.frame.width.max(1) as usize).saturating_sub(used + usize::from(ends_wide))
+    }
+
+    /// The style of the character at an offset.
+    pub fn style_at(&self, offset: usize) -> CellStyle {
+        let row = self.rows.get(self.rows.partition_point(|row| row.bytes.end <= offset));
+        let run = row.and_then(|row| row.styled().find(|(bytes, _)| bytes.contains(&offset)));
+        run.map(|(_, style)| style).unwrap_or_default()
     }
 
     /// Whether the first line is the first that the pane showed, or the first since it was cleared.
@@ -373,6 +385,15 @@ mod tests {
         built.extend_cell("\u{200d}", CellStyle::default());
         let joiner = snapshot(vec![built.finish(false)], 0, Point::default());
         assert_eq!(joiner.slice(0..joiner.offset_at(Point { row: 0, col: 1 })), "\u{200d}");
+    }
+
+    #[test]
+    fn a_wide_character_at_the_end_of_a_row_fills_two_cells() {
+        for (cells, free) in [(&["한", ""][..], 6), (&["한", "", " "], 6), (&["한", "", "é"], 5)] {
+            let mut built = RowBuilder::default();
+            cells.iter().for_each(|cell| built.cell(cell, CellStyle::default()));
+            assert_eq!(snapshot(vec![built.finish(false)], 0, Point::default()).cells_to_right_edge(0), free);
+        }
     }
 
     #[test]

@@ -82,3 +82,36 @@ fn a_build_whose_mark_has_left_the_history_fails_by_its_verdict() {
     assert_keys(&result, json!({"command": "make", "exit_status": null, "failure": VERDICT, "truncated": true}));
     assert_has(string(&result, "text"), ERROR);
 }
+
+#[test]
+fn an_older_failure_never_passes_for_the_newest_command() {
+    let (_iterm2, me, client) = start();
+    let shell = me.split().plain_bash("\\w\\n❯ ");
+    write_build(&shell);
+    shell.execute("false");
+    assert_has(output(&client, 0, true).unwrap_err(), "unknown for `false` (back=0)");
+    ["./build", "echo last"].iter().for_each(|command| shell.execute(command));
+    let later = json!([{"command": "echo last", "exit_status": null}]);
+    assert_keys(&output(&client, 0, true).unwrap(), json!({"command": "./build", "later": later}));
+    let chosen = client.call("get_command_output", json!({"session_id": "sibling", "command": "fals"}));
+    assert_keys(&chosen["later"][0], json!({"command": "./build", "inferred_failure": true}));
+}
+
+#[test]
+fn marks_tell_a_stopped_job_and_an_answer_of_no_from_a_failure() {
+    let (_iterm2, me, client) = start();
+    let pane = me.split();
+    pane.prompt();
+    pane.command("make", "trouble\n", 2);
+    pane.command("grep a b", "", 1);
+    pane.command("./count", "42\x1b[7m%\x1b[0m\n", 0);
+    assert_eq!(output(&client, 0, false).unwrap()["text"], "42");
+    pane.command("sleep 99", "^Z\nzsh: suspended  sleep 99\n", 146);
+    assert_keys(&output(&client, 0, false).unwrap(), json!({"state": "stopped", "exit_status": null}));
+    let later = json!([
+        {"command": "grep a b", "exit_status": 1},
+        {"command": "./count", "exit_status": 0},
+        {"command": "sleep 99", "exit_status": null, "state": "stopped"},
+    ]);
+    assert_keys(&output(&client, 0, true).unwrap(), json!({"command": "make", "later": later}));
+}

@@ -221,7 +221,8 @@ fn a_failure_is_found_behind_a_full_screen_program() {
         failure["ended_s_ago"].take();
         failure
     };
-    let expected = failure();
+    let mut expected = failure();
+    expected["later"] = json!([{"command": "less ~/.bashrc", "exit_status": null, "state": "running"}]);
     assert_eq!(string(&expected, "text").lines().count(), 30);
     tmux.enter(&pane, "less ~/.bashrc");
     eventually("the pager shows", || tmux.screen(&pane).contains("PS1="));
@@ -305,4 +306,51 @@ fn a_repeated_command_is_not_taken_for_a_paste_where_rows_stand_still() {
         tmux.execute(&pane, command);
     }
     assert_keys(&output(&client, &pane, 1, false), json!({"exit_status": 1}));
+}
+
+#[test]
+fn a_command_is_chosen_by_its_text_and_comes_with_those_after_it() {
+    let (tmux, client) = start();
+    let pane = hooked(&tmux, "bash");
+    ["test -f a && echo yes", "touch a", "test -f a && echo yes", "grep b a"]
+        .iter()
+        .for_each(|line| tmux.execute(&pane, line));
+    assert_eq!(listed(&client.call("list_sessions", json!({"detail": true})))[1]["state"], "idle");
+    let later = json!([
+        {"command": "touch a", "exit_status": 0},
+        {"command": "test -f a && echo yes", "exit_status": 0},
+        {"command": "grep b a", "exit_status": 1},
+    ]);
+    assert_keys(&output(&client, &pane, 0, true), json!({"exit_status": 1, "later": later}));
+    assert_eq!(output(&client, &pane, 0, false).get("later"), None);
+
+    let containing = |text: &str, back: usize| {
+        client.try_call("get_command_output", json!({"session_id": pane, "command": text, "back": back}))
+    };
+    assert_keys(&containing("echo", 0).unwrap(), json!({"text": "yes", "later": [later[2]]}));
+    assert_keys(&containing("echo", 1).unwrap(), json!({"exit_status": 1}));
+    assert_has(containing("echo", 2).unwrap_err(), "2 commands containing `echo`");
+    assert_has(containing("make", 0).unwrap_err(), "The newest are `grep b a`");
+
+    let small = client.call("get_command_output", json!({"session_id": pane, "failed": true, "max_bytes": 100}));
+    assert_keys(&small, json!({"later": [later[2]], "omitted_later": 2}));
+}
+
+#[test]
+fn a_stopped_job_has_not_finished_and_a_sign_for_a_missing_newline_is_no_output() {
+    for shell in ["bash", "zsh", "fish"] {
+        let (tmux, client) = start();
+        let pane = hooked(&tmux, shell);
+        for (command, text) in [("printf 42", "42"), ("echo 42%", "42%")] {
+            tmux.execute(&pane, command);
+            assert_eq!(output(&client, &pane, 0, false)["text"], text, "{shell}");
+        }
+        tmux.enter(&pane, "sleep 99");
+        eventually("sleep runs", || tmux.format(&pane, "#{pane_current_command}") == "sleep");
+        tmux.run(&["send-keys", "-t", &pane, "C-z"]);
+        tmux.await_prompt(&pane);
+        assert_keys(&output(&client, &pane, 0, false), json!({"state": "stopped", "exit_status": null}));
+        tmux.execute(&pane, "bg");
+        assert_keys(&output(&client, &pane, 1, false), json!({"command": "sleep 99", "state": "unknown"}));
+    }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::foreground::{Foreground, may_change_directory, may_change_prompt, opens_a_shell};
 use super::headers;
-use super::prompt::{Body, Candidate, Prompt, Shape, may_be_a_sign};
+use super::prompt::{Body, Candidate, Prompt, Shape, is_top_of_frame, may_be_a_sign};
 use super::template::Template;
 use super::typed::Typed;
 use crate::model::Holder;
@@ -45,10 +45,22 @@ impl<'a> Candidates<'a> {
         let lines = first..(snapshot.cursor_line() + 1).min(snapshot.len());
         let learnt_sign = learn_sign(snapshot, &lines, foreground);
         let template = Template::learn(snapshot, &lines, foreground, learnt_sign);
+        let in_frame = |line: usize| {
+            Prompt::in_frame(snapshot.line(line)).filter(|_| line > 0 && is_top_of_frame(snapshot.line(line - 1)))
+        };
+        // In other themes a sign follows the corner, as in `╰─ ~/app ❯`. Then every such line has one.
+        let lacks_a_sign = |line: usize| {
+            let signed = Prompt::parse(snapshot.line(line), learnt_sign);
+            in_frame(line).is_some_and(|frame| signed.is_none_or(|signed| signed.text == frame.text))
+        };
+        let frames_are_prompts = lines.clone().any(lacks_a_sign);
         let parse = |line: usize| {
             let text = snapshot.line(line);
-            let learnt = template.as_ref().and_then(|template| template.parse(text));
-            Some(Candidate { line, top: line, column: 0, prompt: learnt.or_else(|| Prompt::parse(text, learnt_sign))? })
+            let framed = |line: usize| (frames_are_prompts && lines.contains(&line)).then(|| in_frame(line)).flatten();
+            let learnt = || template.as_ref()?.parse(text);
+            let prompt = framed(line).or_else(learnt).or_else(|| Prompt::parse(text, learnt_sign))?;
+            // The segments above a frame's corner look like a prompt themselves.
+            framed(line + 1).is_none().then_some(Candidate { line, top: line, column: 0, prompt })
         };
         let mut all = Vec::from_iter(lines.clone().filter_map(parse));
         learn_directories(&mut all);
@@ -287,8 +299,14 @@ fn learn_directories(all: &mut [Candidate<'_>]) {
 fn learn_sign(snapshot: &Snapshot, lines: &Range<usize>, foreground: &Foreground<'_>) -> Option<char> {
     let last_symbol = |text: &str| text.chars().next_back().filter(|last| may_be_a_sign(*last));
     if foreground.holder != Holder::Program {
-        let line = snapshot.line(lines.clone().next_back()?);
-        return last_symbol(line).filter(|_| snapshot.cursor_follows_a_space() && Prompt::parse(line, None).is_none());
+        let line = lines.clone().next_back()?;
+        let text = snapshot.line(line);
+        // A prompt on the right leaves the cursor in the middle of the line.
+        let before = snapshot.slice(snapshot.offset_of(line)..snapshot.offset_at(snapshot.frame.cursor));
+        let has_right_part =
+            before.ends_with(' ') && text.strip_prefix(before).is_some_and(|rest| rest.starts_with("  "));
+        let is_at_a_sign = snapshot.cursor_follows_a_space() || has_right_part;
+        return last_symbol(before.trim_end()).filter(|_| is_at_a_sign && Prompt::parse(text, None).is_none());
     }
     snapshot.lines(lines.clone()).rev().filter(|line| !line.is_ascii()).find_map(|line| {
         let words = Vec::from_iter(line.split(' '));

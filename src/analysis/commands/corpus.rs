@@ -10,6 +10,8 @@ use crate::model::{CommandState, Pane};
 use crate::text::Snapshot;
 
 const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/commands");
+/// What the recorded sessions print with no newline after it.
+const UNFINISHED: &str = "unfinished";
 
 #[derive(Deserialize)]
 struct Look {
@@ -48,20 +50,27 @@ struct Score {
 }
 
 impl Look {
+    /// The output of the one command that prints no newline. zsh adds its sign before the hook notes the end.
+    fn printed(&self) -> Option<&str> {
+        self.command.strip_prefix("printf ").filter(|text| *text == UNFINISHED)
+    }
+
     fn is_matched_by(&self, found: &Located, snapshot: &Snapshot, shown: &[String]) -> bool {
         let (end_line, end_column) = self.end.unwrap_or((shown.len(), 0));
         let unfinished = shown.get(end_line).map(|line| line.chars().take(end_column).collect::<String>());
         let output = Vec::from_iter(shown[self.start.min(end_line)..end_line].iter().cloned().chain(unfinished));
         found.text.as_ref() == Some(&self.command)
             && found.state == if self.end.is_some() { CommandState::Finished(None) } else { CommandState::Running }
-            && same_output(&found.lines(snapshot).join("\n"), &output.join("\n"))
+            && found.lines(snapshot).join("\n") == self.printed().unwrap_or(output.join("\n").trim_end())
     }
 }
 
-/// zsh and fish mark output that has no newline at its end, before or after the hook runs.
-fn same_output(one: &str, other: &str) -> bool {
-    let unmarked = |text: &str| text.trim_end().trim_end_matches(['%', '#', '⏎']).trim_end().to_owned();
-    unmarked(one) == unmarked(other)
+/// Recordings keep no styles, so this puts zsh's sign for a missing newline back in reverse video.
+fn with_styles(line: &str) -> String {
+    match line.strip_prefix(UNFINISHED) {
+        Some(sign @ ("%" | "#")) => format!("{UNFINISHED}{}{sign}", fixture::REVERSE),
+        _ => line.to_owned(),
+    }
 }
 
 fn score(recording: &str, knowing: Knowing) -> Score {
@@ -69,7 +78,7 @@ fn score(recording: &str, knowing: Knowing) -> Score {
     for (number, line) in (1..).zip(recording.lines()) {
         let look: Look = serde_json::from_str(line).unwrap();
         shown.truncate(look.kept);
-        shown.extend(look.lines.iter().cloned());
+        shown.extend(look.lines.iter().map(|line| with_styles(line)));
         let snapshot = Snapshot::new(fixture::capture(&shown, look.width, look.cursor));
         let pane = match knowing {
             Knowing::TheProcessTable => fixture::pane(look.leader.as_deref()),

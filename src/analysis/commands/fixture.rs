@@ -6,6 +6,8 @@ use crate::model::{Exposure, Holder, Job, Pane, Point};
 use crate::text::{Capture, CellStyle, Frame, HistoryFacts, Numbering, RowBuilder, Snapshot};
 
 pub const HEIGHT: u64 = 30;
+/// Puts the rest of its line in reverse video.
+pub const REVERSE: char = '\u{e}';
 
 /// All of a pane that has wrapped these lines at `width`. The cursor is given as a line and a column of that line.
 pub fn capture(lines: &[impl AsRef<str>], width: usize, (cursor_line, cursor_column): (usize, usize)) -> Capture {
@@ -14,15 +16,19 @@ pub fn capture(lines: &[impl AsRef<str>], width: usize, (cursor_line, cursor_col
         if index == cursor_line {
             cursor = Point { row: (rows.len() + cursor_column / width) as u64, col: (cursor_column % width) as u32 };
         }
-        let mut row = RowBuilder::default();
+        let (mut row, mut style) = (RowBuilder::default(), CellStyle::default());
         for character in line.as_ref().chars() {
+            if character == REVERSE {
+                style.reversed = true;
+                continue;
+            }
             let (text, cells) = (character.to_string(), character.width().unwrap_or(1));
             if row.cell_count() + cells > width {
                 rows.push(std::mem::take(&mut row).finish(true));
             }
             match cells {
-                0 => row.extend_cell(&text, CellStyle::default()),
-                _ => [&*text, ""].iter().take(cells).for_each(|cell| row.cell(cell, CellStyle::default())),
+                0 => row.extend_cell(&text, style),
+                _ => [&*text, ""].iter().take(cells).for_each(|cell| row.cell(cell, style)),
             }
         }
         rows.push(row.finish(false));

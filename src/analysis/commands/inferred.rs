@@ -1,12 +1,13 @@
 //! The commands between a pane's prompts, where no marks say what they are.
 
 use super::candidates::Candidates;
-use super::foreground::{Foreground, opens_a_shell};
+use super::ending::{answers_no, was_stopped};
+use super::foreground::{Foreground, may_change_directory, may_change_prompt, opens_a_shell};
 use super::prompt::{Body, Candidate};
 use super::status::{self, Shown};
 use super::typed::Typed;
 use super::{Boundaries, Located, Transcript, as_failure};
-use crate::analysis::programs::{INTERRUPTED, is_failure};
+use crate::analysis::programs::{INTERRUPTED, is_failure, is_prompt_sign, is_shell};
 use crate::analysis::rules::Rulebook;
 use crate::model::{CommandState, Holder, Point};
 use crate::text::Snapshot;
@@ -39,7 +40,8 @@ pub fn read(rules: &Rulebook, snapshot: &Snapshot, first: usize, foreground: &Fo
         let end = if is_waiting { entry.typed.end.max(snapshot.cursor_line() + 1) } else { entry.typed.end };
         transcript.shell_lines.extend(entry.at.top + usize::from(shares_line)..end);
     }
-    if !transcript.at_prompt && is_background_output(&entries, foreground) {
+    let has_ended = |last: &Entry<'_>| has_ended_at_an_unknown_prompt(snapshot, last, foreground);
+    if !transcript.at_prompt && (is_background_output(&entries, foreground) || entries.last().is_some_and(has_ended)) {
         return Some(Transcript { boundaries: Boundaries::None, ..transcript });
     }
 
@@ -98,7 +100,15 @@ fn entries<'a>(snapshot: &'a Snapshot, shells: Vec<Vec<Candidate<'a>>>) -> Vec<E
             entries.push(Entry { at, typed, status: None });
         }
         let shown = Vec::from_iter(entries[start..].iter().map(|entry| Shown::read(entry.parts(snapshot))));
-        entries[start..].iter_mut().zip(status::statuses(&shown)).for_each(|(entry, status)| entry.status = status);
+        let has_other_cause = |index: usize| {
+            let (Typed { text, end, .. }, next) = (&entries[start + index - 1].typed, entries[start + index].at.top);
+            let output = snapshot.slice(snapshot.offset_of(*end)..snapshot.offset_of(next));
+            let has_moved = may_change_directory(text) && output.trim().is_empty();
+            let has_nested = text.split(' ').next().is_some_and(is_shell) && opens_a_shell(text);
+            text.ends_with('&') || has_moved || has_nested || was_stopped(Some(text), None, output)
+        };
+        let statuses = status::statuses(&shown, has_other_cause);
+        entries[start..].iter_mut().zip(statuses).for_each(|(entry, status)| entry.status = status);
     }
     entries
 }
@@ -134,8 +144,10 @@ fn locate(rules: &Rulebook, snapshot: &Snapshot, entry: Option<&Entry<'_>>, next
         start_is_missing: entry.is_none(),
         ..Located::default()
     };
+    command.read_ending(snapshot);
     command.failure = next.and_then(|next| match next.status {
-        Some(status) if !is_failure(status) => None,
+        Some(status) if !is_failure(status) || command.is_stopped => None,
+        Some(status) if answers_no(command.text.as_deref(), status) => command.verdict(rules, snapshot),
         Some(_) if !command.is_in_background() => command.verdict(rules, snapshot).or_else(|| {
             let parts = next.parts(snapshot).into_iter().filter(|part| !part.is_empty());
             Some(as_failure(&parts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")))
@@ -194,4 +206,31 @@ fn is_background_output(entries: &[Entry<'_>], foreground: &Foreground<'_>) -> b
     let Some((last, earlier)) = entries.split_last() else { return false };
     let started_a_job = |entry: &Entry<'_>| entry.typed.text.ends_with('&') || entry.typed.text == "bg";
     last.typed.is_unused() || foreground.holder == Holder::Shell && earlier.iter().any(started_a_job)
+}
+
+/// Whether the command at the last known prompt is over, although no prompt was recognised below it.
+fn has_ended_at_an_unknown_prompt(snapshot: &Snapshot, last: &Entry<'_>, foreground: &Foreground<'_>) -> bool {
+    let (Typed { text, end, .. }, cursor_line) = (&last.typed, snapshot.cursor_line());
+    if !snapshot.reaches_end() || !(*end..snapshot.len()).contains(&cursor_line) {
+        return false;
+    }
+    let at_cursor = snapshot.line(cursor_line);
+    match foreground.holder {
+        // The shell has the terminal while a builtin runs too. A loop prints whole lines, and `read` asks at once.
+        Holder::Shell if foreground.is_exact => {
+            let asks = cursor_line == *end && text.split([' ', ';']).any(|word| ["read", "vared"].contains(&word));
+            may_change_prompt(text) || !at_cursor.is_empty() && !asks
+        }
+        Holder::Shell => at_cursor.ends_with(is_prompt_sign) && snapshot.cursor_follows_a_space(),
+        Holder::Program => {
+            let shows_the_job = |line| foreground.text_before_command(line).is_some_and(|before| !is_an_echo(before));
+            !foreground.was_started_by(text) && snapshot.lines(*end..cursor_line).any(shows_the_job)
+        }
+        Holder::Passage => false,
+    }
+}
+
+/// Whether the text before a command is what a script runner or `set -x` puts there, and so no prompt.
+fn is_an_echo(before: &str) -> bool {
+    ["", "$", ">", "+"].contains(&before.trim())
 }

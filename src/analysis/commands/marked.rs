@@ -53,22 +53,18 @@ fn locate(rules: &Rulebook, command: &Command, newer: Option<&Located>, snapshot
         last_typed_line(command).is_some_and(|typed| shown_above(snapshot, echo.end, typed, true).is_some());
     let end = prompt_text(command, &echo, snapshot).map_or(end, |prompt| before_unused(prompt, snapshot, start..end));
     let mut located = Located {
-        id: command.id.clone(),
-        boundaries: Boundaries::Marks,
         text: match &command.text {
             Some(text) => (is_echoed || !command.text_is_doubtful).then(|| text.clone()),
             None => typed_on(echo.clone(), snapshot).filter(|_| !command.text_is_doubtful),
         },
-        working_directory: command.working_directory.clone(),
-        state: command.state,
-        signal: command.signal,
-        started_at: command.started_at,
-        ended_at: command.ended_at,
-        failure: None,
         echo,
         output: start..end.max(start),
         start_is_missing,
+        ..Located::unplaced(command)
     };
+    if !command.is_pane_program {
+        located.read_ending(snapshot);
+    }
     // A status can be lost, as it is when its mark leaves the history.
     if located.state == CommandState::Finished(None) && located.signal.is_none() {
         located.failure = located.verdict(rules, snapshot);

@@ -2,12 +2,13 @@
 //!
 //! `marked` places what a shell has recorded, with the help of `echo`. `inferred` reads the text alone: `prompt` says
 //! which lines look like prompts, with `template` for unusual ones, `candidates` which of those are, and `headers`,
-//! `typed` and `status` what is in them.
+//! `typed` and `status` what is in them. `ending` serves both.
 
 mod candidates;
 #[cfg(test)]
 mod corpus;
 mod echo;
+mod ending;
 #[cfg(test)]
 pub mod fixture;
 mod foreground;
@@ -27,9 +28,12 @@ use std::time::SystemTime;
 use crate::analysis::problems;
 use crate::analysis::programs::{is_failure, is_interruption};
 use crate::analysis::rules::Rulebook;
-use crate::model::{CommandState, Holder, Marks, Pane};
+use crate::model::{Command, CommandState, Holder, Marks, Pane};
 use crate::text::{Snapshot, budget};
+pub use ending::{answers_no, may_resume_a_job};
 use foreground::{Foreground, may_change_directory, opens_a_shell};
+use prompt::Prompt;
+pub use typed::join_continued;
 
 /// How many lines a program is taken to print at most, once it is interrupted.
 const LINES_AFTER_INTERRUPTION: usize = 60;
@@ -75,6 +79,8 @@ pub struct Located {
     pub ended_at: Option<SystemTime>,
     /// The line by which a command with no exit status is taken to have failed.
     pub failure: Option<String>,
+    /// Its job was stopped, as by Ctrl-Z. The shell went on as if it had finished, so `state` says that.
+    pub is_stopped: bool,
     /// The lines of the prompt and the typed command.
     pub echo: Range<usize>,
     /// Offsets in the snapshot.
@@ -158,19 +164,41 @@ impl Located {
         lines_before(snapshot, self.output.end)
     }
 
-    /// Whether it is known or taken to have failed. A command that the person interrupted has not.
+    /// Whether it is known or taken to have failed. A command that the person interrupted has not, nor one that
+    /// only answers no.
     pub fn has_failed(&self) -> bool {
-        ended_in_failure(self.state, self.signal) || self.failure.is_some()
+        let has_failed = |status| is_failure(status) && !answers_no(self.text.as_deref(), status);
+        self.state.exit_status().is_some_and(has_failed) && !self.is_stopped
+            || self.signal.is_some_and(|signal| !is_interruption(signal))
+            || self.failure.is_some()
+    }
+
+    /// What a mark says by itself, with no place in a snapshot.
+    pub fn unplaced(mark: &Command) -> Self {
+        Self {
+            id: mark.id.clone(),
+            boundaries: Boundaries::Marks,
+            text: mark.text.clone().filter(|_| !mark.text_is_doubtful),
+            working_directory: mark.working_directory.clone(),
+            state: mark.state,
+            signal: mark.signal,
+            started_at: mark.started_at,
+            ended_at: mark.ended_at,
+            ..Self::default()
+        }
+    }
+
+    /// Takes account of what the shell printed when the command gave the terminal back.
+    fn read_ending(&mut self, snapshot: &Snapshot) {
+        if let CommandState::Finished(status) = self.state {
+            self.output.end = ending::end_without_sign(snapshot, &self.output);
+            self.is_stopped = ending::was_stopped(self.text.as_deref(), status, snapshot.slice(self.output.clone()));
+        }
     }
 
     /// The line by which its output says that it failed, unless the person interrupted it.
-    fn verdict(&self, _rules: &Rulebook, snapshot: &Snapshot) -> Option<String> {
-        let lines = self.lines(snapshot);
-        let shows_ctrl_c = |line: &&str| line.starts_with("^C") || line.ends_with("^C");
-        if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {
-            return None;
-        }
-        Some(as_failure(lines[problems::verdict_of(self.text.as_deref(), &lines)?]))
+    fn verdict(&self, rules: &Rulebook, snapshot: &Snapshot) -> Option<String> {
+        verdict_in(rules, self.text.as_deref(), &self.lines(snapshot)).filter(|_| !self.is_stopped)
     }
 
     fn is_in_background(&self) -> bool {
@@ -213,12 +241,17 @@ fn as_failure(line: &str) -> String {
 
 /// The prompt in a line that is known to hold one, and what follows it.
 pub fn split_prompt(line: &str) -> Option<(&str, &str)> {
-    prompt::Prompt::parse(line, None).map(|prompt| (prompt.text, prompt.typed))
+    let usual = Prompt::parse(line, None).filter(|_| !prompt::is_top_of_frame(line));
+    usual.filter(|usual| usual.is_telling).or(Prompt::in_frame(line)).or(usual).map(|found| (found.text, found.typed))
 }
 
-/// Whether a status or a signal says that a command failed, and was not stopped by the person.
-pub fn ended_in_failure(state: CommandState, signal: Option<i32>) -> bool {
-    state.exit_status().is_some_and(is_failure) || signal.is_some_and(|signal| !is_interruption(signal))
+/// The line by which a command's output says that it failed, unless the person interrupted it.
+pub fn verdict_in(_rules: &Rulebook, command: Option<&str>, lines: &[&str]) -> Option<String> {
+    let shows_ctrl_c = |line: &&str| line.starts_with("^C") || line.ends_with("^C");
+    if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {
+        return None;
+    }
+    Some(as_failure(lines[problems::verdict_of(command, lines)?]))
 }
 
 /// How many lines start before an offset.

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::status::STATUS_SEGMENT;
 use crate::analysis::programs::is_prompt_sign;
 
 /// The triangle between the coloured segments of a Powerline prompt.
@@ -16,7 +17,7 @@ const MAX_PROMPT_WORDS: usize = 12;
 
 /// What a prompt shows only at times, before all else: a virtual environment, or a status.
 static OCCASIONAL: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"^(?:(?:\([^()@]*\)|\[[0-9|]+\]|[✘✗✔✓](?: ?[0-9]+)?|[0-9]{1,3} [✘↵])(?: +|$))+"));
+    LazyLock::new(|| compile(&format!(r"^(?:(?:\([^()@]*\)|\[[0-9|]+\]|{})(?: +|$))+", *STATUS_SEGMENT)));
 static CLOCK: LazyLock<Regex> =
     LazyLock::new(|| compile(r"^[\[(]?[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?(?: ?[AP]M)?[\])]? *"));
 /// `user@host`, or the `host:directory user` of macOS.
@@ -98,6 +99,13 @@ impl<'a> Prompt<'a> {
         Some(Self::split(line, at + sign.len_utf8(), Shape { sign, body }, is_telling))
     }
 
+    /// The lower corner of a frame as a prompt with no sign, as powerlevel10k draws it. It has the shape of the lone
+    /// `❯` to which that theme can shrink a prompt once a command is entered.
+    pub fn in_frame(line: &'a str) -> Option<Self> {
+        let rest = ["╰─", "└─"].iter().find_map(|corner| line.strip_prefix(corner)).filter(|rest| ends_a_word(rest))?;
+        Some(Self::split(line, line.len() - rest.len(), Shape { sign: '❯', body: Body::Nothing }, true))
+    }
+
     pub fn split(line: &'a str, end: usize, shape: Shape<'a>, is_telling: bool) -> Self {
         let (text, rest) = line.split_at(end);
         Self { text, typed: rest.strip_prefix([' ', '\u{a0}']).unwrap_or(rest), shape, is_telling }
@@ -168,8 +176,10 @@ fn ends_a_word(rest: &str) -> bool {
 /// The body of the text before a sign, and whether it is telling. `None` if it reads as code or prose.
 fn body_of(before_sign: &str, sign: char) -> Option<(Body<'_>, bool)> {
     let touches_sign = !before_sign.ends_with(' ');
-    // Brackets that touch the sign, as in `[0]$`, are always there.
-    let occasional = OCCASIONAL.find(before_sign).filter(|found| found.as_str().ends_with(' '));
+    // Brackets that touch a plain sign, as in `[0]$`, are always there.
+    let is_occasional =
+        |text: &str| (text.ends_with(' ') || !sign.is_ascii()) && !is_a_quantity(text, before_sign, sign);
+    let occasional = OCCASIONAL.find(before_sign).filter(|found| is_occasional(found.as_str()));
     let lasting = &before_sign[occasional.map_or(0, |found| found.end())..];
     let clock = CLOCK.find(lasting).map_or(0, |found| found.end());
     let body = lasting[clock..].trim_end();
@@ -188,12 +198,12 @@ fn body_of(before_sign: &str, sign: char) -> Option<(Body<'_>, bool)> {
     let Some(&first) = words.first() else {
         return Some((if lasting.is_empty() { Body::Nothing } else { Body::Gauges }, false));
     };
-    let is_percentage =
-        sign == '%' && !words[words.len() - 1].contains(char::is_alphabetic) && body.ends_with(char::is_numeric);
+    let is_path = first.starts_with(['~', '/']);
+    let ends_in_a_number = !words[words.len() - 1].contains(char::is_alphabetic) && body.ends_with(char::is_numeric);
+    let is_percentage = sign == '%' && ends_in_a_number && (touches_sign || !is_path);
     if is_percentage || words.iter().any(|word| word.ends_with(':')) {
         return None;
     }
-    let is_path = first.starts_with(['~', '/']);
     Some(if SHELL_AND_VERSION.is_match(body) || first.starts_with(['╰', '└', '┗', '╚']) && words.len() == 1 {
         (Body::Fixed(first), true)
     } else if is_path || first.contains(char::is_alphanumeric) && may_be_a_directory(&words, sign, touches_sign) {
@@ -201,6 +211,19 @@ fn body_of(before_sign: &str, sign: char) -> Option<(Body<'_>, bool)> {
     } else {
         (Body::Fixed(first), false)
     })
+}
+
+/// Whether a number that starts a line is likelier part of the output, as in `45 % done`, than a status.
+fn is_a_quantity(start: &str, before_sign: &str, sign: char) -> bool {
+    let Ok(number) = start.trim().parse::<u32>() else { return false };
+    let is_usual_status = matches!(number, 1 | 2 | 126..=159 | 255);
+    let is_before_a_word = before_sign[start.len()..].starts_with(char::is_alphabetic) && !before_sign.contains('@');
+    number > 255 || !is_usual_status && (matches!(sign, '%' | '#' | '>') || is_before_a_word)
+}
+
+/// Whether a line is the upper one of a prompt that is drawn in a frame.
+pub fn is_top_of_frame(line: &str) -> bool {
+    line.starts_with("╭─") || line.starts_with("┌─")
 }
 
 /// Whether a word with no slash before it may be a directory's name, unlike that of `mysql>` or `host%`.

@@ -52,6 +52,8 @@ const PROMPTS: &[&str] = &[
     "~/{} => ",
     "(venv) ~/{} (main) :: ",
     "dev@laptop:~/{}$",
+    "\n╭─ \u{f115} ~/{} \u{e0b0}····\u{e0b2} ✔\n╰─ ",
+    "╭─ dev@laptop\n╰─ ~/{} ❯ ",
 ];
 
 /// Each command as its text, a colon and its output, newest first. One that still runs ends in `…`.
@@ -153,7 +155,73 @@ fn a_prompt_with_no_usual_sign_is_learnt_from_the_cursor_or_the_job() {
 
 #[test]
 fn a_question_that_the_shell_repeats_is_not_learnt_as_its_prompt() {
-    assert_eq!(commands("dev@laptop:~$ ask\nName: Ada\nName: ", None), ["ask: Name: Ada|Name:…"]);
+    assert_eq!(commands("dev@laptop:~$ ask\nName: Ada\nName: ", None), [""; 0]);
+}
+
+#[test]
+fn a_prompt_that_is_not_recognised_leaves_no_command_running() {
+    let earlier = "dev@laptop:~$ theme odd\nodd one ls\na.c\nodd two ";
+    assert_eq!(at_a_shell(earlier).boundaries, Boundaries::None);
+    assert_eq!(commands(earlier, None), [""; 0]);
+    assert_eq!(commands(&format!("{earlier}sleep 9\n"), Some("sleep 9")), [""; 0]);
+    assert_eq!(commands("dev@laptop:~$ PS1=\n", None), [""; 0]);
+    // Builtins run while the shell has the terminal.
+    assert_eq!(commands("dev@laptop:~$ read -p 'Go: '\nGo: ", None), ["read -p 'Go: ': Go:…"]);
+    assert_eq!(commands("dev@laptop:~$ wait\n", None), ["wait: …"]);
+}
+
+#[test]
+fn a_status_that_comes_and_goes_is_part_of_the_prompt() {
+    for (usual, failed) in [
+        ("~\n❯ ", "~\n2 ❯ "),
+        ("❯ ", "2❯ "),
+        ("❯ ", "[SIGSEGV] ❯ "),
+        ("❯ ", "✘ 0|1 ❯ "),
+        ("$ ", "exit 3 $ "),
+        ("% ", "127 % "),
+        ("~/app % ", "~/app 2 % "),
+        ("~/app $ ", "42 ~/app $ "),
+        ("dev@laptop:~$ ", "3 dev@laptop:~$ "),
+    ] {
+        let text = format!("{usual}echo one\none\n{usual}./a\nno\n{failed}./b\nno\n{failed}./c\nyes\n{usual}");
+        assert_eq!(commands(&text, None), ["./c: yes", "./b: no", "./a: no", "echo one: one"], "{failed}");
+        let failures = Vec::from_iter(at_a_shell(&text).commands.iter().map(Located::has_failed));
+        assert_eq!(failures, [false, true, true, false], "{failed}");
+        assert!(failure(&format!("{usual}./a\nno\n{failed}")).is_some(), "{failed}");
+    }
+}
+
+#[test]
+fn a_frame_with_no_sign_is_a_prompt_whether_or_not_it_shrinks() {
+    let framed = |status: &str, typed: &str| {
+        format!("\n╭─ ~/app \u{e0b0}····\u{e0b2} {status} \u{e0b2} 10:41:07 ─╮\n╰─ {typed:<74}─╯\n")
+    };
+    let waiting = framed("2 ✘", "‸");
+    let whole = format!("{}└─ a.c\n{}no\n", framed("✔", "tree > a"), framed("✔", "./a"));
+    for earlier in [&whole, "❯ tree > a\n└─ a.c\n❯ ./a\nno\n"] {
+        let text = format!("{earlier}{waiting}");
+        assert_eq!(commands(&text, None), ["./a: no", "tree > a: └─ a.c"]);
+        assert!(failure(&text).is_some_and(|line| line.contains("2 ✘")));
+    }
+    assert_eq!(commands(&whole, Some("./a"))[0], "./a: no…");
+}
+
+#[test]
+fn the_shells_sign_for_a_missing_newline_is_no_output() {
+    let output = |line: &str| commands(&format!("~ % ./a\n{line}\n~ % "), None).remove(0);
+    assert_eq!([output(&format!("42{}%", fixture::REVERSE)), output("42⏎")], ["./a: 42"; 2]);
+    assert_eq!([output("42%"), output(&format!("{}42%", fixture::REVERSE))], ["./a: 42%"; 2]);
+}
+
+#[test]
+fn a_command_that_wraps_in_wide_text_gains_no_space() {
+    // The first fills its row, and the second leaves one cell.
+    for prompt in ["~/a % ", "~/ab % "] {
+        let (first, rest) = (format!("true {}", "한".repeat(34)), "한".repeat(5));
+        let first = if prompt.len() == 6 { format!("{first}x") } else { first };
+        let found = commands(&format!("{prompt}{first}\n{rest}\n{prompt}"), None);
+        assert_eq!(found, [format!("{first}{rest}: ")]);
+    }
 }
 
 #[test]
@@ -211,6 +279,10 @@ fn what_only_looks_like_a_failure_is_none() {
         format!("[0] ~ $ make || true\n{MAKE_FAILED}\n[0] ~ $ "),
         // Numbers of jobs, and of lines in the history.
         "[1] ~ $ ls\na.c\n[1] ~ $ ".into(),
+        "❯ sleep 9 &\n[1] 77\n1 ❯ ls\na.c\n1 ❯ ".into(),
+        "~ $ make\n^Z\n[1]+  Stopped  make\n1 ~ $ ls\na.c\n1 ~ $ ".into(),
+        "~ ❯ cd 42\n42 ❯ ls\na.c\n42 ❯ ".into(),
+        "dev@laptop ~> grep a b\ndev@laptop ~ [1]> ".into(),
         "[41] ~ $ ls\na.c\n[42] ~ $ ".into(),
     ] {
         assert_eq!(failure(&text), None, "{text}");

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use unicode_width::UnicodeWidthChar;
 
 use super::prompt::compile;
 use crate::text::Snapshot;
@@ -12,7 +13,7 @@ const WIDE_GAP: usize = 8;
 const MAX_TYPED_LINES: usize = 200;
 
 /// What bash and zsh show before each further line of a command, such as `> ` and `for dquote> `.
-static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| compile(r"^(?:(?:[a-z]+ )*[a-z]*>|∙)(?: |$)"));
+static CONTINUATION: LazyLock<Regex> = LazyLock::new(|| compile(r"^(?:(?:[a-z]+ )*[a-z]*>|∙|…|\.{2,3})(?: |$)"));
 static HERE_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| compile(r#"^<<-? *['"\\]?([A-Za-z_][A-Za-z0-9_]*)"#));
 
 #[derive(Debug)]
@@ -58,6 +59,21 @@ impl<'a> Typed<'a> {
     }
 }
 
+/// Joins what follows a prompt with the lines that continue it at a secondary prompt, and counts those lines.
+pub fn join_continued<'a>(first: &str, following: impl Iterator<Item = &'a str>) -> (String, usize) {
+    let (mut text, mut count) = (split_right_prompt(first.trim_end(), false).0.to_owned(), 0);
+    let mut syntax = Syntax::default();
+    syntax.feed(&text);
+    for line in following.take(MAX_TYPED_LINES).map(str::trim_end) {
+        let is_open = syntax.is_unfinished() && !text.ends_with("^C");
+        let Some(prompt) = CONTINUATION.find(line).filter(|_| is_open) else { break };
+        syntax.feed(&line[prompt.end()..]);
+        text.extend(["\n", &line[prompt.end()..]]);
+        count += 1;
+    }
+    (text, count)
+}
+
 /// Splits at the widest gap, if that is one before a right-hand prompt.
 fn split_right_prompt(rest: &str, reaches_edge: bool) -> (&str, &str) {
     let (mut widest, mut start) = (0..0, 0);
@@ -77,9 +93,13 @@ fn split_right_prompt(rest: &str, reaches_edge: bool) -> (&str, &str) {
 fn append_wrapped(snapshot: &Snapshot, text: &mut String, mut next: usize, limit: usize) -> usize {
     let is_one_row = |line: usize| snapshot.row_of(line + 1) - snapshot.row_of(line) == 1;
     while next < limit && is_one_row(next - 1) && !snapshot.line(next).is_empty() {
+        // A wide character does not fit in one free cell, which so says nothing of a space.
+        let starts_wide = snapshot.line(next).starts_with(|first: char| first.width() == Some(2));
         match snapshot.cells_to_right_edge(next - 1) {
             0 => {}
+            1 if starts_wide => {}
             1 => text.push(' '),
+            2 if starts_wide && !text.is_ascii() => text.push(' '),
             _ => break,
         }
         text.push_str(snapshot.line(next));

@@ -59,8 +59,8 @@ fn by_process<'a>(rulebook: &'a StateRules, screen: &'a Screen) -> Option<Sighti
 fn by_looks<'a>(rulebook: &'a StateRules, screen: &'a Screen) -> Option<Sighting<'a>> {
     let seen = screen.seen;
     // A command's end that was only inferred may rest on the agent's own `❯`.
-    let has_exited =
-        !seen.alternate_screen && matches!(seen.last_command, Some(LastCommand::Exited(_) | LastCommand::Killed(_)));
+    let has_exited = !seen.alternate_screen
+        && matches!(seen.last_command, Some(LastCommand::Exited(_) | LastCommand::AnsweredNo | LastCommand::Killed(_)));
     let is_no_agent = matches!(screen.program, Some(Program::Editor | Program::Pager | Program::Interactive));
     if screen.at_shell_prompt || has_exited || is_no_agent || seen.lines.is_empty() {
         return None;

@@ -51,6 +51,10 @@ pub struct Observation<'a> {
 pub enum LastCommand<'a> {
     Running,
     Exited(i32),
+    /// It exited with the status 1 by which a program such as `grep` answers no.
+    AnsweredNo,
+    /// Its job was stopped, as by Ctrl-Z.
+    Stopped,
     /// It is over, and its status is unknown.
     Ended,
     /// This signal ended it.

@@ -85,6 +85,8 @@ fn ending(command: LastCommand) -> Option<Verdict> {
     let (state, evidence) = match command {
         LastCommand::Running => return None,
         LastCommand::Ended => (State::Idle, "ended; its status is unknown".into()),
+        LastCommand::AnsweredNo => (State::Idle, "answered no, with status 1".into()),
+        LastCommand::Stopped => (State::Idle, "was stopped, and has not finished".into()),
         LastCommand::Exited(0) => (State::Idle, "exited with status 0".into()),
         LastCommand::Exited(status) if !is_failure(status) => {
             (State::Idle, format!("was interrupted or suspended (status {status})"))
@@ -133,9 +135,7 @@ fn foreground_job(screen: &Screen) -> Verdict {
             by_job(State::Unknown, &format!("{job} is interactive, and shows no question"))
         }
         _ if screen.seen.alternate_screen => by_job(State::Unknown, "a full-screen program shows no question"),
-        Some(Program::Shell) | None if marked_running => {
-            by_job(State::Running, "shell marks show a command that has not ended")
-        }
+        Some(Program::Shell) | None if marked_running => by_job(State::Running, "the last command has not ended"),
         Some(Program::Shell) | None if !runs_a_script => {
             by_job(State::Unknown, "no shell marks, and no prompt or question")
         }

@@ -7,11 +7,12 @@ use std::time::{Duration, SystemTime};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::commands::split_prompt;
+use crate::analysis::commands::{join_continued, split_prompt, verdict_in};
 use crate::analysis::programs::INTERRUPTED;
 use crate::error::Result;
 use crate::locked;
 use crate::model::{Command, CommandState, Marks, Point};
+use crate::system::rule_file;
 use crate::terminal::tmux::Tmux;
 use crate::terminal::tmux::command::{Command as TmuxCommand, Form, PaneNumber};
 use crate::terminal::tmux::frame::{Variables, variables};
@@ -37,8 +38,6 @@ const REACHES: [u64; 3] = [100, 2000, 10_000];
 const PROMPT_LINES: usize = 4;
 /// How many seconds a shell may take to draw its prompt once a command has ended.
 const PROMPT_SECONDS: u64 = 2;
-/// What zsh and fish put after output that has no newline at its end.
-const NO_NEWLINE_SIGNS: [char; 4] = ['%', '#', '⏎', '¶'];
 const MOST_REMEMBERED: usize = 1000;
 
 /// All that the marks depend on, besides the rows. Times are seconds on the server's clock.
@@ -105,6 +104,9 @@ struct Line {
     end: u64,
     starts_prompt: bool,
     starts_output: bool,
+    /// On the last line of a command that goes on at secondary prompts, all of that command.
+    whole_command: Option<String>,
+    is_continuation: bool,
 }
 
 /// A prompt, and what follows it up to the next.
@@ -182,7 +184,26 @@ fn lines<'a>(rows: impl Iterator<Item = &'a str>, first_row: u64) -> Vec<Line> {
         }
         continues = flags.contains('W');
     }
+    mark_continuations(&mut lines);
     lines
+}
+
+/// Finds the lines that were typed at a secondary prompt. tmux flags one that is marked `A;k=s` as a new prompt.
+fn mark_continuations(lines: &mut [Line]) {
+    for start in 0..lines.len() {
+        if !lines[start].starts_prompt {
+            continue;
+        }
+        let in_prompt = |index: &usize| *index == start || !lines[*index].starts_prompt && !lines[*index].starts_output;
+        let mut prompt = (start..lines.len()).take(PROMPT_LINES).take_while(in_prompt);
+        let Some((at, (_, typed))) = prompt.find_map(|at| Some((at, split_prompt(&lines[at].text)?))) else { continue };
+        let following = lines[at + 1..].iter().take_while(|line| !line.starts_output);
+        let (command, count) = join_continued(typed, following.map(|line| line.text.as_str()));
+        for line in &mut lines[at + 1..=at + count] {
+            (line.starts_prompt, line.is_continuation) = (false, true);
+        }
+        lines[at + count].whole_command = (count > 0).then_some(command);
+    }
 }
 
 /// `None` if the shell that left the marks is no longer in use.
@@ -228,6 +249,10 @@ fn parse(lines: &[Line], facts: Facts, now: u64) -> Option<Marks> {
 /// same again, that of an interruption, or none, which tmux takes for 0.
 fn own_status(blocks: &[Block], facts: Facts) -> Option<i32> {
     let (status, last_prompt_reported) = (facts.status?, facts.prompted <= facts.ended? + 1);
+    // A shell may also end a command with no status at all, so a 0 yields to a verdict of failure.
+    if status == 0 && blocks.last().is_some_and(Block::says_it_failed) {
+        return None;
+    }
     let is_own = match blocks.last() {
         None => true,
         Some(last) if last.flagged_output().is_some() => true,
@@ -258,6 +283,8 @@ impl Block<'_> {
         self.flagged_output().or_else(|| {
             let mut lines = self.lines.iter().take(PROMPT_LINES).enumerate();
             let (index, (_, typed)) = lines.find_map(|(index, line)| Some((index, split_prompt(&line.text)?)))?;
+            let index = index + self.lines[index + 1..].iter().take_while(|line| line.is_continuation).count();
+            let typed = self.lines[index].whole_command.as_deref().unwrap_or(typed);
             let was_entered = index + 1 < self.lines.len() || self.next.is_some();
             // What follows a gap is a prompt on the right.
             let is_command = !typed.trim().is_empty() && !typed.starts_with("  ") && !typed.trim_end().ends_with("^C");
@@ -267,37 +294,39 @@ impl Block<'_> {
 
     /// Whether it holds one prompt, rather than also those of a shell that leaves no marks.
     fn is_one_prompt(&self) -> bool {
-        self.lines.len() <= PROMPT_LINES && self.lines.iter().filter_map(|line| split_prompt(&line.text)).count() <= 1
+        let lines = || self.lines.iter().filter(|line| !line.is_continuation);
+        lines().count() <= PROMPT_LINES && lines().filter_map(|line| split_prompt(&line.text)).count() <= 1
     }
 
-    /// Where its output ends, which is in mid-row if that had no last newline. bash then draws the next prompt on the
-    /// same row, while zsh and fish add a sign and pad the row with spaces.
-    fn end(&self, echo: &Line, next: &Line, width: usize) -> Point {
-        let is_padded =
-            |last: &&Line| last.row >= echo.end && last.text.ends_with(' ') && last.text.width().is_multiple_of(width);
-        let signed = self
-            .lines
-            .last()
-            .filter(is_padded)
-            .and_then(|last| Some((last.row, last.text.trim_end().strip_suffix(NO_NEWLINE_SIGNS)?.width())));
-        let before_prompt = || Some(next.text[..next.text.find(split_prompt(&echo.text)?.0)?].width());
-        let (row, cells) = signed.unwrap_or_else(|| (next.row, before_prompt().unwrap_or(0)));
-        Point { row: row + (cells / width) as u64, col: (cells % width) as u32 }
+    /// Whether its output has a tool's verdict of failure.
+    fn says_it_failed(&self) -> bool {
+        let Some((typed, output)) = self.output().map(|start| self.lines.split_at(start)) else { return false };
+        let command = typed.iter().find_map(|line| Some(split_prompt(&line.text)?.1));
+        let output = Vec::from_iter(output.iter().map(|line| line.text.trim_end()));
+        verdict_in(&rule_file::rules(), command, &output).is_some()
     }
 
     fn command(&self, facts: Facts) -> Option<Command> {
         let echo = &self.lines[self.output()? - 1];
         Some(Command {
             id: format!("osc133 {} {}", facts.history_generation, facts.dropped_rows + self.start().row),
+            text: echo.whole_command.clone(),
             echo: Some(echo.text.trim_end().into()),
             state: CommandState::Finished(None),
             prompt: Some(self.start()),
             output: Some(Point { row: echo.end, col: 0 }),
-            end: self.next.map(|next| self.end(echo, next, facts.width.max(1) as usize)),
+            end: self.next.map(|next| end_of_output(echo, next, facts.width.max(1) as usize)),
             noted_at_width: Some(facts.width),
             ..Command::default()
         })
     }
+}
+
+/// Where output ends: at the next prompt, which bash draws in mid-row if the output had no last newline.
+fn end_of_output(echo: &Line, next: &Line, width: usize) -> Point {
+    let before_prompt = || Some(next.text[..next.text.find(split_prompt(&echo.text)?.0)?].width());
+    let cells = before_prompt().unwrap_or(0);
+    Point { row: next.row + (cells / width) as u64, col: (cells % width) as u32 }
 }
 
 #[cfg(test)]
@@ -334,11 +363,28 @@ mod tests {
     }
 
     #[test]
-    fn output_with_no_last_newline_ends_before_the_next_prompt_or_the_shells_sign() {
-        for (screen, cursor_row) in [("P $ x\nOP abc$ ", 1), ("P $ x\nO abc%    \nP $ ", 2)] {
-            let marks = parse(&lines(screen.lines(), 0), Facts { width: 8, cursor_row, ..ran(0) }, 99).unwrap();
-            assert_eq!(marks.commands[0].end, Some(Point { row: 1, col: 3 }));
+    fn output_with_no_last_newline_ends_before_the_next_prompt() {
+        let facts = Facts { width: 8, cursor_row: 1, ..ran(0) };
+        let marks = parse(&lines("P $ x\nOP abc$ ".lines(), 0), facts, 99).unwrap();
+        assert_eq!(marks.commands[0].end, Some(Point { row: 1, col: 3 }));
+    }
+
+    #[test]
+    fn a_secondary_prompt_starts_no_command() {
+        for flag in ["P", "-"] {
+            let typing = format!("P $ false\nOP $ echo 'a\n{flag} > b\n{flag} > ");
+            assert_eq!(states(&typing, ran(1)), Some(vec![Finished(Some(1))]));
+            let entered = format!("{typing}c'\nO a\n- b\n- c\nP $ ");
+            let marks = parse(&lines(entered.lines(), 0), Facts { cursor_row: 7, ..ran(0) }, 99).unwrap();
+            let texts = Vec::from_iter(marks.commands.iter().map(|command| command.text.as_deref()));
+            assert_eq!(texts, [Some("echo 'a\nb\nc'"), None]);
         }
+    }
+
+    #[test]
+    fn a_0_that_may_stand_for_no_status_yields_to_a_verdict() {
+        let screen = "P $ make\nO make: *** [Makefile:2: all] Error 1\nP $ ";
+        assert_eq!([0, 2].map(|status| states(screen, ran(status)).unwrap()[0]), [Finished(None), Finished(Some(2))]);
     }
 
     #[test]
