@@ -20,7 +20,7 @@ pub enum Failure {
 pub async fn run(script: &[&str], arguments: &[&str], deadline: Duration) -> Result<String, Failure> {
     let mut command = command(script, arguments);
     command.stdin(Stdio::null()).kill_on_drop(true);
-    tokio::time::timeout(deadline, output_of(command)).await.unwrap_or(Err(Failure::TimedOut))
+    crate::system::deadline::timeout(deadline, output_of(command)).await.unwrap_or(Err(Failure::TimedOut))
 }
 
 /// Runs a script that must never be cut short: it outlives this process, and Ctrl-C does not reach it. It holds the

@@ -35,6 +35,7 @@ pub struct Input {
     modes: String,
     /// The command line of the foreground job's leader. Empty if `ps` does not give it.
     leader: String,
+    is_nested: bool,
     rows_above: Vec<String>,
     before_cursor: String,
 }
@@ -42,13 +43,21 @@ pub struct Input {
 impl Input {
     pub async fn of(terminal: &Terminal, facts: &Facts) -> Result<Self> {
         let (tty, pid) = (quote(&facts.tty), quote(facts.pid()));
-        let script = format!("LC_ALL=C stty -a <{tty}; echo @; ps -ww -o args= -p $(ps -o tpgid= -p {pid}); :");
+        let script =
+            format!("LC_ALL=C stty -a <{tty}; echo @; ps -ww -o ppid= -o args= -p $(ps -o tpgid= -p {pid}); :");
         let (printed, screen) = tokio::join!(terminal.host.script(&script), terminal.screen());
         let (printed, (mut rows, column, row)) = (printed?.unwrap_or_default(), screen?);
         let (modes, leader) = printed.split_once("@\n").unwrap_or_default();
+        let (parent, leader) = leader.trim().split_once(' ').unwrap_or_default();
+        let is_nested = ![facts.pid(), facts.server()].contains(&parent);
         rows.resize(row + 1, String::new());
         let before_cursor = String::from_iter(rows.pop().unwrap_or_default().chars().take(column)).trim().into();
-        Ok(Self { modes: modes.into(), leader: leader.trim().into(), rows_above: rows, before_cursor })
+        Ok(Self { modes: modes.into(), leader: leader.trim().into(), is_nested, rows_above: rows, before_cursor })
+    }
+
+    /// False only if the foreground job is known to be the one that the terminal was opened with.
+    pub fn is_nested(&self) -> bool {
+        self.is_nested
     }
 
     fn has_mode(&self, mode: &str) -> bool {
@@ -79,12 +88,15 @@ impl Input {
 
     /// Whether a shell is waiting for a new command.
     pub fn is_at_prompt(&self, facts: &Facts) -> bool {
-        let end = facts.run.as_deref().map(markers::end);
-        let follows_our_command = self.rows_above.last().zip(end).is_some_and(|(row, end)| row.contains(&end));
-        Dialect::of(&facts.job).is_some() && self.shows_prompt(&facts.job, follows_our_command, facts.has_had_keys)
+        Dialect::of(&facts.job).is_some() && self.shows_prompt(&facts.job, facts.run.as_deref(), facts.has_had_keys)
     }
 
-    fn shows_prompt(&self, shell: &str, follows_our_command: bool, has_had_keys: bool) -> bool {
+    /// `last_run` is the id of our last command there. The row below its end is known to start with the prompt.
+    fn shows_prompt(&self, shell: &str, last_run: Option<&str>, has_had_keys: bool) -> bool {
+        let end = last_run.map(markers::end);
+        let mut from_end = self.rows_above.iter().skip_while(|row| end.as_ref().is_none_or(|end| !row.contains(end)));
+        let (has_end, known_prompt) = (from_end.next().is_some(), from_end.next());
+        let follows_our_command = has_end && known_prompt.is_none();
         let line = self.before_cursor.as_str();
         if self.runs_script() {
             return false;
@@ -92,8 +104,9 @@ impl Input {
         if !self.has_line_editor() {
             let usually_edits = ["bash", "zsh", "fish"].contains(&shell.trim_start_matches('-'));
             let may_prompt = !usually_edits || self.leader.contains("-noediting");
-            let is_prompt = (follows_our_command && !line.is_empty()) || (may_prompt && PLAIN_PROMPT.is_match(line));
-            return is_prompt && !QUESTION.is_match(line);
+            let is_known = known_prompt.is_some_and(|row| row.starts_with(&format!("{line} ")));
+            let is_prompt = follows_our_command || (may_prompt && (is_known || PLAIN_PROMPT.is_match(line)));
+            return is_prompt && !line.is_empty() && !QUESTION.is_match(line);
         }
         // `read -e`, `vared` and fish's `read` use the line editor too, so only the text is left to go by.
         let first_word = line.split_whitespace().next();
@@ -129,9 +142,14 @@ mod tests {
             ("dash", "-sh", LINES, "Enter the # of items", false),
             ("dash", "-sh", LINES, "", false),
         ] {
-            let input =
-                Input { modes: modes.into(), leader: leader.into(), rows_above: vec![], before_cursor: line.into() };
-            assert_eq!(input.shows_prompt(shell, false, true), is_prompt, "{leader}: {line}");
+            let input = Input {
+                modes: modes.into(),
+                leader: leader.into(),
+                is_nested: false,
+                rows_above: vec![],
+                before_cursor: line.into(),
+            };
+            assert_eq!(input.shows_prompt(shell, None, true), is_prompt, "{leader}: {line}");
         }
     }
 }

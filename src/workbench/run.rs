@@ -11,7 +11,9 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::changes::Changes;
 use super::markers;
 use super::printed::{self, Printed};
-use super::terminal::{Facts, Terminal};
+use super::prompt::Input;
+use super::script::Dialect;
+use super::terminal::{Facts, RUN, Terminal};
 use crate::analysis::state::Question;
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
@@ -34,6 +36,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(500);
 const LONGEST_REST: Duration = Duration::from_millis(250);
 /// The longest time between two looks at a pane that does not change.
 const LONGEST_SLEEP: Duration = Duration::from_secs(5);
+/// The most rows between the `^C` that interrupts a command and the cursor at the next prompt.
+const PROMPT_ROWS: usize = 3;
 
 pub struct Run {
     pub id: String,
@@ -194,6 +198,7 @@ impl Run {
 
     async fn await_end(&self, changes: &mut Changes) -> Result<Ending> {
         let (typed, mut has_begun, mut dead_since, mut pause) = (Instant::now(), false, None, FIRST_LOOK);
+        let mut interrupted_since = None;
         loop {
             sleep((typed.elapsed() / 20).min(LONGEST_REST)).await;
             changes.next(Instant::now() + std::mem::replace(&mut pause, RETRY_INTERVAL)).await;
@@ -213,7 +218,13 @@ impl Run {
                     return Ok(Ending { exit_status: facts.status, is_read, ..Ending::new(RunState::Finished) });
                 }
                 if !facts.dead {
-                    pause = LONGEST_SLEEP;
+                    if !self.shows_interruption(&facts).await {
+                        (interrupted_since, pause) = (None, LONGEST_SLEEP);
+                    } else if interrupted_since.get_or_insert_with(Instant::now).elapsed() > END_PATIENCE {
+                        let is_read = self.read().await.is_ok();
+                        self.terminal.host.run(vec![self.terminal.unset(RUN)]).await?;
+                        return Ok(Ending { is_read, ..Ending::new(RunState::Finished) });
+                    }
                 } else if !facts.lacks_cause_of_death()
                     || dead_since.get_or_insert_with(Instant::now).elapsed() > END_PATIENCE
                 {
@@ -229,6 +240,23 @@ impl Run {
                 )));
             }
         }
+    }
+
+    /// Whether Ctrl-C has brought the command's own shell back to its prompt. The prompt hook reports that, unless
+    /// the command has replaced it.
+    async fn shows_interruption(&self, facts: &Facts) -> bool {
+        let follows_ctrl_c = async || {
+            let (rows, _, cursor_row) = self.terminal.screen().await.unwrap_or_default();
+            rows.iter().take(cursor_row).rev().take(PROMPT_ROWS).any(|row| row.ends_with("^C"))
+        };
+        // zsh draws its prompt over the `^C`.
+        if !(facts.job.ends_with("zsh") || (Dialect::of(&facts.job).is_some() && follows_ctrl_c().await)) {
+            return false;
+        }
+        // The command may have asked anything, as keys may.
+        let mut facts = facts.clone();
+        facts.has_had_keys = true;
+        Input::of(&self.terminal, &facts).await.is_ok_and(|input| input.is_at_prompt(&facts) && !input.is_nested())
     }
 
     async fn after_shell_exit(&self, facts: &Facts) -> Ending {

@@ -291,14 +291,16 @@ fn an_interrupted_command_that_replaced_the_prompt_hook_does_not_hold_the_pane_f
         let record = interrupted(&bench, "PROMPT_COMMAND=true; sleep 600");
         assert_keys(&record, json!({"state": "finished", "exit_status": 130}));
     }
-    let bench = in_shell("dash");
-    let id = bench.launch("PS1='new> '; sleep 600");
-    bench.await_job("sleep");
-    bench.call("send_keys", json!({"keys": ["C-c"]}));
-    bench.await_screen("\nnew>");
-    bench.call("run_in_terminal", json!({"command": "true", "force": true}));
-    assert_eq!(bench.call("get_command_result", json!({"command_id": id}))["state"], "unknown");
-    assert_eq!(interrupted(&bench, "sleep 600")["exit_status"], 130);
+    for (shell, replacement) in [("dash", "PS1='new$ '"), ("zsh", "precmd_functions=()")] {
+        let bench = in_shell(shell);
+        let record = interrupted(&bench, &format!("{replacement}; sleep 600"));
+        assert_keys(&record, json!({"state": "finished", "exit_status": null}));
+        assert_eq!(interrupted(&bench, "sleep 600")["exit_status"], 130, "{shell}");
+        bench.run("PS1='box1> '");
+        bench.call("send_keys", json!({"text": "echo by$((1 + 1))", "enter": true}));
+        bench.await_screen("by2");
+        expect(&bench, "echo next", 0, "next");
+    }
 }
 
 #[test]

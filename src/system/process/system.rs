@@ -37,7 +37,8 @@ pub async fn output_of(program: &str, arguments: &[&str]) -> Result<String> {
     let mut command = crate::system::child::command(program);
     command.args(arguments).env_clear().env("PATH", path).env("LC_ALL", LOCALE).stdin(Stdio::null());
     let failed = |why| Error::unavailable(program, format!("{why}. Install it, or let the client's sandbox run it"));
-    let output = tokio::time::timeout(DEADLINE, command.output()).await.map_err(|_| Error::timed_out(program))?;
+    let output =
+        crate::system::deadline::timeout(DEADLINE, command.output()).await.map_err(|_| Error::timed_out(program))?;
     let output = output.map_err(|error| failed(error.to_string()))?;
     // `lsof` also exits with 1 when it finds nothing, but then it does not complain.
     match String::from_utf8_lossy(&output.stderr).lines().next() {

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use tokio::net::UnixStream;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::client::ClientRequestBuilder;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{WebSocketStream, client_async_with_config, tungstenite};
 
 use crate::error::{Error, Result};
+use crate::system::deadline::timeout;
 use crate::system::osascript::{self, Failure};
 use crate::terminal::REQUEST_DEADLINE;
 
