@@ -2,6 +2,7 @@
 
 pub mod child;
 pub mod deadline;
+pub mod files;
 pub mod notify;
 pub mod osascript;
 pub mod process;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::files::Xdg;
 use crate::analysis::rules::Rulebook;
-use crate::env;
 use crate::locked;
 
 /// How long a reading of the file is trusted, so that a listing reads it once and not for each pane.
@@ -27,8 +27,7 @@ static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
 
 /// Where the person's rules are, whether or not the file exists.
 pub fn path() -> Option<PathBuf> {
-    let configured = env("XDG_CONFIG_HOME").map(PathBuf::from).filter(|directory| directory.is_absolute());
-    Some(configured.or_else(|| Some(std::env::home_dir()?.join(".config")))?.join("mcp-server-iterm2/rules.toml"))
+    Some(Xdg::Config.directory()?.join("mcp-server-iterm2/rules.toml"))
 }
 
 /// The mistakes in the person's file, each as `FILE:LINE: what is wrong`.

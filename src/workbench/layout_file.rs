@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File};
-use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
@@ -12,9 +11,9 @@ use serde_json::Value;
 use super::creation::Recipe;
 use super::lock_file;
 use crate::error::{Error, Result};
+use crate::system::files::{self, Xdg};
 
 const VERSION: u64 = 1;
-const MOST_LINKS: usize = 40;
 const FILE_NAME: &str = "layouts.json";
 
 #[derive(Serialize, Deserialize)]
@@ -45,10 +44,8 @@ pub struct LayoutFile {
 
 impl LayoutFile {
     pub fn locate() -> Result<Self> {
-        let state = crate::env("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-        let state =
-            state.ok_or_else(|| Error::unavailable("The layout file", "there is no home. Set XDG_STATE_HOME"))?;
+        let no_home = || Error::unavailable("The layout file", "there is no home. Set XDG_STATE_HOME");
+        let state = Xdg::State.directory().ok_or_else(no_home)?;
         Ok(Self { directory: state.join("mcp-server-workbench") })
     }
 
@@ -57,9 +54,8 @@ impl LayoutFile {
     }
 
     pub fn read(&self) -> Result<BTreeMap<String, Layout>> {
-        let bytes = match std::fs::read(self.path()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
-            other => other.map_err(|error| self.inaccessible(&error))?,
+        let Some(bytes) = files::read(&self.path()).map_err(|error| self.inaccessible(&error))? else {
+            return Ok(BTreeMap::new());
         };
         let damaged = |why: String| self.refused(format!("is damaged ({why}). Repair it or move it away"));
         let json: Value = serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?;
@@ -81,22 +77,8 @@ impl LayoutFile {
         let _lock = lock_file(File::open(&self.directory).map_err(failed)?).await;
         let mut contents = Contents { version: VERSION, layouts: self.read()? };
         contents.layouts.insert(name, layout);
-        self.replace(&contents).map_err(failed)
-    }
-
-    /// The file that the path leads to through any symbolic links, whether or not it exists yet.
-    fn target(&self) -> PathBuf {
-        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-        std::iter::successors(Some(self.path()), follow).take(MOST_LINKS).last().unwrap_or_else(|| self.path())
-    }
-
-    fn replace(&self, contents: &Contents) -> std::io::Result<()> {
-        let target = self.target();
-        let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&self.directory))?;
-        writeln!(draft, "{}", serde_json::to_string_pretty(contents)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist(target)?;
-        Ok(())
+        let text = serde_json::to_string_pretty(&contents).map_err(|error| failed(error.into()))? + "\n";
+        files::replace(&self.path(), text.as_bytes(), files::PRIVATE, None).map(drop).map_err(failed)
     }
 
     fn inaccessible(&self, error: &std::io::Error) -> Error {

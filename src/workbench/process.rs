@@ -1,6 +1,5 @@
 //! Running one program with no shell, stdin or terminal, so that nothing of it outlasts the call.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -127,14 +126,7 @@ fn locate(program: &str, directory: &Path) -> Result<PathBuf> {
     if program.contains('/') {
         return Ok(directory.join(program));
     }
-    let path = crate::env("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    let is_executable =
-        |file: &PathBuf| file.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0);
-    let found = std::env::split_paths(&path)
-        .filter(|entry| entry.is_absolute())
-        .map(|entry| entry.join(program))
-        .find(is_executable);
-    found.ok_or_else(|| not_installed(program))
+    crate::system::files::on_path(program).next().ok_or_else(|| not_installed(program))
 }
 
 pub fn not_installed(program: &str) -> Error {
