@@ -4,8 +4,11 @@
 //! terminal can be reached.
 
 use std::collections::BTreeMap;
+use std::env::consts::{ARCH, OS};
 use std::process::ExitCode;
 
+use crate::cli::output;
+use crate::cli::privacy::Privacy;
 use crate::cli::setup::{self, AMPLE_HISTORY};
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
@@ -18,16 +21,17 @@ const LONG_BUILD_ROWS: u64 = 10_000;
 /// How many panes a line names before it only counts the rest.
 const MOST_NAMED: usize = 8;
 
-pub async fn run(gate: &Gate) -> ExitCode {
-    println!("mcp-server-iterm2 {} on {} {}", env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH);
+pub async fn run(gate: &Gate, privacy: &Privacy) -> ExitCode {
+    output::line(format!("mcp-server-iterm2 {} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")));
     let doctor = Doctor { gate };
     let any_works = doctor.check_terminals().await;
     if any_works {
         doctor.check_all_panes().await;
     }
     doctor.check_process_tools().await;
+    doctor.show_privacy(privacy);
     doctor.check_rule_file();
-    for registration in setup::registrations() {
+    for registration in setup::registrations(privacy) {
         match registration {
             Ok(finding) => doctor.say("ok", finding),
             Err(finding) => doctor.say("-", finding),
@@ -55,7 +59,7 @@ struct Findings<'a> {
 
 impl Doctor<'_> {
     fn say(&self, verdict: &str, finding: String) {
-        println!("{verdict:<5}{}", self.gate.release_text(finding));
+        output::line(format!("{verdict:<5}{}", self.gate.release_text(finding)));
     }
 
     /// Says whether any terminal can be reached.
@@ -178,6 +182,16 @@ impl Doctor<'_> {
                 Err(error) => self.say("-", format!("Ports, and directories behind sudo, are unknown. {error}")),
             }
         }
+    }
+
+    fn show_privacy(&self, privacy: &Privacy) {
+        let (settings, file) = (privacy.describe().join(", "), Privacy::path().unwrap_or_default());
+        let finding = match (settings.is_empty(), file.exists()) {
+            (true, _) => "nothing is stored. `setup` stores --hide, --only and --read-only".into(),
+            (false, true) => format!("{} holds {settings}", file.display()),
+            (false, false) => format!("an earlier `setup` was given {settings}. Run `setup` to store that"),
+        };
+        self.say("ok", format!("privacy: {finding}"));
     }
 
     fn check_rule_file(&self) {

@@ -1,6 +1,5 @@
 //! `explain`: which rule gave a pane its state, and from what facts.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use crate::analysis::state::{State, Verdict};
@@ -18,8 +17,7 @@ pub async fn run(observer: &Observer, session_id: String) -> std::result::Result
     let mut rows = vec![("pane", pane.id.clone())];
     rows.extend(decision(&verdict).into_iter().chain(facts(&pane)).chain(own_rules()));
     let report = String::from_iter(rows.into_iter().map(|(label, text)| render(label, &gate.release_text(text))));
-    // A reader such as `head` may have seen enough.
-    let _ = std::io::stdout().write_all(report.as_bytes());
+    super::output::text(&report);
     Ok(ExitCode::SUCCESS)
 }
 

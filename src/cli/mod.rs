@@ -3,16 +3,18 @@
 pub mod dashboard;
 mod doctor;
 mod explain;
+pub mod output;
+mod privacy;
 pub mod runtime;
 mod setup;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::parser::ValueSource;
 use clap::{ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
+use self::privacy::Privacy;
 use self::runtime::CommonFlags;
 use crate::gate::{Gate, Scope, Selector};
 use crate::mcp;
@@ -63,9 +65,10 @@ enum Command {
     Watch(dashboard::WatchOptions),
     /// Register with the installed MCP clients, and add the shell hook
     ///
-    /// Shows its plan and asks first. The server's own flags, such as --hide, go into each client's entry.
+    /// Shows its plan and asks first. --hide, --only and --read-only are stored, and then hold for every client and
+    /// command. The server's other flags go into each client's entry.
     Setup(setup::Options),
-    /// Check the terminals, shell marks, histories, filters and clients
+    /// Check the terminals, shell marks, histories, privacy settings and clients
     Doctor,
     /// Show which rule gave a pane its state, and why
     Explain {
@@ -93,22 +96,38 @@ enum Backends {
 }
 
 pub fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    // These need no terminal and open no audit log. Outside the runtime, Ctrl-C ends a question at once.
-    match &cli.command {
-        Some(Command::Setup(options)) => match cli.gate(&matches).and_then(|_| cli.common.check_audit_log()) {
-            Ok(()) => setup::run(options, &server_flags(&matches)),
-            Err(problem) => {
-                eprintln!("Nothing was changed, since the server would not start: {problem}");
-                ExitCode::FAILURE
+    runtime::main(|cli: Cli, matches| {
+        match &cli.command {
+            // Outside the runtime, Ctrl-C ends a question at once.
+            Some(Command::Setup(options)) => {
+                let refusal = |problem| format!("Nothing was changed, since the server would not start: {problem}");
+                cli.check(matches).map_err(refusal)?;
+                return setup::run(options, &server_flags(matches));
             }
-        },
-        Some(Command::ShellInit { shell }) => print(shell.hook()),
-        Some(Command::Completions { shell }) => print(&completions(*shell)),
-        Some(Command::Watch(_)) => runtime::run_to_its_end(run(cli, &matches)),
-        _ => runtime::run(run(cli, &matches)),
+            Some(Command::ShellInit { shell }) => output::text(shell.hook()),
+            Some(Command::Completions { shell }) => output::text(&completions(*shell)),
+            Some(Command::Watch(_)) => return runtime::run_to_its_end(run(cli, matches)),
+            _ => return runtime::run(run(cli, matches)),
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// Whether the server would start with these arguments.
+fn check_flags(arguments: &[String]) -> Result<(), String> {
+    let command = Cli::command().no_binary_name(true).disable_help_flag(true).disable_version_flag(true);
+    let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+    let matches = command.try_get_matches_from(arguments).map_err(first_line)?;
+    match matches.subcommand_name() {
+        Some(name) => Err(format!("`{name}` is a command, and serves no client")),
+        None => Cli::from_arg_matches(&matches).map_err(first_line)?.check(&matches),
     }
+}
+
+/// Whether the server would start with these settings.
+fn check_privacy(privacy: &Privacy) -> Result<(), String> {
+    let (only, hide) = privacy.selectors()?;
+    Gate::new(Vec::new(), Scope::default().with_stored(only, hide), true).check_guards()
 }
 
 /// Lets a server's switch be `--switch=true` or `--switch=false` too. A Claude Desktop bundle can only fill in values.
@@ -154,13 +173,14 @@ fn completions(shell: clap_complete::Shell) -> String {
     String::from_utf8_lossy(&script).replace(&format!(" {stand_in}\n"), &format!(" {name}\n"))
 }
 
-fn print(text: &str) -> ExitCode {
-    std::io::stdout().write_all(text.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
 impl Cli {
-    /// The gate that the flags describe. No terminal is asked anything yet.
-    fn gate(&self, matches: &ArgMatches) -> Result<Gate, String> {
+    /// Whether the server would start with these flags. It opens no terminal and no audit log.
+    fn check(&self, matches: &ArgMatches) -> Result<(), String> {
+        self.gate(matches, &Privacy::default()).and_then(|_| self.common.check_audit_log())
+    }
+
+    /// The gate that the settings and the flags describe. No terminal is asked anything yet.
+    fn gate(&self, matches: &ArgMatches, privacy: &Privacy) -> Result<Gate, String> {
         let mut backends: Vec<Box<dyn Backend>> = Vec::new();
         if self.backend != Backends::Tmux {
             backends.push(Box::new(Iterm2::new()));
@@ -170,28 +190,36 @@ impl Cli {
             let servers = if named.is_empty() { vec![Server::Implied] } else { named };
             backends.extend(Tmux::for_servers(&servers).into_iter().map(|tmux| Box::new(tmux) as Box<dyn Backend>));
         }
-        let gate = Gate::new(backends, Scope::new(self.only.clone(), self.hide.clone()), !self.no_redact);
+        let (only, hide) = privacy.selectors()?;
+        let scope = Scope::new(self.only.clone(), self.hide.clone()).with_stored(only, hide);
+        let gate = Gate::new(backends, scope, !self.no_redact);
         gate.check_guards().map(|()| gate)
     }
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
-    let gate = cli.gate(matches)?;
+    let privacy = setup::privacy()?;
+    let (gate, read_only) = (cli.gate(matches, &privacy)?, cli.read_only || privacy.read_only);
     let mut tools = catalog::all();
-    tools.retain(|tool| !cli.read_only || tool.access.read_only);
+    tools.retain(|tool| !read_only || tool.access.read_only);
     let toolbox = Toolbox::new(Observer::new(gate), tools, PANE_KEYS, cli.common.audit_log()?);
     match cli.command {
         None => {
             let shared = toolbox.clone();
             tokio::spawn(async move { shared.observer.gate().warn_early().await });
-            mcp::serve(&catalog::IDENTITY, toolbox).await;
+            output::note(mcp::serve(&catalog::IDENTITY, toolbox).await);
         }
         Some(Command::Status(options)) => return dashboard::status(&toolbox, options).await,
-        Some(Command::Watch(options)) if cli.read_only && options.writes() => {
-            return Err("--label and --notify write, which --read-only forbids. Leave out one or the other.".into());
+        Some(Command::Watch(options)) if read_only && options.writes() => {
+            let remedy = if privacy.read_only {
+                "To lift it, run `setup --forget read-only`."
+            } else {
+                "Leave out one or the other."
+            };
+            return Err(format!("--label and --notify write, which --read-only forbids. {remedy}"));
         }
         Some(Command::Watch(options)) => return dashboard::run(&toolbox, options, None).await,
-        Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate()).await),
+        Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate(), &privacy).await),
         Some(Command::Explain { pane }) => return explain::run(&toolbox.observer, pane).await,
         Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use clap::ArgMatches;
+use clap::{ArgMatches, Parser};
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use super::output;
 use crate::locked;
 use crate::operations::CallOptions;
 use crate::terminal::tmux::Server;
@@ -72,8 +73,21 @@ impl CommonFlags {
     }
 }
 
-/// Runs a program to its end or to a signal. An error goes to stderr, with exit status 1.
-pub fn run(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode {
+/// A program's `main`: parses the command line, runs `program`, and reports its error or a failure to print.
+pub fn main<Cli: Parser>(program: impl FnOnce(Cli, &ArgMatches) -> Result<ExitCode, String>) -> ExitCode {
+    let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    output::exit_status(match parsed {
+        Ok((cli, matches)) => program(cli, &matches),
+        // `--help` and `--version` come this way too.
+        Err(message) => {
+            output::note(message.print());
+            Ok(ExitCode::from(message.exit_code() as u8))
+        }
+    })
+}
+
+/// Runs a program to its end or to a signal.
+pub fn run(program: impl Future<Output = Result<ExitCode, String>>) -> Result<ExitCode, String> {
     run_to_its_end(async {
         tokio::select! {
             biased;
@@ -98,7 +112,7 @@ pub async fn signalled() -> ExitCode {
 }
 
 /// As `run`, for a program that has things to put back, and so awaits `signalled` itself.
-pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -> ExitCode {
+pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -> Result<ExitCode, String> {
     // Libraries log whole messages, cookies included, and a panic's message can quote terminal text.
     let ours_only = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::WARN);
     tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(|| Log)).with(ours_only).init();
@@ -106,17 +120,9 @@ pub fn run_to_its_end(program: impl Future<Output = Result<ExitCode, String>>) -
         tracing::error!(location = panic.location().map(ToString::to_string), "panicked")
     }));
 
-    // glibc keeps twice the largest block that was ever freed, and gives the rest of its free memory back. Without
-    // this, each long read would fault its buffers in afresh.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
-
     // Dropping the runtime drops every task, which ends each child process that one owns.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(|error| error.to_string()).and_then(|runtime| runtime.block_on(program));
-    outcome.unwrap_or_else(|message| {
-        eprintln!("{message}");
-        ExitCode::FAILURE
-    })
+    runtime.map_err(|error| error.to_string())?.block_on(program)
 }
 
 /// The log's lines while a `LogHold` keeps them off stderr.
@@ -128,10 +134,11 @@ struct Log;
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
         match &mut *locked(&HELD_LOG) {
-            Some(held) if held.len() < MOST_HELD_BYTES => held.write(line),
-            Some(_) => Ok(line.len()),
-            None => std::io::stderr().write(line),
+            Some(held) if held.len() < MOST_HELD_BYTES => held.extend(line),
+            Some(_) => {}
+            None => output::note(std::io::stderr().write_all(line)),
         }
+        Ok(line.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {
@@ -151,7 +158,7 @@ impl LogHold {
 
 impl Drop for LogHold {
     fn drop(&mut self) {
-        let _ = std::io::stderr().write_all(&locked(&HELD_LOG).take().unwrap_or_default());
+        output::note(std::io::stderr().write_all(&locked(&HELD_LOG).take().unwrap_or_default()));
     }
 }
 
@@ -163,7 +170,6 @@ pub async fn call_once(toolbox: &Arc<Toolbox>, tool: &str, json: Option<&str>) -
         })?;
     let options = CallOptions { is_patient: true, ..CallOptions::default() };
     let answer = toolbox.call(tool, args.unwrap_or_default(), options).await.map_err(|failure| failure.message)?;
-    // A reader such as `head` may have seen enough.
-    let _ = writeln!(std::io::stdout(), "{}", answer.json);
+    output::line(&answer.json);
     Ok(ExitCode::SUCCESS)
 }

@@ -17,8 +17,11 @@ use crate::system::process;
 
 #[derive(Default)]
 pub struct Scope {
-    pub(super) only: Vec<Selector>,
+    /// A pane must match a selector of every list.
+    pub(super) only: Vec<Vec<Selector>>,
     pub(super) hide: Vec<Selector>,
+    /// Those of the selectors that come from the privacy settings, and not from this command line.
+    pub(super) stored: Vec<Selector>,
     /// The panes that `--hide` has matched. One that `job:vault` matched still shows its output after it ends.
     once_hidden: Mutex<HashSet<PaneKey>>,
     /// The panes that were checked while they lived. A dead pane's last directory and command cannot be learnt.
@@ -34,7 +37,16 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(only: Vec<Selector>, hide: Vec<Selector>) -> Self {
+        let only = if only.is_empty() { Vec::new() } else { vec![only] };
         Self { only, hide, guards_other_tmux_servers: true, ..Self::default() }
+    }
+
+    /// Adds the selectors of the privacy settings, which can only narrow the scope.
+    pub fn with_stored(mut self, only: Vec<Vec<Selector>>, hide: Vec<Selector>) -> Self {
+        self.stored.extend(only.iter().flatten().chain(&hide).cloned());
+        self.only.extend(only);
+        self.hide.extend(hide);
+        self
     }
 
     /// Whether a pane's own flag is not all there is to check.
@@ -66,7 +78,7 @@ impl Scope {
     }
 
     fn selectors(&self) -> impl Iterator<Item = &Selector> {
-        self.only.iter().chain(&self.hide)
+        self.only.iter().flatten().chain(&self.hide)
     }
 }
 
@@ -84,8 +96,8 @@ impl Gate {
     pub(super) fn scope_of(&self, survey: &Survey) -> Vec<bool> {
         let (scope, entries) = (&self.scope, &survey.entries);
         let all = 0..entries.len();
-        let allowed: HashSet<usize> =
-            scope.only.iter().flat_map(|selector| self.allowed_by(selector, survey)).collect();
+        let allowed_by_any = |list: &Vec<_>| list.iter().flat_map(|one| self.allowed_by(one, survey)).collect();
+        let allowed: Vec<HashSet<usize>> = scope.only.iter().map(allowed_by_any).collect();
         let mut once_hidden = locked(&scope.once_hidden);
         let matched = scope.hide.iter().flat_map(|selector| self.hidden_by(selector, survey));
         once_hidden.extend(matched.map(|index| entries[index].pane.key()));
@@ -104,7 +116,7 @@ impl Gate {
             |entry: &Entry| entry.pane.exposure.hidden && matches!(entry.pane.role, Role::Tmux { .. });
         scope.has_seen_hidden_tmux_pane.fetch_or(entries.iter().any(is_flagged_in_tmux), Relaxed);
         let in_scope = |index: usize| {
-            (scope.only.is_empty() || allowed.contains(&index))
+            allowed.iter().all(|by_one_list| by_one_list.contains(&index))
                 && !is_hidden(index)
                 && !self.may_have_hidden_twin(survey, index, is_hidden)
                 && !survey.displayed_in(index).any(is_hidden)

@@ -43,6 +43,8 @@ impl Gate {
             Rule::Agent(name) if !rule_file::rules().states.is_agent(name) => {
                 Some("no agent has that name. Try job: or cmd:")
             }
+            // A stored id may be that of a terminal which another command uses.
+            _ if self.scope.stored.contains(selector) => None,
             Rule::Word if selector.looks_like_pane_id() && self.claim(&selector.text).is_none() => {
                 Some("no terminal in use has such ids. Check --backend, --tmux-socket and --tmux-ssh")
             }
@@ -77,7 +79,9 @@ impl Gate {
     }
 
     fn warn<'a>(&self, guards: impl Iterator<Item = Guard<'a>>, survey: &Survey) {
-        let unaccounted = guards.filter(|guard| locked(&self.scope.accounted_for).insert(guard.name()));
+        // It is normal for a stored selector to match nothing for a while. `doctor` reports on those.
+        let flags = guards.filter(|guard| !self.scope.stored.contains(guard.1));
+        let unaccounted = flags.filter(|guard| locked(&self.scope.accounted_for).insert(guard.name()));
         for GuardReport { flag, matches, unchecked } in unaccounted.map(|guard| self.report(guard, survey)) {
             if matches.is_empty() {
                 let terminals = Vec::from_iter(survey.answered.iter().map(|&backend| self.backends[backend].name()));
@@ -90,7 +94,7 @@ impl Gate {
     }
 
     fn guards(&self) -> impl Iterator<Item = Guard<'_>> {
-        let only = self.scope.only.iter().map(|selector| Guard(Flag::Only, selector));
+        let only = self.scope.only.iter().flatten().map(|selector| Guard(Flag::Only, selector));
         only.chain(self.scope.hide.iter().map(|selector| Guard(Flag::Hide, selector)))
     }
 

@@ -69,13 +69,10 @@ struct Server {
     tasks: Tasks,
 }
 
-/// Serves until the client closes stdin.
-pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
-    let closed = Arc::new(Notify::new());
-    let transport = match stdio::Stdio::open(closed.clone()) {
-        Ok(transport) => transport,
-        Err(error) => return tracing::error!("cannot use stdin and stdout: {error}"),
-    };
+/// Serves until the client closes stdin, or stdout cannot be written.
+pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) -> std::io::Result<()> {
+    let (closed, (failed, mut failure)) = (Arc::new(Notify::new()), tokio::sync::oneshot::channel());
+    let transport = stdio::Stdio::open(closed.clone(), failed)?;
     let flushed = transport.flusher();
     let serving = async {
         let server = Server { identity, toolbox, subscriptions: Mutex::default(), tasks: Tasks::default() };
@@ -91,6 +88,7 @@ pub async fn serve(identity: &'static Identity, toolbox: Arc<Toolbox>) {
         () = parted => {}
     }
     let _ = timeout(PARTING_TIME / 2, flushed).await;
+    failure.try_recv().map_or(Ok(()), Err)
 }
 
 fn unreadable(Failure { message, is_missing_pane }: Failure) -> ErrorData {

@@ -37,8 +37,8 @@ enum Output {
 }
 
 impl Stdio {
-    /// `closed` is notified when the client has closed either stream.
-    pub fn open(closed: Arc<Notify>) -> std::io::Result<Self> {
+    /// `closed` is notified when the client has closed either stream. `failed` gets the error of a write.
+    pub fn open(closed: Arc<Notify>, failed: oneshot::Sender<std::io::Error>) -> std::io::Result<Self> {
         let (stdin, stdout) = (BufReader::new(streams::stdin()?), streams::stdout()?);
         let (received, incoming) = mpsc::channel(QUEUE);
         let (outgoing, to_write) = mpsc::channel(QUEUE);
@@ -49,7 +49,8 @@ impl Stdio {
             reader_closed.notify_one();
         });
         tokio::spawn(async move {
-            if write(stdout, to_write).await.is_err() {
+            if let Err(error) = write(stdout, to_write).await {
+                let _ = failed.send(error);
                 closed.notify_one();
             }
         });

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use clap::{ArgMatches, Parser, Subcommand, value_parser};
 
 use super::backend::OwnTerminals;
 use super::console;
@@ -12,6 +12,7 @@ use super::host::Hosts;
 use super::policy::{Launcher, Policy};
 use super::process::Limits;
 use super::tools::{self, Bench};
+use crate::cli::output;
 use crate::cli::runtime::{self, CommonFlags};
 use crate::gate::{Gate, Scope};
 use crate::mcp;
@@ -75,12 +76,10 @@ fn variable_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn main() -> ExitCode {
-    let matches = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match cli.command {
-        Some(Command::Console) => runtime::run_to_its_end(run(cli, &matches)),
-        _ => runtime::run(run(cli, &matches)),
-    }
+    runtime::main(|cli: Cli, matches| match cli.command {
+        Some(Command::Console) => runtime::run_to_its_end(run(cli, matches)),
+        _ => runtime::run(run(cli, matches)),
+    })
 }
 
 async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
@@ -90,6 +89,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     let limits = Limits { time: Duration::from_millis(cli.timeout_ms.into()), bytes: cli.max_output_size as usize };
     let launchers = policy.launchers();
     let bench = Arc::new(Bench::new(hosts, policy, limits));
+    // The privacy settings are about the person's panes, of which this program sees none.
     let gate = Gate::new(backends, Scope::default(), true).with_default_pane(bench.last_opened.clone());
     let toolbox = Toolbox::new(
         Observer::new(gate),
@@ -98,7 +98,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
         cli.common.audit_log()?,
     );
     match cli.command {
-        None => mcp::serve(&tools::IDENTITY, toolbox).await,
+        None => output::note(mcp::serve(&tools::IDENTITY, toolbox).await),
         Some(Command::Console) => return console::run(&toolbox, cli.allow_typing, launchers).await,
         Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
     }

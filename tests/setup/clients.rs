@@ -42,7 +42,7 @@ fn the_clients_own_variables_say_where_their_files_are() {
     let [claude, codex, gemini] = ["a", "b", "c/.gemini"].map(|name| home.sandbox.directory(&format!("home/{name}")));
     let home = home.env("CLAUDE_CONFIG_DIR", claude).env("CODEX_HOME", codex);
     let home = home.env("GEMINI_CLI_HOME", gemini.trim_end_matches(".gemini"));
-    home.setup(&[]);
+    home.setup(&["--with", "readers"]);
     for file in ["a/.claude.json", "a/settings.json", "b/config.toml", "c/.gemini/settings.json"] {
         assert_has(home.read(file), "iterm2");
     }
@@ -67,7 +67,7 @@ fn the_variables_that_codex_passes_on_lead_to_the_terminal() {
 fn exactly_the_tools_that_read_are_allowed() {
     let home = Home::new().with_clients();
     home.write(".claude/settings.json", r#"{"permissions": {"allow": ["Bash(ls)"]}}"#);
-    home.setup(&[]);
+    home.setup(&["--with", "readers"]);
     let refusal = home.server().run(&["--read-only", "call", "set_title"]).stderr;
     let readers = Vec::from_iter(refusal.split_once("offers: ").unwrap().1.trim().trim_end_matches('.').split(", "));
     assert!(readers.contains(&"wait_for") && !readers.contains(&"set_title"));
@@ -85,7 +85,7 @@ fn the_python_servers_entries_are_replaced_and_come_back() {
     let python = json!({"command": "uvx", "args": ["mcp-server-iterm2"], "env": {"A": "b"}});
     let original = json!({"mcpServers": {"term": python}, "projects": {"/src": {"mcpServers": {"iterm2": python}}}});
     home.write(".claude.json", &original.to_string());
-    let said = home.setup(&[]);
+    let said = home.setup(&["--with", "readers"]);
     assert_has(&said, "replace the Python server's entry \"term\": uvx mcp-server-iterm2");
     assert_has(&said, "replace the Python server's entry \"iterm2\" for /src");
     let (mut now, ours) = (home.json(".claude.json"), json!({"command": home.program, "args": [], "env": {"A": "b"}}));
@@ -106,20 +106,66 @@ fn the_python_servers_entries_are_replaced_and_come_back() {
 fn another_server_of_our_name_is_neither_replaced_nor_allowed() {
     let (home, theirs) = (Home::new(), json!({"command": "npx", "args": ["iterm-mcp"]}));
     home.write(".claude.json", &json!({"mcpServers": {"iterm2": theirs}}).to_string());
-    home.setup(&[]);
+    home.setup(&["--with", "readers"]);
     let servers = &home.json(".claude.json")["mcpServers"];
     assert_eq!((&servers["iterm2"], string(&servers["mcp-server-iterm2"], "command")), (&theirs, &*home.program));
+    assert_has(home.read(".claude/settings.json"), "mcp__mcp-server-iterm2__wait_for");
     assert_lacks(home.read(".claude/settings.json"), "mcp__iterm2__");
 }
 
 #[test]
-fn a_client_that_comes_later_gets_the_flags_of_the_others() {
+fn a_new_or_replaced_entry_gets_the_flags_of_the_others_but_never_no_redact() {
     let home = Home::new();
     home.write(".claude.json", "{}");
-    home.setup(&["--hide", "job:vault"]);
+    home.setup(&["--no-redact", "--tmux-ssh", "host"]);
     home.write(".gemini/settings.json", "{}");
+    home.write(DESKTOP, r#"{"mcpServers": {"iterm2": {"command": "uvx", "args": ["mcp-server-iterm2"]}}}"#);
     home.setup(&[]);
-    assert_eq!(home.json(".gemini/settings.json")["mcpServers"]["iterm2"]["args"], json!(["--hide", "job:vault"]));
+    let args = |file| home.json(file)["mcpServers"]["iterm2"]["args"].clone();
+    assert_eq!(args(".claude.json"), json!(["--no-redact", "--tmux-ssh", "host"]));
+    for file in [".gemini/settings.json", DESKTOP] {
+        assert_eq!(args(file), json!(["--tmux-ssh", "host"]));
+    }
+}
+
+#[test]
+fn the_other_clients_each_get_their_own_form_and_lose_it_again() {
+    let home = Home::new();
+    for directory in [".cursor", "Library/Application Support/Code/User", ".copilot", ".gemini/antigravity-cli"] {
+        home.sandbox.directory(&format!("home/{directory}"));
+    }
+    home.write(".config/opencode/opencode.jsonc", "{\n  // mine\n  \"theme\": \"x\",\n}\n");
+    let original = home.contents();
+    home.setup(&["--backend", "iterm2"]);
+    home.setup(&["--backend", "tmux"]);
+    let (path, args) = (&home.program, json!(["--backend", "tmux"]));
+    let stdio = json!({"iterm2": {"type": "stdio", "command": path, "args": args}});
+    assert_eq!(home.json(".cursor/mcp.json"), json!({"mcpServers": stdio}));
+    assert_eq!(home.json("Library/Application Support/Code/User/mcp.json"), json!({"servers": stdio}));
+    let entry = |file| home.json(file)["mcpServers"]["iterm2"].clone();
+    assert_eq!(
+        entry(".copilot/mcp-config.json"),
+        json!({"type": "local", "command": path, "args": args, "tools": ["*"]})
+    );
+    assert_eq!(entry(".gemini/config/mcp_config.json"), json!({"command": path, "args": args}));
+    assert_has(home.read(".config/opencode/opencode.jsonc"), &format!(r#""command": ["{path}", "--backend", "tmux"]"#));
+    let said = home.server().run(&["doctor"]).stdout;
+    for name in ["Cursor", "VS Code", "opencode", "Copilot CLI", "Antigravity CLI"] {
+        assert_has(&said, &format!("ok   {name}: registered"));
+    }
+    home.setup(&["--undo"]);
+    assert_eq!(home.contents(), original);
+}
+
+#[test]
+fn claude_code_gets_the_file_that_it_prefers() {
+    let home = Home::new();
+    home.write(".claude.json", "{}");
+    home.setup(&[]);
+    home.write(".claude/.config.json", "{}");
+    assert_has(home.server().run(&["doctor"]).stdout, "-    Claude Code: not registered in ~/.claude/.config.json");
+    home.setup(&[]);
+    assert_has(home.read(".claude/.config.json"), &home.program);
 }
 
 #[test]
@@ -136,18 +182,19 @@ fn flags_with_which_the_server_would_not_start_change_nothing() {
 }
 
 #[test]
-fn an_entry_keeps_its_flags_until_others_are_given() {
+fn an_entry_keeps_each_flag_until_it_is_replaced_or_forgotten() {
     let home = Home::new();
-    let args = ["--from", "/src/mcp-server-iterm2", "mcp-server-iterm2", "--hide", "job:vim"];
+    let args = ["--from", "/src/mcp-server-iterm2", "mcp-server-iterm2", "--backend", "tmux", "--tmux-ssh=old"];
     let original = json!({"mcpServers": {"iterm2": {"command": "uvx", "args": args}}}).to_string();
     home.write(".claude.json", &original);
     let args = || home.json(".claude.json")["mcpServers"]["iterm2"]["args"].clone();
     assert_lacks(home.setup(&[]), "Python");
-    assert_eq!(args(), json!(["--hide", "job:vim"]));
+    assert_eq!(args(), json!(["--backend", "tmux", "--tmux-ssh=old"]));
 
-    home.setup(&["--tmux-ssh", "host", "--read-only", "--only=cwd:my work", "--tmux-socket", "~/socket"]);
-    let socket = home.path("socket");
-    assert_eq!(args(), json!(["--tmux-ssh", "host", "--read-only", "--only", "cwd:my work", "--tmux-socket", socket]));
+    home.setup(&["--tmux-ssh", "host", "--read-only", "--tmux-socket", "~/socket"]);
+    assert_eq!(args(), json!(["--backend", "tmux", "--tmux-ssh", "host", "--tmux-socket", home.path("socket")]));
+    home.setup(&["--forget", "tmux-socket", "--forget=--backend"]);
+    assert_eq!(args(), json!(["--tmux-ssh", "host"]));
     home.setup(&["--undo"]);
     assert_eq!(home.read(".claude.json"), original);
 }

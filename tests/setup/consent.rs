@@ -1,5 +1,7 @@
 //! Nothing changes without the person's agreement.
 
+use serde_json::json;
+
 use crate::Home;
 use crate::support::{Tmux, assert_has, eventually};
 
@@ -52,6 +54,37 @@ fn each_offer_has_its_own_answer() {
     assert_has(home.read(".claude.json"), &home.program);
     assert_has(home.read(".tmux.conf"), "history-limit");
     assert_eq!(home.read(".claude/settings.json"), "");
+    converse(&home, &[("Make these changes?", yes), ("without asking each time?", yes)]);
+    assert_has(home.read(".claude/settings.json"), "mcp__iterm2__wait_for");
+}
+
+#[test]
+fn clients_ask_before_reading_until_the_readers_are_named() {
+    let home = Home::new().with_clients();
+    home.write(".config/opencode/opencode.json", "{}");
+    let opencode = || home.json(".config/opencode/opencode.json")["permission"].clone();
+    assert_has(home.setup(&[]), "add --with readers");
+    assert_eq!(
+        [".claude/settings.json", ".gemini/policies/mcp-server-iterm2.toml"].map(|name| home.read(name)),
+        ["", ""]
+    );
+    assert_has(home.read(".codex/config.toml"), "default_tools_approval_mode = \"prompt\"");
+    assert_eq!(opencode(), json!({"iterm2_*": "ask"}));
+
+    home.setup(&["--with", "readers"]);
+    assert_has(home.read(".codex/config.toml"), "default_tools_approval_mode = \"auto\"");
+    assert_eq!((&opencode()["iterm2_wait_for"], &opencode()["iterm2_set_title"]), (&json!("allow"), &json!(null)));
+    assert_has(home.setup(&[]), "Nothing to change");
+}
+
+#[test]
+fn a_rule_of_the_persons_own_is_not_overridden() {
+    for permission in [json!("deny"), json!({"*": "deny"}), json!({"iterm2_*": "deny"})] {
+        let home = Home::new();
+        home.write(".config/opencode/opencode.json", &json!({"permission": permission}).to_string());
+        home.setup(&["--with", "readers"]);
+        assert_eq!(home.json(".config/opencode/opencode.json")["permission"], permission);
+    }
 }
 
 #[test]

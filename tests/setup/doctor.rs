@@ -1,5 +1,7 @@
 //! What `doctor` says about panes, filters, the rule file and clients.
 
+use serde_json::json;
+
 use crate::support::tmux::SILENT;
 use crate::support::{Iterm2, Server, Tmux, assert_has, assert_lacks, eventually, numbered};
 use crate::{BINARY, Home};
@@ -73,5 +75,52 @@ fn each_clients_entry_is_judged_even_with_no_terminal() {
         "-    Gemini CLI: \"b\" runs a program that is missing",
     ] {
         assert_has(&finished.stdout, finding);
+    }
+}
+
+#[test]
+fn a_client_that_would_not_start_the_server_is_not_ok() {
+    let home = Home::new();
+    let ours = json!({"command": home.program});
+    let with = |key: &str, value| json!({"mcpServers": {"iterm2": ours}, key: value}).to_string();
+    let entry = |key: &str, value| json!({"mcpServers": {"iterm2": {"command": home.program, key: value}}}).to_string();
+    let inert = home.sandbox.write("inert/mcp-server-iterm2", "");
+    let (claude, gemini, copilot) = (".claude.json", ".gemini/settings.json", ".copilot/mcp-config.json");
+    let disabled = json!({"disabledMcpServers": ["iterm2"]});
+    let opencode = json!({"mcp": {"iterm2": {"type": "local", "command": [home.program], "enabled": false}}});
+    let codex = format!("[mcp_servers.iterm2]\ncommand = '{}'\nenabled = false", home.program);
+    let cases = [
+        (claude, with("projects", json!({"/app": disabled})), "`disabledMcpServers` for /app"),
+        (".claude/settings.json", json!({"deniedMcpServers": [{"serverName": "iterm2"}]}).to_string(), "`denied"),
+        (".claude/settings.json", json!({"allowedMcpServers": []}).to_string(), "`allowedMcpServers`"),
+        (claude, with("a", json!(1)) + "// no", "cannot use ~/.claude.json"),
+        (claude, entry("args", json!(["--hied", "x"])), "refuses: unexpected argument '--hied'"),
+        (claude, entry("args", json!(["--hide", "agent:nosuch"])), "can never match"),
+        (claude, entry("args", json!(["status"])), "serves no client"),
+        (claude, entry("command", json!(inert)), "not executable"),
+        (gemini, entry("cwd", json!("/gone")), "starts in /gone"),
+        (gemini, with("mcp", json!({"allowed": ["other"]})), "`mcp.allowed`"),
+        (gemini, with("mcp", json!({"excluded": ["iTerm2"]})), "`mcp.excluded`"),
+        (".gemini/mcp-server-enablement.json", json!({"iterm2": {"enabled": false}}).to_string(), "gemini mcp enable"),
+        (".copilot/settings.json", disabled.to_string(), "copilot mcp enable"),
+        (".codex/config.toml", codex, "Codex: \"iterm2\" is switched off"),
+        (".config/opencode/opencode.json", opencode.to_string(), "opencode: \"iterm2\" is switched off"),
+        (
+            ".gemini/config/mcp_config.json",
+            entry("disabled", json!(true)),
+            "Antigravity CLI: \"iterm2\" is switched off",
+        ),
+    ];
+    for (file, text, cause) in cases {
+        for working in [claude, gemini, copilot] {
+            home.write(working, &with("mcp", json!({"allowed": ["iterm2"]})));
+        }
+        let path = home.write(file, &text);
+        let said = home.server().run(&["doctor"]).stdout;
+        let line = said.lines().find(|line| line.contains(cause)).unwrap_or_else(|| panic!("no {cause} in {said}"));
+        let client = line.strip_prefix("-    ").and_then(|line| line.split(':').next()).expect(line);
+        assert_lacks(&said, &format!("ok   {client}"));
+        assert!(said.matches(": registered as").count() >= 2, "{said}");
+        std::fs::remove_file(path).unwrap();
     }
 }

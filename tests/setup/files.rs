@@ -1,8 +1,9 @@
 //! The person's files stay theirs.
 
 use std::fs::{Permissions, metadata, set_permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
+use std::process::Stdio;
 
 use serde_json::json;
 
@@ -28,10 +29,10 @@ fn lived_in() -> Home {
 fn a_second_run_changes_nothing_and_undo_leaves_no_trace() {
     let home = lived_in();
     let original = home.contents();
-    home.setup(&[]);
+    home.setup(&["--with", "readers"]);
     let set_up = home.contents();
     assert_ne!(set_up, original);
-    assert_has(home.setup(&[]), "Nothing to change");
+    assert_has(home.setup(&["--with", "readers"]), "Nothing to change");
     assert_eq!(home.contents(), set_up);
     home.setup(&["--undo"]);
     assert_eq!(home.contents(), original);
@@ -91,7 +92,7 @@ fn a_file_that_cannot_be_edited_is_named_and_the_rest_is_done() {
 #[test]
 fn undo_keeps_what_the_person_has_done_since() {
     let home = lived_in();
-    home.setup(&[]);
+    home.setup(&["--with", "readers"]);
     home.write(".tmux.conf", &(home.read(".tmux.conf") + "later\n"));
     home.write(".codex/config.toml", &(home.read(".codex/config.toml") + "later = 1\n"));
     home.write(".claude.json", r#"{"mcpServers": {"iterm2": {"command": "another"}}}"#);
@@ -125,10 +126,111 @@ fn a_journal_of_version_1_is_undone_and_a_later_one_is_refused() {
     let change = json!({"edit": edit, "previous": "uvx", "new_names": 0, "created_file": false, "result": "", "reverse": reverse});
     let journal = |version| json!({"version": version, "changes": {&file: [change]}, "copies": {}, "directories": []});
 
-    home.write(JOURNAL, &journal(2).to_string());
-    assert_has(home.server().run(&["setup", "--undo", "--yes"]).stderr, "version 2");
+    home.write(JOURNAL, &journal(3).to_string());
+    assert_has(home.server().run(&["setup", "--undo", "--yes"]).stderr, "version 3");
     assert_has(home.read(".claude.json"), "/ours");
     home.write(JOURNAL, &journal(1).to_string());
     home.setup(&["--undo"]);
     assert_eq!(home.read(".claude.json"), r#"{"mcpServers": {"iterm2": {"command": "uvx"}}}"#);
+}
+
+#[test]
+fn a_hard_link_stays() {
+    let home = Home::new();
+    let real = home.write("dotfiles/bashrc", "alias a=b\n");
+    std::fs::hard_link(&real, home.path(".bashrc")).unwrap();
+    home.setup(&[]);
+    assert_has(home.read("dotfiles/bashrc"), "shell-init");
+    home.setup(&["--undo"]);
+    assert_eq!((home.read(".bashrc").as_str(), metadata(&real).unwrap().nlink()), ("alias a=b\n", 2));
+}
+
+#[test]
+fn whatever_javascript_reads_is_edited_and_keeps_its_bytes() {
+    let odd = b"\"half\": \"fix \\ud83d\", \"\\udc00\": \"caf\xe9\", \"big\": 1e999";
+    for rest in ["", r#", "mcpServers": null"#, r#", "mcpServers": {"a": 1}, "mcpServers": {}"#] {
+        let (home, original) = (Home::new(), [b"{", &odd[..], rest.as_bytes(), b"}"].concat());
+        std::fs::write(home.path(".claude.json"), &original).unwrap();
+        home.setup(&[]);
+        assert_has(home.server().run(&["doctor"]).stdout, "ok   Claude Code");
+        let edited = std::fs::read(home.path(".claude.json")).unwrap();
+        assert!(odd.split(|byte| *byte == b',').all(|part| memchr::memmem::find(&edited, part.trim_ascii()).is_some()));
+        home.setup(&["--undo"]);
+        assert_eq!(std::fs::read(home.path(".claude.json")).unwrap(), original);
+    }
+}
+
+#[test]
+fn comments_among_the_arguments_stay() {
+    let home = Home::new();
+    let args = "[\n  \"mcp-server-iterm2\", // first\n  // second\n  \"--backend\", \"tmux\" // third\n]";
+    home.write(".gemini/settings.json", &format!(r#"{{"mcpServers": {{"a": {{"command": "uvx", "args": {args}}}}}}}"#));
+    home.write(
+        ".codex/config.toml",
+        &format!("[mcp_servers.a]\ncommand = 'uvx'\nargs = {}\n", args.replace("//", "#")),
+    );
+    home.setup(&["--tmux-ssh", "host"]);
+    for file in [".gemini/settings.json", ".codex/config.toml"] {
+        ["first", "second", "third"].iter().for_each(|comment| assert_has(home.read(file), comment));
+    }
+    let running = format!("running {} --backend tmux --tmux-ssh host\n", home.program);
+    assert_eq!(home.server().run(&["doctor"]).stdout.matches(&running).count(), 2);
+}
+
+/// Claude Code's file, with an entry for the Python server in every fifth project.
+fn many_projects() -> String {
+    let project = |n: usize| {
+        let old = json!({"iterm2": {"command": "uvx", "args": ["mcp-server-iterm2"]}});
+        let servers = if n.is_multiple_of(5) { old } else { json!({}) };
+        (format!("/src/{n}"), json!({"history": vec!["a private prompt"; 20], "mcpServers": servers}))
+    };
+    format!("{:#}", json!({"projects": serde_json::Map::from_iter((0..150).map(project))}))
+}
+
+#[test]
+fn many_entries_are_taken_back_exactly_from_a_journal_that_holds_nothing_else() {
+    let (home, original) = (Home::new(), many_projects());
+    home.write(".claude.json", &original);
+    home.setup(&[]);
+    assert_eq!(home.read(".claude.json").matches(&home.program).count(), 31);
+    let (prompt, journal) = (r#""a private prompt","#, home.json(JOURNAL));
+    let changes = journal["changes"][home.path(".claude.json")].as_array().unwrap();
+    let splices = changes.last().unwrap()["reverse"].as_array().unwrap();
+    let kept: usize = splices.iter().map(|splice| splice["old"].as_str().unwrap().len()).sum();
+    assert!(kept < original.matches(prompt).count() * prompt.len() / 4, "{kept} bytes");
+    home.setup(&["--undo"]);
+    assert_eq!(home.read(".claude.json"), original);
+}
+
+#[test]
+fn what_a_running_client_writes_meanwhile_is_kept() {
+    let home = Home::new();
+    let file = home.write(".claude.json", &many_projects());
+    let mut setup = home.server().command().args(["setup", "--yes"]).stdout(Stdio::null()).spawn().unwrap();
+    // Appending needs no read, so the client cannot undo a write of ours, and only we can lose one of its.
+    let mut writes = 0;
+    while writes < 300 && setup.try_wait().unwrap().is_none() {
+        let mut opened = std::fs::OpenOptions::new().append(true).open(&file).unwrap();
+        std::io::Write::write_all(&mut opened, b"\n// write").unwrap();
+        writes += 1;
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    assert!(setup.wait().unwrap().success());
+    let text = home.read(".claude.json");
+    assert_eq!((text.matches("// write").count(), text.matches(&home.program).count()), (writes, 31));
+}
+
+#[test]
+fn a_write_that_is_killed_changes_nothing_and_the_next_leaves_no_draft() {
+    let (home, original) = (Home::new(), format!("{:#}", json!({"big": "x".repeat(200_000), "z": 1})));
+    home.write(".claude.json", &original);
+    let drafts = || home.contents().into_values().flatten().filter(|text| text.contains("xxxx")).count() - 1;
+    // The kernel kills a process that writes past this size.
+    let limited = home.server().through(&["/bin/sh", "-c", "ulimit -c 0; ulimit -f 100; exec \"$@\"", "-"]);
+    assert_eq!(limited.run(&["setup", "--yes"]).code, None);
+    assert_eq!(home.read(".claude.json"), original);
+    // Only Linux has files without a name.
+    assert_eq!(drafts(), usize::from(!cfg!(target_os = "linux")));
+    home.setup(&[]);
+    assert_eq!(drafts(), 0);
 }

@@ -7,6 +7,8 @@ mod clients;
 mod consent;
 mod doctor;
 mod files;
+mod output;
+mod privacy;
 mod program;
 mod shells;
 

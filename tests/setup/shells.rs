@@ -104,3 +104,33 @@ fn each_shell_completes_commands_and_flags() {
         }
     }
 }
+
+#[test]
+fn a_file_that_two_shells_share_gives_each_its_own_hook() {
+    let home = Home::new();
+    std::os::unix::fs::symlink(home.write(".bashrc", "# both\n"), home.path(".zshrc")).unwrap();
+    home.setup(&[]);
+    assert_has(home.setup(&[]), "Nothing to change");
+    ["bash", "zsh"].iter().for_each(|shell| assert_marks(&home, &find_program(shell)));
+}
+
+#[test]
+fn a_tmux_configuration_that_is_also_a_script_still_runs() {
+    let script = "# : << 'END'\nset -g history-limit 5000\n\n# # keep the next line\n# END\n# echo ran\n";
+    let misplaced = "\n# >>> mcp-server-iterm2 setup >>>\nif -F 1 'x'\n# <<< mcp-server-iterm2 setup <<<\n";
+    for (main, local) in [(script, None), (script, Some(script)), (&format!("{script}{misplaced}"), Some(script))] {
+        let (home, tmux) = (Home::new(), Tmux::default());
+        home.write(".tmux.conf", main);
+        let local = local.map(|text| home.write(".tmux.conf.local", text));
+        let original = home.contents();
+        home.setup(&[]);
+        assert_eq!(home.read(".tmux.conf") == script, local.is_some());
+        let edited = local.unwrap_or(home.path(".tmux.conf"));
+        let ran = Command::new("sh").args(["-c", &format!("cut -c3- {edited} | sh 2>&1")]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&ran.stdout), "ran\n");
+        tmux.run(&["source-file", &edited]);
+        assert_eq!(tmux.run(&["show", "-gv", "history-limit"]), "50000");
+        home.setup(&["--undo"]);
+        assert_eq!(home.contents(), original);
+    }
+}

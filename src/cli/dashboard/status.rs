@@ -1,6 +1,6 @@
 //! `status`: one look at every pane, as a table, as JSON, or in a line.
 
-use std::io::{IsTerminal, Write, stdout};
+use std::io::{IsTerminal, stdout};
 use std::process::ExitCode;
 
 use ratatui::backend::IntoCrossterm;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::table::{Table, tally};
 use super::theme;
 use super::words::phrase;
+use crate::cli::output;
 use crate::error::Error;
 use crate::operations::{Board, Card};
 use crate::tools::Toolbox;
@@ -39,10 +40,9 @@ pub async fn status(toolbox: &Toolbox, options: StatusOptions) -> Result<ExitCod
         StatusOptions { line: true, .. } => as_line(&board),
         _ => as_table(&board),
     };
-    // A reader such as `head` may have seen enough.
-    let _ = writeln!(stdout(), "{text}");
+    output::line(text);
     for warning in board.warnings.iter().filter(|_| !options.json) {
-        let _ = writeln!(std::io::stderr(), "{}", phrase(warning));
+        output::error(phrase(warning));
     }
     Ok(ExitCode::SUCCESS)
 }

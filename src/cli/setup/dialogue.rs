@@ -1,12 +1,13 @@
 //! Showing the plan to the person, and asking about it.
 
 use std::fs::File;
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io::{IsTerminal, stdin, stdout};
 use std::path::Path;
 use std::process::ExitCode;
 
 use super::Options;
 use super::places::Places;
+use crate::cli::output;
 
 pub struct Dialogue<'a> {
     pub places: &'a Places,
@@ -19,9 +20,8 @@ impl<'a> Dialogue<'a> {
         Self { places, options, has_failed: false }
     }
 
-    /// Prints a line. A reader that has gone, such as `head`, must not stop the work half done.
     pub fn say(&self, line: impl AsRef<str>) {
-        let _ = writeln!(stdout(), "{}", line.as_ref());
+        output::line(line.as_ref());
     }
 
     /// Prints a heading with its lines below it.
@@ -60,7 +60,7 @@ impl<'a> Dialogue<'a> {
             return true;
         }
         loop {
-            let _ = write!(stdout(), "{question} [y/N] ").and_then(|()| stdout().flush());
+            output::text(&format!("{question} [y/N] "));
             match stdin().lines().next().and_then(Result::ok).unwrap_or_default().trim().to_lowercase().as_str() {
                 "y" | "yes" => return true,
                 "" | "n" | "no" => return false,

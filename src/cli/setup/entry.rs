@@ -1,12 +1,13 @@
 //! Recognising a client's entry for this server, or for the Python server of the same name.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::PROGRAM;
-use super::places::on_path;
+use super::flags::Flag;
+use crate::system::files::on_path;
 
 /// Programs that fetch or run a Python package, and so may stand before our name.
 const LAUNCHERS: [&str; 4] = ["uvx", "uv", "pipx", "python"];
@@ -26,10 +27,11 @@ pub struct Entry {
 impl Entry {
     /// `None` for another server's entry. `own_path` is ours whatever its file is called.
     pub fn recognise(entry: &Value, own_path: &str) -> Option<Self> {
-        let arguments = entry["args"].as_array().into_iter().flatten();
-        let words = [&entry["command"]].into_iter().chain(arguments).map(|word| word.as_str().map(String::from));
-        let words: Vec<String> = words.collect::<Option<_>>()?;
-        if words[0] == own_path || names_the_server(&words[0]) {
+        // opencode's command is a list, with the arguments in it.
+        let command = entry["command"].as_array().map_or(std::slice::from_ref(&entry["command"]), Vec::as_slice);
+        let words = command.iter().chain(entry["args"].as_array().into_iter().flatten());
+        let words: Vec<String> = words.map(|word| word.as_str().map(String::from)).collect::<Option<_>>()?;
+        if words.first()? == own_path || names_the_server(&words[0]) {
             return Some(Self { words, server_at: 0 });
         }
         let launcher = file_name(&words[0]).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -39,18 +41,17 @@ impl Entry {
     }
 
     /// The arguments that reach the server.
-    pub fn flags(&self) -> &[String] {
+    pub fn arguments(&self) -> &[String] {
         &self.words[self.server_at + 1..]
+    }
+
+    pub fn flags(&self) -> Vec<Flag> {
+        Flag::split(self.arguments())
     }
 
     /// The file that the client would start, if there is one.
     pub fn executable(&self) -> Option<PathBuf> {
-        let command = &self.words[0];
-        if command.contains('/') {
-            Path::new(command).is_file().then(|| command.into())
-        } else {
-            on_path(command).into_iter().next()
-        }
+        on_path(&self.words[0]).next()
     }
 
     /// The Python server is a script, and is what PyPI has under our name.
@@ -85,7 +86,7 @@ mod tests {
     fn read(line: &str) -> Option<(bool, String)> {
         let words = Vec::from_iter(line.split(' '));
         let entry = Entry::recognise(&json!({"command": words[0], "args": words[1..]}), "/opt/renamed")?;
-        Some((entry.is_python_server(), entry.flags().join(" ")))
+        Some((entry.is_python_server(), entry.arguments().join(" ")))
     }
 
     #[test]

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::edit::Change;
+use super::files::Revision;
 use super::places::Places;
 use super::{PROGRAM, files};
 
-const VERSION: u64 = 1;
+/// Version 1 had one splice for each change, where this has a patch for each write. It is read as it is.
+const VERSION: u64 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
@@ -44,19 +46,23 @@ impl Journal {
     }
 
     /// Changes the journal, and then a file to match. A crash in between leaves a note of a change that
-    /// was not made, which is harmless to take back.
+    /// was not made, which is harmless to take back. Returns false if the file is no longer as `expected`.
     pub fn write_ahead(
         &mut self,
         note: impl FnOnce(&mut Self),
         file: &Path,
         contents: &[u8],
         new_mode: u32,
-    ) -> Result<(), String> {
+        expected: Option<Revision>,
+    ) -> Result<bool, String> {
+        if expected.is_some_and(|expected| expected != Revision::of(file)) {
+            return Ok(false);
+        }
         let before = (self.changes.clone(), self.copies.clone());
         note(self);
         self.directories.extend(files::missing_directories(file));
-        let outcome = self.save().and_then(|()| files::write(file, contents, new_mode));
-        if outcome.is_err() {
+        let outcome = self.save().and_then(|()| files::write(file, contents, new_mode, expected));
+        if outcome != Ok(true) {
             (self.changes, self.copies) = before;
             // The first error is the one to report.
             let _ = self.save();
@@ -76,7 +82,7 @@ impl Journal {
         } else {
             self.directories.extend(files::missing_directories(&self.path));
             let contents = serde_json::to_vec_pretty(self).map_err(|error| error.to_string());
-            contents.and_then(|contents| files::write(&self.path, &contents, files::PRIVATE))
+            contents.and_then(|contents| files::write(&self.path, &contents, files::PRIVATE, None)).map(drop)
         };
         outcome.map_err(|problem| format!("the change must be noted in {}, but {problem}", self.path.display()))
     }

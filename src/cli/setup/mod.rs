@@ -1,91 +1,98 @@
-//! `setup`: registers this program with the person's MCP clients, and adds the shell hook.
+//! `setup`: stores the privacy settings, registers this program with the person's MCP clients, and adds the shell hook.
 //!
 //! - `install` and `undo` are the two commands, and `dialogue` shows their plans and asks.
-//! - `clients`, `startup` and `program` decide what should change, as a list of `task`s.
-//! - `edit` changes a file's contents through `settings` or `block`, and can take that back.
+//! - `clients` is the table of clients. `entry` and `flags` read our entries in them, and `checks` judges those.
+//! - `registration`, `readers`, `startup` and `program` decide what should change, as a list of `task`s.
+//! - `restrictions` changes the privacy settings, and `migration` carries over those of 0.1.0.
+//! - `edit` changes a file's contents through `settings` or `block`, and can take that back with a `patch`.
 //! - `files` writes, and `journal` remembers.
 
 mod block;
+mod checks;
 mod clients;
 mod dialogue;
 mod edit;
 mod entry;
 mod files;
+mod flags;
 mod install;
 mod journal;
+mod migration;
+mod patch;
 mod places;
 mod program;
+mod readers;
+mod registration;
+mod restrictions;
 mod settings;
 mod startup;
 mod task;
 mod undo;
 
+use std::convert::Infallible;
 use std::process::ExitCode;
 
 use self::dialogue::Dialogue;
+use self::install::OFFERS;
 use self::places::Places;
 pub use self::startup::AMPLE_HISTORY;
 use self::task::Part;
+use super::privacy::Privacy;
 
 const PROGRAM: &str = "mcp-server-iterm2";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Agree to the whole plan, its optional parts included
+    /// Agree to the plan, but not to a part that widens what agents get
     #[arg(long, short)]
     yes: bool,
+
+    /// Agree to this optional part; repeatable
+    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "undo")]
+    #[arg(value_parser = OFFERS.map(|offer| offer.name))]
+    with: Vec<String>,
+
+    /// Leave this out of the plan; repeatable
+    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "undo")]
+    skip: Vec<Part>,
+
+    /// Take away a stored selector, or a whole flag by its name, such as only or read-only; repeatable
+    #[arg(long, value_name = "SELECTOR|FLAG", conflicts_with = "undo", value_parser = without_dashes)]
+    forget: Vec<String>,
 
     /// Show the plan and change nothing
     #[arg(long)]
     dry_run: bool,
 
-    /// Take back what setup has changed
+    /// Take back what setup has changed, but for the privacy settings
     #[arg(long)]
     undo: bool,
-
-    /// Leave this out of the plan; repeatable
-    #[arg(long, value_name = "PART", value_delimiter = ',', conflicts_with = "undo")]
-    skip: Vec<Part>,
 }
 
-/// Runs the command. Clients are told to start the server with `server_flags`.
-pub fn run(options: &Options, server_flags: &[String]) -> ExitCode {
-    let outcome = Places::locate().and_then(|places| {
-        let mut dialogue = Dialogue::new(&places, options);
-        if options.undo { undo::run(&mut dialogue) } else { install::run(&mut dialogue, &options.skip, server_flags) }?;
-        Ok(dialogue.status())
-    });
-    outcome.unwrap_or_else(|message| {
-        eprintln!("{message}");
-        ExitCode::FAILURE
-    })
+fn without_dashes(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim().trim_start_matches("--").into())
+}
+
+/// Runs the command. `server_flags` are those of the server on the same command line.
+pub fn run(options: &Options, server_flags: &[String]) -> Result<ExitCode, String> {
+    let places = Places::locate()?;
+    let mut dialogue = Dialogue::new(&places, options);
+    if options.undo { undo::run(&mut dialogue) } else { install::run(&mut dialogue, options, server_flags) }?;
+    Ok(dialogue.status())
+}
+
+/// The privacy settings in force: those that are stored, or else those that 0.1.0's `setup` was given.
+pub fn privacy() -> Result<Privacy, String> {
+    let recorded = || Some(migration::carry_over(migration::recorded_flags(&Places::locate().ok()?)));
+    Ok(Privacy::load()?.or_else(recorded).unwrap_or_default())
 }
 
 /// A sentence for each installed client's entries: `Ok` for one that starts this server, else what is wrong.
-pub fn registrations() -> Vec<Result<String, String>> {
+pub fn registrations(privacy: &Privacy) -> Vec<Result<String, String>> {
     let Ok(places) = Places::locate() else { return Vec::new() };
-    let own_path = std::env::current_exe().unwrap_or_default();
-    let mut findings = Vec::new();
-    for client in clients::installed(&places) {
-        let (name, file) = (client.name, places.show(&client.file));
-        match client.entries(&own_path.to_string_lossy()) {
-            Err(problem) => findings.push(Err(format!("{name}: cannot tell from {file}, as {problem}"))),
-            Ok(entries) if entries.is_empty() => {
-                findings.push(Err(format!("{name}: not registered in {file}. Run `{PROGRAM} setup`.")));
-            }
-            Ok(entries) => findings.extend(entries.iter().map(|(key, entry)| {
-                let (key, line) = (clients::describe(key), shell_words::join(&entry.words));
-                let fault = match entry.executable() {
-                    None => "a program that is missing",
-                    Some(_) if entry.is_python_server() => "the Python server",
-                    Some(_) => return Ok(format!("{name}: registered as {key}, running {line}")),
-                };
-                Err(format!("{name}: {key} runs {fault}, {line}. Run `{PROGRAM} setup`."))
-            })),
-        }
+    let clients = clients::installed(&places, &std::env::current_exe().unwrap_or_default().to_string_lossy());
+    if clients.is_empty() {
+        return vec![Err(format!("clients: {}", clients::none_found()))];
     }
-    if findings.is_empty() {
-        findings.push(Err("clients: Claude Code, Claude Desktop, Codex and Gemini CLI were not found".into()));
-    }
-    findings
+    clients.iter().flat_map(|client| client.findings(&places, *privacy != Privacy::default())).collect()
 }

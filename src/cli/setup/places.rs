@@ -1,7 +1,8 @@
 //! Where a person's files and programs are, by the variables that each program honours.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use crate::system::files::Xdg;
 
 /// The home directory, from which the other places follow.
 pub struct Places {
@@ -21,34 +22,25 @@ impl Places {
     }
 
     pub fn config(&self) -> PathBuf {
-        self.base_directory("XDG_CONFIG_HOME", ".config")
+        Xdg::Config.directory().unwrap_or_default()
     }
 
     pub fn data(&self) -> PathBuf {
-        self.base_directory("XDG_DATA_HOME", ".local/share")
+        Xdg::Data.directory().unwrap_or_default()
     }
 
     pub fn state(&self) -> PathBuf {
-        self.base_directory("XDG_STATE_HOME", ".local/state")
+        Xdg::State.directory().unwrap_or_default()
     }
 
-    /// The XDG specification has a relative path ignored.
-    fn base_directory(&self, variable: &str, default: &str) -> PathBuf {
-        let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        named.unwrap_or_else(|| self.home.join(default))
+    /// Where a desktop app of this name keeps its settings.
+    pub fn app_settings(&self, name: &str) -> PathBuf {
+        let on_mac = self.home.join("Library/Application Support").join(name);
+        if cfg!(target_os = "macos") || on_mac.is_dir() { on_mac } else { self.config().join(name) }
     }
 
     /// A path for the person to read, with `~` for the home directory.
     pub fn show(&self, path: &Path) -> String {
         path.strip_prefix(&self.home).map_or(path.into(), |rest| Path::new("~").join(rest)).display().to_string()
     }
-}
-
-/// Every executable of this name on `PATH`, in order.
-pub fn on_path(name: &str) -> Vec<PathBuf> {
-    let is_executable =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
-    let directories = std::env::var_os("PATH").unwrap_or_default();
-    let candidates = std::env::split_paths(&directories).filter(|path| path.is_absolute()).map(|path| path.join(name));
-    candidates.filter(is_executable).collect()
 }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::journal::Journal;
-use super::places::{Places, on_path};
+use super::places::Places;
 use super::{PROGRAM, files};
+use crate::system::files::on_path;
 
 pub struct Program {
     /// What clients and shells are told to run.
@@ -21,7 +22,7 @@ impl Program {
             // A package manager's link outlasts the versioned directory that it points into.
             let is_lasting_link =
                 |link: &PathBuf| link.canonicalize().is_ok_and(|file| file == running) && !will_vanish(link, places);
-            return Self::at(on_path(PROGRAM).into_iter().find(is_lasting_link).unwrap_or(running), None);
+            return Self::at(on_path(PROGRAM).find(is_lasting_link).unwrap_or(running), None);
         }
         let contents = std::fs::read(&running).map_err(unreadable)?;
         // The first is usually on PATH, but the Python server may have that name there.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::edit::Edit;
-use super::files;
-use super::places::{Places, on_path};
+use super::places::Places;
 use super::task::{Part, Task};
+use super::{block, files};
+use crate::system::files::{behind_links, on_path};
 
 /// The rows of history that `setup` and `doctor` recommend.
 pub const AMPLE_HISTORY: u64 = 50_000;
@@ -25,21 +26,31 @@ pub fn hooks(places: &Places, program: &str) -> Vec<Task> {
 
     let bashrc = places.home.join(".bashrc");
     let profiles = [".bash_profile", ".bash_login", ".profile"].map(|name| places.home.join(name));
+    let zshrc = zsh_directory(places).join(".zshrc");
+    let real = |file: &Path| file.canonicalize().unwrap_or_else(|_| behind_links(file));
+    // One file may be linked to be both shells'. Each must then run only its own hook.
+    let line_for = |shell: &str, guard: &str, file: &Path| {
+        if real(file) != real(&zshrc) || profiles.iter().chain([&bashrc]).all(|bash| real(bash) != real(file)) {
+            return posix_line(shell, guard);
+        }
+        let guarded =
+            |shell: &str| posix_line(shell, &format!("[ -n \"${{{}_VERSION-}}\" ] && ", shell.to_uppercase()));
+        format!("{}; {}", guarded("bash"), guarded("zsh"))
+    };
     if login_shell.ends_with("bash") || bashrc.exists() || profiles[0].exists() {
-        tasks.push(hook("bash", bashrc, posix_line("bash", "")));
+        tasks.push(hook("bash", bashrc.clone(), line_for("bash", "", &bashrc)));
         // tmux and macOS start login shells, which read the first profile that exists and not .bashrc.
         let profile = profiles.iter().find(|profile| profile.exists()).unwrap_or(&profiles[0]);
-        if !active_lines(profile).iter().any(|line| line.contains("bashrc")) {
+        if real(profile) != real(&bashrc) && !active_lines(profile).iter().any(|line| line.contains("bashrc")) {
             // Other shells read .profile too, and macOS's sh is bash in POSIX mode.
             let only_bash = "[ -n \"${BASH_VERSION-}\" ] && ! shopt -oq posix && ";
             let guard = if profile.ends_with(".profile") { only_bash } else { "" };
-            tasks.push(hook("bash", profile.clone(), posix_line("bash", guard)));
+            tasks.push(hook("bash", profile.clone(), line_for("bash", guard, profile)));
         }
     }
 
-    let zshrc = zsh_directory(places).join(".zshrc");
     if login_shell.ends_with("zsh") || zshrc.exists() {
-        tasks.push(hook("zsh", zshrc, posix_line("zsh", "")));
+        tasks.push(hook("zsh", zshrc.clone(), line_for("zsh", "", &zshrc)));
     }
 
     let fish = places.config().join("fish/config.fish");
@@ -70,7 +81,7 @@ fn zsh_directory(places: &Places) -> PathBuf {
 }
 
 /// Raises tmux's history limit, if tmux is installed and its configuration leaves the limit low.
-pub fn history(places: &Places) -> Option<Task> {
+pub fn history(places: &Places) -> Vec<Task> {
     // tmux reads all of these that exist, in this order.
     let candidates = [
         places.home.join(".tmux.conf"),
@@ -78,23 +89,40 @@ pub fn history(places: &Places) -> Option<Task> {
         places.home.join(".config/tmux/tmux.conf"),
     ];
     let last = candidates.iter().rfind(|file| file.exists());
-    let lines = Vec::from_iter(candidates.iter().flat_map(|file| active_lines(file)));
+    let main = last.unwrap_or(&candidates[0]);
+    let contents = files::read(main).ok().flatten().unwrap_or_default();
+    // Oh my tmux! is a git checkout, and has the person's settings in a file beside it.
+    let script_start = block::script_start(&contents);
+    let file = Some(main.with_added_extension("local")).filter(|local| script_start.is_some() && local.exists());
+    let file = file.as_ref().unwrap_or(main);
+    let task = |file: &PathBuf, description: Vec<String>, lines: String| Task {
+        part: Part::History,
+        owner: "tmux",
+        file: file.clone(),
+        description,
+        edits: Ok(vec![Edit::Block { lines }]),
+    };
+    let mut tasks = Vec::new();
+    if script_start.is_some_and(|start| block::get(&contents[start..]).is_ok_and(|ours| ours.is_some())) && file != main
+    {
+        tasks.push(task(main, vec!["remove our lines, which break the script in this file".into()], String::new()));
+    }
+
+    let lines = Vec::from_iter(candidates.iter().chain([file]).flat_map(|file| active_lines(file)));
     let limit_in = |line: &String| match &shell_words::split(line).ok()?[..] {
         [.., option, rows] if option == "history-limit" => rows.parse::<u64>().ok(),
         _ => None,
     };
-    if lines.iter().rev().find_map(limit_in) >= Some(AMPLE_HISTORY) || last.is_none() && on_path("tmux").is_empty() {
-        return None;
+    if lines.iter().rev().find_map(limit_in) >= Some(AMPLE_HISTORY)
+        || last.is_none() && on_path("tmux").next().is_none()
+    {
+        return tasks;
     }
     // The test keeps a higher limit, which a plug-in or an included file may have set.
     let line = format!("if -F '#{{e|<:#{{history-limit}},{AMPLE_HISTORY}}}' 'set -g history-limit {AMPLE_HISTORY}'");
-    Some(Task {
-        part: Part::History,
-        owner: "tmux",
-        file: last.unwrap_or(&candidates[0]).clone(),
-        description: vec![format!("keep {AMPLE_HISTORY} rows of history, enough for a long build:"), line.clone()],
-        edits: Ok(vec![Edit::Block { lines: line + "\n" }]),
-    })
+    let description = vec![format!("keep {AMPLE_HISTORY} rows of history, enough for a long build:"), line.clone()];
+    tasks.push(task(file, description, line + "\n"));
+    tasks
 }
 
 /// The lines of a file that are not comments.

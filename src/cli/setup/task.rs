@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::edit::{Change, Edit};
-use super::files;
+use super::edit::{self, Edit, Edited};
+use super::files::{self, Revision};
 use super::journal::Journal;
 
 /// What the person can leave out.
@@ -13,6 +13,11 @@ pub enum Part {
     ClaudeDesktop,
     Codex,
     Gemini,
+    Cursor,
+    Vscode,
+    Opencode,
+    Copilot,
+    Antigravity,
     /// The shell hook
     Hook,
     /// Allowing the tools that only read
@@ -32,34 +37,27 @@ pub struct Task {
     pub edits: Result<Vec<Edit>, String>,
 }
 
-/// A file as it would be, and the changes that would make it so.
-type Rehearsal = (Vec<u8>, Vec<Change>);
-
 impl Task {
     /// Whether there is anything to change. An error says why it cannot be done.
     pub fn is_needed(&self) -> Result<bool, String> {
-        Ok(self.rehearse()?.is_some())
+        Ok(self.rehearse()?.0.is_some())
     }
 
-    /// Reads the file anew, since a running client may have rewritten it while the person read the plan.
+    /// Reads the file anew, and starts again if a running client rewrites it before we do.
     pub fn perform(&self, journal: &mut Journal) -> Result<(), String> {
-        let Some((contents, changes)) = self.rehearse()? else { return Ok(()) };
-        let note = |journal: &mut Journal| journal.changes.entry(self.file.clone()).or_default().extend(changes);
-        journal.write_ahead(note, &self.file, &contents, files::PRIVATE)
+        files::retry(|| {
+            let (Some((contents, changes)), revision) = self.rehearse()? else { return Ok(Some(())) };
+            let note = |journal: &mut Journal| journal.changes.entry(self.file.clone()).or_default().extend(changes);
+            Ok(journal.write_ahead(note, &self.file, &contents, files::PRIVATE, Some(revision))?.then_some(()))
+        })
     }
 
-    fn rehearse(&self) -> Result<Option<Rehearsal>, String> {
-        let (mut contents, mut changes) = (files::read(&self.file)?, Vec::new());
-        for edit in self.edits.as_ref()? {
-            if let Some((edited, change)) = edit.apply(contents.as_deref())? {
-                contents = Some(edited);
-                changes.push(change);
-            }
+    fn rehearse(&self) -> Result<(Option<Edited>, Revision), String> {
+        let edits = self.edits.as_ref()?;
+        let (rehearsal, revision) = files::read_whole(&self.file, |contents| edit::apply(edits, contents))?;
+        if rehearsal.is_some() {
+            files::check_writable(&self.file)?;
         }
-        if changes.is_empty() {
-            return Ok(None);
-        }
-        files::check_writable(&self.file)?;
-        Ok(contents.map(|contents| (contents, changes)))
+        Ok((rehearsal, revision))
     }
 }

@@ -3,13 +3,19 @@
 use std::path::Path;
 
 use super::dialogue::Dialogue;
-use super::edit::Change;
-use super::files;
+use super::edit::{self, Change};
+use super::files::{self, Revision};
 use super::journal::Journal;
+use crate::cli::privacy::Privacy;
 
 pub fn run(dialogue: &mut Dialogue) -> Result<(), String> {
     let places = dialogue.places;
     let journal = Journal::load(places)?;
+    // They may guard a server that `setup` did not register, such as a bundle.
+    if let Some(kept) = Privacy::load().ok().flatten().map(|kept| kept.describe()).filter(|kept| !kept.is_empty()) {
+        let file = places.show(&Privacy::path().unwrap_or_default());
+        dialogue.item(&format!("Your privacy settings stay. To drop them, delete {file}."), &kept);
+    }
     if journal.is_empty() {
         dialogue.say("Nothing to undo.");
         return Ok(());
@@ -39,21 +45,29 @@ pub fn run(dialogue: &mut Dialogue) -> Result<(), String> {
 }
 
 fn revert(dialogue: &Dialogue, file: &Path, changes: &[Change]) -> Result<(), String> {
-    let (shown, found) = (dialogue.places.show(file), files::read(file)?);
-    let mut contents = found.clone();
-    for change in changes.iter().rev() {
-        let Some(current) = &contents else { break };
-        let reverted = change.revert(current)?;
-        if let Some(key) = reverted.kept {
-            dialogue.say(format!("Kept {key} in {shown}, which has been changed since."));
+    let shown = dialogue.places.show(file);
+    files::retry(|| {
+        let (found, revision) = files::read_whole(file, |found| {
+            found.map(|found| Ok((found.to_vec(), edit::revert(changes, found)?))).transpose()
+        })?;
+        let Some((found, reverted)) = found else { return Ok(Some(())) };
+        match reverted.contents {
+            Some(left) if left == found => {}
+            Some(left) if files::write(file, &left, files::PRIVATE, Some(revision))? => {
+                dialogue.say(format!("Restored {shown}"));
+            }
+            None if revision == Revision::of(file) => {
+                files::remove(file)?;
+                dialogue.say(format!("Removed {shown}"));
+            }
+            _ => return Ok(None),
         }
-        contents = reverted.contents;
-    }
-    match contents {
-        unchanged if unchanged == found => Ok(()),
-        Some(left) => files::write(file, &left, files::PRIVATE).map(|()| dialogue.say(format!("Restored {shown}"))),
-        None => files::remove(file).map(|()| dialogue.say(format!("Removed {shown}"))),
-    }
+        reverted
+            .kept
+            .iter()
+            .for_each(|key| dialogue.say(format!("Kept {key} in {shown}, which has been changed since.")));
+        Ok(Some(()))
+    })
 }
 
 fn remove_copy(dialogue: &Dialogue, copy: &Path, fingerprint: &str) -> Result<(), String> {

@@ -1,15 +1,19 @@
 //! Editing TOML with `toml_edit`.
 
 use serde_json::Value;
-use toml_edit::{DocumentMut, Item, Table, TableLike};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike};
 
 use super::Operation;
+
+pub fn decode(contents: &[u8]) -> Result<String, String> {
+    String::from_utf8(contents.into()).map_err(|_| "it is not UTF-8".into())
+}
 
 /// An error gives the line's number and not its text, which may hold a key.
 pub fn read(text: &str) -> Result<Value, String> {
     toml::from_str(text).map_err(|error| {
         let line = 1 + text.bytes().take(error.span().unwrap_or_default().start).filter(|byte| *byte == b'\n').count();
-        format!("{} on line {line}", error.message())
+        format!("it does not parse as TOML: {} on line {line}", error.message())
     })
 }
 
@@ -26,9 +30,12 @@ pub fn change(text: &str, parents: &[String], name: &str, operation: Operation) 
     }
     match (operation, table.get_mut(name)) {
         (Operation::Set(value), Some(Item::Value(old))) => {
-            let comments = old.decor().clone();
-            *old = inline(value)?;
-            *old.decor_mut() = comments;
+            let mut new = inline(value)?;
+            if let Some((old, new)) = old.as_array().zip(new.as_array_mut()) {
+                keep_comments(old, new);
+            }
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
         }
         (Operation::Set(value), _) => match inline(value)? {
             toml_edit::Value::InlineTable(keys) if !is_inline => {
@@ -57,6 +64,25 @@ pub fn change(text: &str, parents: &[String], name: &str, operation: Operation) 
         return Some(format!("{}\n\n{}", text.strip_suffix('\n').unwrap_or(text), added.trim_start()));
     }
     Some(edited)
+}
+
+/// Gives a list the comments of the one that it replaces, each before the next item that stays, or else at the end.
+fn keep_comments(old: &Array, new: &mut Array) {
+    let comment = |space: Option<&RawString>| {
+        space.and_then(RawString::as_str).filter(|text| text.contains('#')).unwrap_or_default().to_owned()
+    };
+    let (mut pending, mut next) = (String::new(), 0);
+    for item in old {
+        pending += &comment(item.decor().prefix());
+        if let Some(same) = new.get_mut(next).filter(|same| same.as_str() == item.as_str()) {
+            if !pending.is_empty() {
+                same.decor_mut().set_prefix(std::mem::take(&mut pending));
+            }
+            next += 1;
+        }
+        pending += &comment(item.decor().suffix());
+    }
+    new.set_trailing(pending + &comment(Some(old.trailing())));
 }
 
 /// A table that gets no `[header]` until it has values of its own.
