@@ -24,7 +24,8 @@ pub struct Redaction {
 
 impl Redaction {
     /// The lines with secrets masked, but for those at either end that the capture cannot vouch for: a line that
-    /// may continue outside it, and what may be part of a key whose header or footer does.
+    /// may continue outside it, what may be part of a key whose header or footer does, and what a command or a name
+    /// above the capture could show to be a secret.
     pub fn whole_lines(self, capture: Capture) -> Snapshot {
         let mut snapshot = Snapshot::new(capture);
         let count = snapshot.len();
@@ -33,7 +34,9 @@ impl Redaction {
         };
         let downwards = (1..count).take(KEY_LINES).take_while(|&line| is_unsure(line, line - 1));
         let upwards = (0..count).rev().skip(1).take(KEY_LINES).take_while(|&line| is_unsure(line, line));
-        let above = if snapshot.reaches_top { 0 } else { 1 + downwards.count() };
+        let lacking_context =
+            || if self.enabled { secrets::lines_lacking_context(snapshot.lines(0..count)) } else { 0 };
+        let above = if snapshot.reaches_top { 0 } else { lacking_context().max(1 + downwards.count()) };
         let below = if snapshot.reaches_end() { 0 } else { 1 + upwards.count() };
         self.mask(&mut snapshot);
         snapshot.keep(above..count.saturating_sub(below));
@@ -65,15 +68,18 @@ impl Redaction {
         snapshot.mask(found.into_iter().map(mask).collect());
     }
 
-    /// Redacts a value as if it were written after its name.
+    /// Redacts a value as if it were written after its name, and each part of it as if after its key.
     pub fn clean_named(self, name: &str, value: &mut Value) {
-        let Value::String(text) = value else { return };
+        let text = match value {
+            Value::String(text) => text,
+            Value::Array(items) => return items.iter_mut().for_each(|item| self.clean_named(name, item)),
+            Value::Object(entries) => return entries.iter_mut().for_each(|(key, item)| self.clean_named(key, item)),
+            _ => return,
+        };
         let assignment = format!("{}=", name.rsplit('.').next().unwrap_or(name));
         let mut both = format!("{assignment}{text}");
         self.clean(&mut both);
-        if let Some(cleaned) = both.strip_prefix(&assignment) {
-            *text = cleaned.into();
-        }
+        *text = both.strip_prefix(&assignment).unwrap_or(&both).into();
     }
 
     pub fn clean(self, text: &mut String) {
@@ -104,18 +110,26 @@ impl Redaction {
         if self.enabled { MARKER.find_iter(text.as_bytes()).count() } else { 0 }
     }
 
-    /// Gives the number of masks in `value`.
-    pub fn clean_json(self, value: &mut Value) -> usize {
+    /// Redacts a result, and gives the number of masks in it.
+    pub fn clean_json(self, result: &mut Value) -> usize {
+        self.clean_except(result, &["cursor", "earlier"])
+    }
+
+    /// Leaves alone the strings under `own_keys`. They are our cursors, whose random characters can look like a token.
+    fn clean_except(self, value: &mut Value, own_keys: &[&str]) -> usize {
         match value {
             Value::String(text) => {
                 self.clean(text);
                 self.masks_in(text)
             }
-            Value::Array(items) => items.iter_mut().map(|item| self.clean_json(item)).sum(),
+            Value::Array(items) => items.iter_mut().map(|item| self.clean_except(item, own_keys)).sum(),
             Value::Object(entries) => {
-                // Cursors and places are ours. They are random characters, which can happen to look like a token.
-                let is_ours = |key: &str| matches!(key, "cursor" | "earlier" | "at");
-                entries.iter_mut().filter(|(key, _)| !is_ours(key)).map(|(_, item)| self.clean_json(item)).sum()
+                let clean = |(key, item): (&String, &mut Value)| match key.as_str() {
+                    key if item.is_string() && own_keys.contains(&key) => 0,
+                    "problems" | "matches" => self.clean_except(item, &["at"]),
+                    _ => self.clean_except(item, &[]),
+                };
+                entries.iter_mut().map(clean).sum()
             }
             _ => 0,
         }
@@ -147,31 +161,37 @@ fn texts_of(pane: &mut Pane) -> impl Iterator<Item = (&mut String, usize)> {
     names.into_iter().map(|name| (name, NAME_CHARACTERS)).chain(lines.into_iter().map(|line| (line, LINE_CHARACTERS)))
 }
 
-/// Secrets in the lines that result from joining each that reaches the right edge to the next.
+/// Secrets in the text that results from joining each line that reaches the right edge to the next.
 fn across_edges(snapshot: &Snapshot) -> Vec<Secret> {
-    let (mut found, mut first) = (Vec::new(), 0);
-    while first < snapshot.len() {
-        let last =
-            (first..snapshot.len() - 1).find(|&line| !snapshot.reaches_right_edge(line)).unwrap_or(snapshot.len() - 1);
-        if last > first {
-            let joined: String = snapshot.lines(first..last + 1).collect();
-            let (mut line, mut line_start) = (first, 0);
-            for Secret { range, kind, .. } in secrets::find(&joined) {
-                // Only its first word, so that a header in a drawn box does not take the rest of the box with it.
-                let end = joined[range.clone()].find(' ').map_or(range.end, |space| range.start + space);
-                let mut start = range.start;
-                while start < end {
-                    let line_end = line_start + snapshot.line(line).len();
-                    if start < line_end {
-                        found.push(Secret { line, range: start - line_start..end.min(line_end) - line_start, kind });
-                        start = end.min(line_end);
-                    } else {
-                        (line, line_start) = (line + 1, line_end);
-                    }
+    if !(1..snapshot.len()).any(|line| snapshot.reaches_right_edge(line - 1)) {
+        return Vec::new();
+    }
+    // For each joined line, the first of the snapshot's lines in it.
+    let (mut joined, mut firsts) = (String::new(), vec![0]);
+    for line in 0..snapshot.len() {
+        joined.push_str(snapshot.line(line));
+        if !snapshot.reaches_right_edge(line) {
+            joined.push('\n');
+            firsts.push(line + 1);
+        }
+    }
+    let (mut found, joined_lines) = (Vec::new(), Vec::from_iter(joined.split('\n')));
+    for secrets in secrets::find(&joined).chunk_by(|a, b| a.line == b.line) {
+        let (text, mut line, mut line_start) = (joined_lines[secrets[0].line], firsts[secrets[0].line], 0);
+        for &Secret { ref range, kind, .. } in secrets {
+            // Only its first word, so that a header in a drawn box does not take the rest of the box with it.
+            let end = text[range.clone()].find(' ').map_or(range.end, |space| range.start + space);
+            let mut start = range.start;
+            while start < end {
+                let line_end = line_start + snapshot.line(line).len();
+                if start < line_end {
+                    found.push(Secret { line, range: start - line_start..end.min(line_end) - line_start, kind });
+                    start = end.min(line_end);
+                } else {
+                    (line, line_start) = (line + 1, line_end);
                 }
             }
         }
-        first = last + 1;
     }
     found
 }

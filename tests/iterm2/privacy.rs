@@ -205,3 +205,37 @@ fn a_variable_is_redacted_by_its_name() {
         assert!(result["redacted"] == 1 && !result.to_string().contains("hunter22"), "{result}");
     }
 }
+
+#[test]
+fn a_secret_is_redacted_by_a_line_above_those_returned() {
+    let (_iterm2, me, client) = start();
+    crate::support::secrets::check_context_above_the_rows(&client, &me.id, |text| me.print(text));
+}
+
+#[test]
+fn a_commands_output_is_redacted_by_its_command_line() {
+    let (_iterm2, me, client) = start();
+    me.print(&numbered(0..100));
+    me.prompt();
+    me.command("cat token.txt", "hunter22\n", 0);
+    me.command("make", &numbered(0..100), 0);
+    assert_eq!(client.text("get_command_output", json!({"back": 1})), "[REDACTED:secret]");
+}
+
+#[test]
+fn text_in_its_background_colour_is_concealed() {
+    let (_iterm2, me, client) = start();
+    crate::support::secrets::check_text_in_its_background_colour(&client, &me.id, |text| me.print(text));
+}
+
+#[test]
+fn a_variable_is_redacted_under_keys_that_our_cursors_also_have() {
+    let (_iterm2, me, client) = start();
+    let nested = json!({"cursor": token(), "matches": [{"at": token()}], "earlier": {"password": "Lm2Xv123"}});
+    me.set_variable("user.note", nested);
+    for name in ["user.note", "*"] {
+        let result = client.call("get_variable", json!({"name": name})).to_string();
+        assert_has(&result, "earlier");
+        assert_lacks(result, "Lm2Xv");
+    }
+}

@@ -9,6 +9,7 @@ pub mod iterm2;
 pub mod sandbox;
 pub mod schema;
 pub mod screens;
+pub mod secrets;
 pub mod server;
 pub mod sshd;
 pub mod tmux;

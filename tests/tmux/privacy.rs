@@ -180,3 +180,26 @@ fn a_resource_that_could_mean_two_panes_is_refused() {
     assert_has(read("%250").unwrap_err().to_string(), "Write %25%32%35%30 for %250, or %25%30 for %0");
     assert_eq!(["%25%32%35%30", "%25%30"].map(|id| read(id).unwrap()["contents"][0]["text"].take()), ["later", "zero"]);
 }
+
+#[test]
+fn a_secret_is_redacted_by_a_line_above_those_returned() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    crate::support::secrets::check_context_above_the_rows(&client, &pane, |text| tmux.print(&pane, text));
+}
+
+#[test]
+fn a_commands_output_is_redacted_by_its_command_line() {
+    let (tmux, client) = start();
+    let pane = tmux.bash();
+    tmux.sandbox.write("token.txt", "hunter22\n");
+    tmux.execute(&pane, "cat ~/token.txt");
+    assert_eq!(client.text("get_command_output", json!({"session_id": pane})), "[REDACTED:secret]");
+}
+
+#[test]
+fn text_in_its_background_colour_is_concealed() {
+    let (tmux, client) = start();
+    let pane = tmux.window(SILENT);
+    crate::support::secrets::check_text_in_its_background_colour(&client, &pane, |text| tmux.print(&pane, text));
+}

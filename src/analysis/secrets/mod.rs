@@ -3,14 +3,17 @@
 //! One pass over the text looks for keywords. Only a line that holds one is examined, and only by the rules that the
 //! keyword names.
 
+mod command_output;
 mod cut_token;
-mod keywords;
+mod encoded;
+mod lines;
 mod named_value;
 mod names;
 mod nearby_value;
 mod private_key;
 mod rules;
 mod scan;
+mod structured;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -61,6 +64,31 @@ pub fn may_be_key_body(line: &str) -> bool {
     private_key::may_be_body(line)
 }
 
+/// How many of these lines, the first of a window into a longer text, cannot be redacted without the lines above it.
+/// The first of all may be the end of a line.
+pub fn lines_lacking_context<'a>(window: impl Iterator<Item = &'a str>) -> usize {
+    let may_need_context = |line: &str| {
+        lines::may_be_password(lines::unquoted(line))
+            || line.split_whitespace().next().is_some_and(lines::is_generated_word)
+            || lines::labelled_value(line).is_some()
+            || structured::is_value_line(line)
+            || structured::netrc_value(line).is_some()
+            || encoded::data_value(line).is_some()
+    };
+    // Any line can start with the output of the command just above it.
+    let mut count = 2;
+    for (index, line) in window.enumerate().take(lines::REACH + encoded::MAX_ENTRIES) {
+        let is_near_top = index <= lines::REACH;
+        // A Kubernetes secret's entries can go on beyond the reach of other rules.
+        if is_near_top && may_need_context(line) || !is_near_top && encoded::data_value(line).is_some() {
+            count = count.max(index + 1);
+        } else if index > lines::REACH && index >= count + lines::REACH / 2 {
+            break;
+        }
+    }
+    count
+}
+
 /// A secret, as bytes of the whole text.
 #[derive(Clone)]
 struct Span {
@@ -91,6 +119,7 @@ fn spans(text: &str) -> Vec<Span> {
 /// What the rules match outside markers, sorted and merged.
 fn candidates(text: &str) -> Vec<Span> {
     let mut found = scan::scan(text);
+    encoded::find(text, &mut found);
     found.retain(|span| !touches_marker(text, &span.range));
     merge(found)
 }

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use super::Span;
 use super::names::{Meaning, SETTING_COMMANDS, meaning};
-use super::values::{is_code, is_identifier, is_literal, is_ordinary_word, is_path, is_uuid, is_version, looks_random};
+use super::values::{
+    is_code, is_from_source, is_identifier, is_literal, is_ordinary_word, is_passphrase, is_path, is_uuid, is_version,
+    looks_generated, looks_random, may_be_chosen_password,
+};
 
 pub struct Reading {
     pub secret: Option<Span>,
@@ -17,16 +20,31 @@ const LONGEST_REREAD_VALUE: usize = 256;
 
 /// Reads the value, if it has one, of the name at these bytes of `line`.
 pub fn read(line: &str, name: Range<usize>) -> Reading {
-    let name_end = name.end;
-    let (before, name, after_name) = (&line[..name.start], &line[name.clone()], &line[name_end..]);
+    read_as(line, name.clone(), &line[name])
+}
+
+/// Reads the value of the key at these bytes of `line`, as if that key were `name`.
+pub fn read_as<'a>(line: &'a str, key: Range<usize>, name: &'a str) -> Reading {
+    let name_end = key.end;
+    let (before, after_name) = (&line[..key.start], &line[name_end..]);
     let nothing = Reading { secret: None, resume_at: name_end };
 
     let Some((separator, rest)) = separator(before, name, after_name) else { return nothing };
+    // Test runners print `PASS: name`.
+    if name == "PASS" && after_name.starts_with(':') {
+        return nothing;
+    }
     // `pwd` alone is most often a directory.
     let Some(meaning) = meaning(name).or((name == "pwd").then_some(Meaning::Hint)) else { return nothing };
     let (within_rest, quoted) = value_range(rest, before.ends_with(['?', '&']));
     let range = super::shift(within_rest, line.len() - rest.len());
     let pair = Pair { before, name, separator, value: &line[range.clone()], quoted, after: &line[range.end..] };
+    if let Meaning::Secret(kind) = meaning
+        && let Some(phrase) = pair.phrase(&line[range.start..], kind)
+    {
+        let range = range.start..range.start + phrase.len();
+        return Reading { resume_at: range.end, secret: Some(Span { range, kind }) };
+    }
     match pair.secret_kind(meaning) {
         Some(kind) => Reading { resume_at: range.end, secret: Some(Span { range, kind }) },
         None if range.len() > LONGEST_REREAD_VALUE => Reading { secret: None, resume_at: range.end },
@@ -137,6 +155,16 @@ fn value_range(text: &str, in_query: bool) -> (Range<usize>, bool) {
     (0..value.len(), false)
 }
 
+/// Whether these words read as a command: a common program, or anything with a flag, a path or a shell's syntax.
+fn may_be_command(words: &str) -> bool {
+    const PROGRAMS: &str = "bash bundle cargo curl docker env exec go java make mysql node npm npx pnpm psql pytest python \
+        python3 rails ruby sh sudo terraform uv yarn";
+    let mut words = words.split_whitespace().peekable();
+    words.peek().is_some_and(|first| PROGRAMS.split(' ').any(|program| program == *first))
+        || words
+            .any(|word| word.starts_with(['-', '$', '(', '[']) || word.contains(['/', '=', '|', ';', '\\', '"', '>']))
+}
+
 /// A name and its value, with the rest of their line.
 struct Pair<'a> {
     before: &'a str,
@@ -148,6 +176,27 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
+    /// The whole of an unquoted value with spaces, which starts `rest`. Only an assignment that starts its line has one.
+    fn phrase<'a>(&self, rest: &'a str, kind: &str) -> Option<&'a str> {
+        if self.quoted || self.separator == Separator::Flag || rest.len() > LONGEST_REREAD_VALUE {
+            return None;
+        }
+        // `grep` puts a file's name first.
+        let margin = self.before.trim_end_matches("export ");
+        let starts_line = !margin.chars().rev().any(char::is_alphabetic) && !margin.contains(['#', '/', '*', '$', '%'])
+            || margin.ends_with(':') && !margin.contains(' ');
+        let phrase = rest.split(" #").next()?.trim_end();
+        let (first, more) = phrase.split_once(' ')?;
+        let is_variable = self.separator == Separator::Equals && !self.name.contains(char::is_lowercase);
+        let is_value = if is_variable {
+            // To a shell, the words after the first are a command.
+            is_literal(first) && !first.is_empty() && !looks_generated(first) && !may_be_command(more)
+        } else {
+            (kind == "password" || self.name.ends_with("secret")) && is_passphrase(phrase)
+        };
+        (starts_line && is_value && !is_path(first) && !is_code(first, more)).then_some(phrase)
+    }
+
     fn secret_kind(&self, meaning: Meaning) -> Option<&'static str> {
         let value = self.value;
         // The armour stays so that the body on the following lines can still be recognised.
@@ -165,7 +214,12 @@ impl Pair<'_> {
         match meaning {
             Meaning::Hint => {
                 let is_opaque = value.len() >= 16 && !value.contains(' ') && !value.contains("://") && !is_uuid(value);
-                (is_opaque && looks_random(value)).then_some("secret")
+                // Any word may follow, as in `DB_PASSWORD_ACME`.
+                let is_chosen = self.name.contains("PASSWORD_")
+                    && self.separator == Separator::Equals
+                    && may_be_chosen_password(value);
+                let is_field = !self.quoted && value.contains('.') && is_from_source(value);
+                (is_opaque && looks_random(value) && !is_field || is_chosen).then_some("secret")
             }
             Meaning::Secret(kind) => self.holds_secret(kind == "password").then_some(kind),
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Span;
 use super::names::{Meaning, ends_with_secret_word, meaning};
-use super::values::{is_code, is_from_source, is_literal, is_path, is_uuid, looks_generated, mixes_letters_and_digits};
+use super::values::{is_code, is_from_source, is_literal, is_path, is_uuid, looks_generated, may_be_chosen_password};
 
 /// The gap and the value are each judged by at most this many bytes, which keeps the work linear.
 const REACH: usize = 256;
@@ -114,9 +114,4 @@ fn sets_value_apart(gap: &str) -> bool {
         && gap.ends_with([' ', '\t', '|', '│', '┃', '║'])
         && gap.chars().all(|c| " \t=|│┃║".contains(c))
         && !gap.contains("==")
-}
-
-/// Whether `value` mixes letters and digits as a person's password does, and a type or a file's name does not.
-fn may_be_chosen_password(value: &str) -> bool {
-    value.len() >= 7 && mixes_letters_and_digits(value) && !value.contains(['.', '/', ':', ']'])
 }

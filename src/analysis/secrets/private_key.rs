@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{MARKER_PREFIX, Span, line_around, shift};
+use super::lines::{above, below};
+use super::{MARKER_PREFIX, Span, shift};
 
 pub const KIND: &str = "private_key";
 pub const KEYWORD: &str = "PRIVATE KEY";
@@ -29,13 +30,10 @@ pub fn find_body(text: &str, line: Range<usize>, found: &mut Vec<Span>) {
         return;
     }
     if let Some(armour) = armour(anchor, "BEGIN ") {
-        let next = |line: &Range<usize>| (line.end < text.len()).then(|| line_around(text, line.end + 1));
-        collect_body(text, std::iter::successors(next(&line), next), Margin::around(anchor, armour), true, found);
+        collect_body(text, below(text, &line), Margin::around(anchor, armour), true, found);
     }
     if let Some(armour) = armour(anchor, "END ") {
-        let previous = |line: &Range<usize>| (line.start > 0).then(|| line_around(text, line.start - 1));
-        let lines = std::iter::successors(previous(&line), previous);
-        collect_body(text, lines, Margin::around(anchor, armour), false, found);
+        collect_body(text, above(text, &line), Margin::around(anchor, armour), false, found);
     }
 }
 

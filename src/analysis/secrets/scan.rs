@@ -3,24 +3,42 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::keywords::Keywords;
 use super::names::{NAME_KEYWORDS, is_name_char};
 use super::rules::{self, Cue, Rule};
-use super::{Span, cut_token, line_around, merge, named_value, nearby_value, private_key, shift};
+use super::{
+    Span, command_output, cut_token, encoded, line_around, merge, named_value, nearby_value, private_key, shift,
+    structured, touches_marker,
+};
 
 /// Everything that any rule takes for a secret, in no order and perhaps overlapping.
 pub fn scan(text: &str) -> Vec<Span> {
     let mut scan = Scan { text, ..Scan::default() };
-    for (trigger, keyword) in KEYWORDS.find(text) {
+    let (searcher, triggers) = &*KEYWORDS;
+    for hit in searcher.find_overlapping_iter(text) {
+        let (trigger, keyword) = (triggers[hit.pattern()], hit.range());
         scan.enter_line(keyword.start);
         match trigger {
+            Trigger::Name | Trigger::Command if touches_marker(text, &keyword) => {}
             Trigger::Rule(number, rule) if rule.is_cued(text, keyword.clone()) => {
                 scan.try_rule(number, rule);
                 scan.try_cut_token(rule, keyword);
             }
             Trigger::Name if keyword.start >= scan.names_read_to => scan.read_name(keyword.start),
+            Trigger::Command if scan.is_first_try(COMMAND) => {
+                command_output::find(text, scan.line.clone(), &mut scan.found);
+                scan.found.extend(structured::netrc_password(text, scan.line.clone()));
+            }
+            Trigger::Value if keyword.start >= scan.values_read_to => {
+                let secret = structured::value_field(text, scan.line.clone(), keyword.start);
+                scan.values_read_to = secret.as_ref().map_or(0, |secret| secret.range.end);
+                scan.found.extend(secret);
+            }
+            Trigger::Data if scan.is_first_try(DATA) => {
+                encoded::kubernetes_data(text, scan.line.clone(), keyword.end.min(scan.line.end), &mut scan.found);
+            }
             Trigger::Armour if scan.is_first_try(ARMOUR) => {
                 private_key::find_body(text, scan.line.clone(), &mut scan.found);
             }
@@ -52,6 +70,8 @@ struct Scan<'a> {
     tried: Vec<usize>,
     /// Keywords before this byte are part of a name or a value that has been read.
     names_read_to: usize,
+    /// The same for fields called `value`.
+    values_read_to: usize,
     found: Vec<Span>,
     /// What may be the starts of tokens. Each counts only if no whole token turns out to be there.
     cut_tokens: Vec<Span>,
@@ -62,8 +82,10 @@ struct Scan<'a> {
 /// The most lines that are joined into one command, which keeps the work linear.
 const CONTINUED_LINES: usize = 12;
 
-/// The number that stands for the search for a private key's body, among those of the rules.
+/// The numbers that stand for the searches across lines, after those of the rules.
 const ARMOUR: usize = rules::COUNT;
+const COMMAND: usize = ARMOUR + 1;
+const DATA: usize = ARMOUR + 2;
 
 impl Scan<'_> {
     fn enter_line(&mut self, at: usize) {
@@ -129,6 +151,8 @@ impl Scan<'_> {
         let reading = named_value::read(&text[line.clone()], name.start - line.start..name.end - line.start);
         let assigned = reading.secret.map(|span| Span { range: shift(span.range, line.start), ..span });
         let is_new = |nearby: &Span| assigned.as_ref().is_none_or(|span| !span.range.contains(&nearby.range.start));
+        structured::values_below(text, line.clone(), name.clone(), &mut self.found);
+        self.found.extend(structured::element_below(text, line.clone(), name.clone()));
         let nearby = nearby_value::find(text, name).filter(is_new);
         let nearby_end = nearby.as_ref().map_or(0, |span| span.range.end.min(line.end));
         self.names_read_to = nearby_end.max(line.start + reading.resume_at);
@@ -158,15 +182,31 @@ enum Trigger {
     Name,
     /// See whether the line opens or closes a private key.
     Armour,
+    /// See whether the line is a command that prints a secret, or a `.netrc`'s password.
+    Command,
+    /// See whether the field belongs to a secret's name.
+    Value,
+    /// See whether the field holds a Kubernetes secret.
+    Data,
 }
 
-static KEYWORDS: LazyLock<Keywords<Trigger>> = LazyLock::new(|| {
+/// The searcher for all keywords, and the trigger of each.
+static KEYWORDS: LazyLock<(AhoCorasick, Vec<Trigger>)> = LazyLock::new(|| {
+    let lists = rules::all().enumerate().map(|(number, rule)| (rule.keywords, Trigger::Rule(number, rule))).chain([
+        (NAME_KEYWORDS, Trigger::Name),
+        (NAME_KEYWORDS, Trigger::Command),
+        (command_output::KEYWORDS, Trigger::Command),
+        (structured::VALUE_KEYWORDS, Trigger::Value),
+        (encoded::DATA_KEYWORDS, Trigger::Data),
+        (&[private_key::KEYWORD], Trigger::Armour),
+    ]);
     let with_tab = |keyword: &str| keyword.contains(' ').then(|| keyword.replace(' ', "\t"));
-    let keywords = (rules::all().enumerate())
-        .flat_map(|(number, rule)| rule.keywords.iter().map(move |&keyword| (keyword, Trigger::Rule(number, rule))))
-        .chain(NAME_KEYWORDS.iter().map(|&keyword| (keyword, Trigger::Name)))
-        .chain([(private_key::KEYWORD, Trigger::Armour)]);
-    Keywords::new(keywords.flat_map(|(keyword, trigger)| {
-        with_tab(keyword).into_iter().chain([keyword.into()]).map(move |form| (form, trigger))
-    }))
+    let (keywords, triggers): (Vec<String>, _) = lists
+        .flat_map(|(list, trigger)| list.iter().map(move |&keyword| (keyword, trigger)))
+        .flat_map(|(keyword, trigger)| {
+            with_tab(keyword).into_iter().chain([keyword.into()]).map(move |it| (it, trigger))
+        })
+        .unzip();
+    let searcher = AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(keywords);
+    (searcher.expect("the keywords are few and short"), triggers)
 });

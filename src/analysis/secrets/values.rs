@@ -25,6 +25,8 @@ pub fn is_literal(value: &str) -> bool {
     let is_template = ["{{", "#{", "%(", "`"].iter().any(|opening| value.starts_with(opening))
         || [('<', '>'), ('{', '}'), ('%', '%')].iter().any(|&(a, z)| value.starts_with(a) && value.ends_with(z))
         || matches!(value, "%s" | "%v" | "%q");
+    // JSON inside a JSON string has braces too.
+    let is_template = is_template && !value.starts_with("{\\\"");
     let is_mask = value.len() <= 3 && !value.contains(char::is_alphanumeric)
         || value.trim_matches(['*', '•', '.', '-', '#', ' ']).is_empty()
         || value.ends_with("****")
@@ -55,6 +57,35 @@ pub fn looks_generated(value: &str) -> bool {
 
 pub fn mixes_letters_and_digits(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_digit()) && value.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+/// Whether `value` mixes letters and digits as a person's password does, and a type or a file's name does not.
+pub fn may_be_chosen_password(value: &str) -> bool {
+    value.len() >= 7 && mixes_letters_and_digits(value) && !value.contains(['.', '/', ':', ']'])
+}
+
+/// Words that make a sentence, a message or code of what would otherwise pass for a passphrase.
+#[rustfmt::skip]
+const SENTENCE_WORDS: &[&str] = &[
+    "the", "a", "an", "to", "of", "for", "in", "if", "or", "as", "by", "with", "from", "not", "be", "is", "are", "was",
+    "has", "must", "should", "can", "cannot", "your", "too", "error", "failed", "denied", "found", "incorrect", "wrong",
+    "changed", "updated", "successfully", "password", "passphrase", "used", "authentication", "please", "unknown",
+];
+
+/// Whether `value` is several words that do not read as a sentence. Two are enough only if one has a digit.
+pub fn is_passphrase(value: &str) -> bool {
+    let is_part = |word: &str| {
+        word.starts_with(char::is_alphanumeric)
+            && word.chars().all(|c| c.is_alphanumeric() || "!@&*-".contains(c))
+            && !is_ordinary_word(word)
+            && !SENTENCE_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+    };
+    let count = value.split(' ').count();
+    // A number first makes a count, as in `2 unresolved calls`.
+    let is_count = value.split(' ').next().is_some_and(|first| first.parse::<u64>().is_ok());
+    !is_count
+        && value.split(' ').all(is_part)
+        && (count > 2 || count == 2 && value.split(' ').any(mixes_letters_and_digits))
 }
 
 /// The longest run of ASCII letters and digits in `value`.
@@ -120,11 +151,15 @@ pub fn is_code(value: &str, after: &str) -> bool {
     suffix.starts_with("::") || suffix.starts_with(['(', '[', '<']) && closes_like_code
 }
 
-/// Whether `value` is a file's path, and not base64 that starts with a slash.
+/// Whether `value` is a file's path, and not base64 or a password that starts with a slash.
 pub fn is_path(value: &str) -> bool {
     let is_base64 =
         value.len() >= 20 && !value.contains(['.', '_', '-']) && looks_encoded(value) && looks_random(value);
-    ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_base64
+    // A path's first directory is a word.
+    let is_password = value.strip_prefix('/').and_then(|rest| rest.split('/').next()).is_some_and(|first| {
+        first.contains(|c: char| c.is_ascii_digit()) && first.contains(char::is_uppercase) && !value.contains('.')
+    });
+    ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start)) && !is_base64 && !is_password
 }
 
 /// Whether `value` is a version, as in `"jsonwebtoken": "^9.0.2"`.

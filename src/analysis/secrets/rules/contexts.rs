@@ -1,9 +1,11 @@
 //! Secrets that are known by what surrounds them: armour, URLs, headers, commands and files' own syntax.
 
 use super::{Rule, context};
+use crate::analysis::secrets::encoded::decoded_text;
 use crate::analysis::secrets::private_key;
 use crate::analysis::secrets::values::{
-    is_literal, is_more_than_a_word, is_ordinary_word, looks_generated, looks_random, mixes_letters_and_digits,
+    is_code, is_literal, is_more_than_a_word, is_ordinary_word, looks_generated, looks_random, may_be_chosen_password,
+    mixes_letters_and_digits,
 };
 
 /// A pattern that ends with one shell argument, in any quotes or none.
@@ -31,6 +33,25 @@ macro_rules! then_cookies {
     };
 }
 
+/// Defines a list of keywords, and a macro that gives them as the alternatives of a pattern.
+macro_rules! keywords_and_pattern {
+    ($list:ident, $pattern:ident, $first:literal $(, $other:literal)* $(,)?) => {
+        const $list: &[&str] = &[$first $(, $other)*];
+        macro_rules! $pattern { () => { concat!($first $(, "|", $other)*) }; }
+    };
+}
+
+// "Password", "token" and "secret" in other languages, and in English before a full-width colon. Case is ignored
+// only in ASCII.
+keywords_and_pattern! {
+    TRANSLATED_NAMES, translated_names,
+    "password", "密码", "密碼", "密钥", "秘钥", "金鑰", "口令", "令牌", "パスワード", "トークン", "シークレット", "비밀번호", "암호", "토큰",
+    "пароль", "Пароль", "ПАРОЛЬ", "токен", "Токен", "секрет", "Секрет", "passwort", "kennwort", "geheimnis",
+    "mot de passe", "mot_de_passe", "contraseña", "contrasena", "clave", "senha", "wachtwoord", "hasło", "lösenord",
+    "heslo", "şifre", "Şifre", "parola", "salasana", "adgangskode", "passord", "jelszó", "mật khẩu", "kata sandi",
+    "รหัสผ่าน", "סיסמה", "كلمة المرور", "पासवर्ड",
+}
+
 #[rustfmt::skip]
 pub const CONTEXTS: &[Rule] = &[
     // A key on one line, its newlines escaped or turned into spaces.
@@ -46,6 +67,8 @@ pub const CONTEXTS: &[Rule] = &[
     // URLs
     context("url.password", "password", &["://"], r#"://[^\s:/@"'?#]*(?:@[\w.-]+)?:([^\s/"'?]+)@[\w\[$]"#, is_literal)
         .examples(&["postgres://app:«‹a12›»@db/app"]),
+    context("url.password_with_slash", "password", &["://"], r#"://[\w.%-]*:([^\s"'@/?]*[/?][^\s"'@]*)@[\w-]"#, is_no_port_and_path)
+        .examples(&["postgres://app:«X‹a4›7/‹a9›»@db/app"]),
     context("url.token", "token", &["://"], r"https?://([A-Za-z0-9_-]{32,})@", looks_random)
         .examples(&["https://«‹h40›»@example.com/app.git"]),
     context("url.go_mysql", "password", &["@tcp("], r"\w:([^\s:]+)@tcp\(", is_literal)
@@ -95,6 +118,9 @@ pub const CONTEXTS: &[Rule] = &[
     context("httpie.auth", "password", &["http ", "https "],
         r#"(?:^|\s)https?\s(?:[^|;&]*?\s)??(?:-a\s+|--auth[\s=]+)["']?[^\s:"']+:([^\s"']+)"#, is_literal)
         .examples(&["http -a  me:«‹w9›» example.com"]),
+    context("secret_flag", "secret", &["secret set ", "--session"],
+        then_argument!(r"\b(?:secret\s+set\s[^|;&]*?(?:-b|--body|--value)|bw\s[^|;&]*?--session)[\s=]+"), is_literal)
+        .examples(&["gh secret set DEPLOY --body '«‹a20›»'", "bw list items --session «‹a40›»"]),
     context("redis.cli", "password", &["redis-cli"], then_argument!(r"redis-cli\s(?:[^|;&]*?\s)??-a\s+"), is_literal)
         .examples(&["redis-cli -h cache -a  «‹w9›» ping"]),
     context("openssl", "password", &[" pass:", "'pass:", "\"pass:"], r#"\s-pass(?:in|out|word)?\s+["']?pass:["']?([^\s"']+)"#, is_literal)
@@ -105,8 +131,25 @@ pub const CONTEXTS: &[Rule] = &[
     // Files, and programs' own output
     context("netrc", "password", &["password "], r"\blogin\s+\S+\s+password\s+(\S+)", is_more_than_a_word)
         .examples(&["machine example.com\tlogin me\tpassword\t«‹w6›‹d3›»"]),
-    context("json.name_value", "secret", &[r#""value""#], r#"(?:PASSWORD|TOKEN|SECRET|API_KEY)"\s*,\s*"value"\s*:\s*"([^"]+)"#, is_literal)
-        .examples(&[r#"{"name": "DB_PASSWORD", "value": "«‹w9›»"}"#]),
+    context("netrc.password_first", "password", &["password "], r"\bmachine\s+\S+\s+password\s+(\S+)(?:\s+login\s|$)", is_more_than_a_word)
+        .examples(&["machine example.com password «‹w6›‹d3›» login me"]),
+    context("pgpass", "password", &[":1", ":2", ":3", ":4", ":5", ":6", ":7", ":8", ":9", ":*:"],
+        r"^(?:\S*pgpass\S*:)?(?:\*|[\w./-]+):(?:\d{4,5}|\*):(?:\*|[A-Za-z_][\w-]*):(?:\*|[A-Za-z_][\w.@-]*):((?:[^\s:\\]|\\.)(?:[^:\\]|\\.)*)$", is_literal)
+        .unless(|line| line.split(':').all(|group| u16::from_str_radix(group, 16).is_ok()))
+        .examples(&["db.example.com:5432:app:admin:«‹w8›»", r"*:*:*:postgres:«‹a6›\:‹a4›»"]),
+    context("login.base64", "password", &["auth"], r#"(?:"auth\\?"\s*:|_auth\s*=)\s*\\?"?([A-Za-z0-9+/]{6,}={0,2})"#,
+        |value| decoded_text(value).is_some_and(|login| login.contains(':')))
+        .examples(&[r#""auth": "«bWU6cHcxMg==»""#]),
+    context("password_hash", "password", &[":$"], r"\w:(\$(?:[156y]|2[aby]|apr1)\$[\w./$=]{20,})", |_| true)
+        .examples(&["me:«$apr1$‹a8›$‹a22›»"]),
+    context("mysql.temporary", "password", &["temporary password"], r"temporary password is generated for \S+: (\S+)", is_literal)
+        .examples(&["A temporary password is generated for root@localhost: «‹a9›»"]),
+    context("translated", "password", TRANSLATED_NAMES, concat!(
+        "(?i)(?:", translated_names!(), r#")["']?(?:\s|\xc2\xa0)*(?:：|[:=]|(?:是|为|は)(?:：|:)?)"#,
+        r#"\s*["']?([!#-&(-~]{6,})(?:[\s"']|$|[\x80-\xff])"#,
+    ), |value| is_literal(value) && !is_code(value, "") && (may_be_chosen_password(value) || looks_generated(value) || value.parse::<u64>().is_ok()))
+        .unless(|found| found.is_ascii() && found.to_ascii_lowercase().starts_with("password"))
+        .examples(&["数据库密码：«‹w6›‹d2›»", "Mot de passe : «‹w6›‹d2›»", "Пароль: «‹w6›‹d2›»"]),
     context("redis.conf", "password", &["requirepass "], r#"^\s*requirepass\s+["']?([^\s"'=:]\S*?)["']?\s*$"#, is_literal)
         .examples(&["  requirepass\t«‹w12›»"]),
     context("php.define", "secret", &["define("], r#"define\(\s*["']\w*(?:PASSWORD|SECRET|TOKEN|_KEY|_SALT)["']\s*,\s*(?:'([^']+)'|"([^"]+)")"#, is_literal)
@@ -132,6 +175,13 @@ fn is_user_and_group(flag: &str) -> bool {
             || user.contains(['<', '[', ')'])
             || user.starts_with('-')
     })
+}
+
+/// Whether what stands between a URL's `:` and `@` is a password, and not a port and a path as in `:8080/pkg@1`.
+fn is_no_port_and_path(value: &str) -> bool {
+    let port = value.split(['/', '?']).next().unwrap_or(value);
+    let is_port = port.parse::<u16>().is_ok() || !port.is_empty() && !is_literal(port);
+    !is_port && mixes_letters_and_digits(value) && value.contains(char::is_uppercase) && !value.contains('.')
 }
 
 /// Whether what follows `-p` is a password, and not the rest of `-p3306:3306` or of find's `-print`.

@@ -9,10 +9,12 @@ use proptest::prelude::*;
 
 use super::*;
 
+mod context;
 mod spacing;
 
 const FIRST: &str = include_str!("../../../../tests/corpus/secrets.txt");
 const SECOND: &str = include_str!("../../../../tests/corpus/secrets_second.txt");
+const PRINTED: &str = include_str!("../../../../tests/corpus/secrets_printed.txt");
 const ORDINARY_OUTPUT: &str = include_str!("../../../../tests/corpus/ordinary_output.txt");
 
 fn generate(spec: &str, rng: &mut fastrand::Rng) -> String {
@@ -65,14 +67,7 @@ fn load(template: &'static str, seed: u64) -> (String, Vec<Secret>) {
 }
 
 /// The lines of `secrets_second.txt` whose secret is missed.
-const KNOWN_MISSES: &[&str] = &[
-    "MNEMONIC=\"«secret ‹w5› ‹w6› ‹w4› ‹w7› ‹w5› ‹w6›»\"",
-    "$ gh secret set DEPLOY --body \"«secret ‹a30›»\"",
-    "«password ‹a20›»",
-    "  passphrase: «password ‹w7› ‹w5› ‹w7› ‹w6›»",
-    "db.internal:5432:app:app:«password ‹a12›»",
-    "[Note] A temporary password is generated for root@localhost: «password ‹a5›#‹a6›»",
-];
+const KNOWN_MISSES: &[&str] = &[];
 
 /// Its clean lines that are changed.
 const KNOWN_FALSE_ALARMS: &[&str] = &["  \"forgotPassword\": \"Forgot your password?\",", "time to first token: 231ms"];
@@ -102,6 +97,7 @@ fn misses_and_false_alarms(name: &str, template: &'static str) -> (Vec<&'static 
 #[test]
 fn corpus_scores() {
     assert_eq!(misses_and_false_alarms("secrets.txt", FIRST), (vec![], vec![]));
+    assert_eq!(misses_and_false_alarms("secrets_printed.txt", PRINTED), (vec![], vec![]));
     assert_eq!(misses_and_false_alarms("ordinary_output.txt", ORDINARY_OUTPUT), (vec![], vec![]));
     assert_eq!(misses_and_false_alarms("secrets_second.txt", SECOND), (KNOWN_MISSES.into(), KNOWN_FALSE_ALARMS.into()));
 }
@@ -109,8 +105,8 @@ fn corpus_scores() {
 #[test]
 fn only_the_labelled_bytes_are_found_and_with_their_kind() {
     let mut wrong = std::collections::BTreeMap::new();
-    for seed in 0..20 {
-        let (text, labelled) = load(FIRST, seed);
+    for (template, seed) in (0..20).map(|seed| (FIRST, seed)).chain([(PRINTED, 1)]) {
+        let (text, labelled) = load(template, seed);
         let found = find(&text);
         for (number, line) in text.lines().enumerate() {
             let on_line = |secrets: &[Secret]| secrets.iter().filter(|s| s.line == number).cloned().collect::<Vec<_>>();
@@ -205,6 +201,10 @@ fn a_secret_is_found_after_any_amount_of_repetitive_text() {
         "ghp_",
         "--token  ",
         "api key ",
+        "value:",
+        "{\"name\":\"TOKEN\",\"value\":",
+        "$ echo $TOKEN \\\n",
+        "apiVersion data:\n",
     ]) {
         let unit = expand(unit, 1);
         let text = format!("{}\nAPI_TOKEN=last", unit.repeat(64_000 / unit.len()));
@@ -215,7 +215,7 @@ fn a_secret_is_found_after_any_amount_of_repetitive_text() {
 /// Pieces of the corpus and of markers, cut anywhere and joined anyhow.
 fn spliced_text() -> impl Strategy<Value = String> {
     static LINES: LazyLock<Vec<Vec<char>>> = LazyLock::new(|| {
-        let (text, _) = load(FIRST, 1);
+        let text = load(FIRST, 1).0 + &load(PRINTED, 1).0;
         text.lines().chain(redact(&text).lines()).map(|line| line.chars().collect()).collect()
     });
     let glue = prop::sample::select(&["", "\n", "\n", "\n", " ", "=", "\"", "é", "[", "…", "\r"][..]);
@@ -246,8 +246,8 @@ proptest! {
     }
 
     #[test]
-    fn outside_keys_a_line_between_blank_ones_is_redacted_as_it_would_be_alone(text in spliced_text()) {
-        let text = text.replace(private_key::KEYWORD, "").replace('\n', "\n\n");
+    fn outside_keys_a_line_far_from_others_is_redacted_as_it_would_be_alone(text in spliced_text()) {
+        let text = text.replace(private_key::KEYWORD, "").replace('\n', &"\n".repeat(lines::REACH + 1));
         let one_by_one: Vec<_> = text.split('\n').map(redact).collect();
         prop_assert_eq!(redact(&text), one_by_one.join("\n"));
     }
