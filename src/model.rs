@@ -1,5 +1,6 @@
 //! What the back ends report, in terms that belong to neither.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 /// Which terminal a back end serves. It is reported to callers; behaviour depends on `backend::Traits` instead.
@@ -19,6 +20,8 @@ pub enum Depth {
     Facts,
     /// Also `Pane::foreground`, which costs one reading of the process table.
     Jobs,
+    /// Also `Pane::ports`, which may cost a run of `lsof`.
+    Ports,
 }
 
 /// One back end's panes, in display order.
@@ -57,6 +60,8 @@ pub struct Pane {
     pub job_aliases: Vec<String>,
     /// What the process table says. The gate fills it in, at `Depth::Jobs`, where that table is in reach.
     pub foreground: Option<Job>,
+    /// The TCP ports on which its processes listen, in order. `None` until `Gate::add_ports` has learnt them.
+    pub ports: Option<Vec<u16>>,
     pub working_directory: Option<String>,
     /// Where the pane started, and where its shell last said that it is. They outlast the pane's program.
     pub other_directories: Vec<String>,
@@ -81,6 +86,8 @@ pub struct Job {
     pub agent: Option<String>,
     /// The executable, `argv[0]` and script of each process, without their directories, outermost first.
     pub names: Vec<String>,
+    /// The process groups in the pane that may listen on a port, those in the background too.
+    pub server_groups: BTreeSet<u32>,
 }
 
 /// What sort of program holds a pane's terminal.

@@ -7,6 +7,7 @@ pub mod support;
 
 mod questions;
 mod readers;
+mod reason;
 mod report;
 mod stage;
 mod writers;

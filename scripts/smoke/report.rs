@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
+use crate::reason;
 use crate::support::{Client, string};
 
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl Report {
                 let place = places.try_iter().flatten().last().unwrap_or_default();
                 let reason = match message {
                     Some(message) if !self.is_private => message,
-                    _ => &format!("the check at {place} failed{}", cause(message.unwrap_or_default())),
+                    _ => &reason::without_pane_text(&place, message.unwrap_or_default()),
                 };
                 self.fail(tool, reason);
             }
@@ -68,12 +69,4 @@ impl Report {
         self.untried.retain(|name| name != tool);
         println!("{verdict} {tool:<20}{detail}");
     }
-}
-
-/// The kind of tool error that a failed check's message tells of, in words of our own.
-fn cause(message: &str) -> String {
-    let phrases =
-        ["not running", "not enabled", "denied", "timed out", "No current session", "not found", "unavailable"];
-    let error = message.split_once(") failed: ").map_or("", |(_, error)| error);
-    phrases.iter().find(|phrase| error.contains(**phrase)).map(|phrase| format!(": {phrase}")).unwrap_or_default()
 }

@@ -1,5 +1,7 @@
 //! Adding what the process table says to what the terminals say.
 
+use std::collections::BTreeSet;
+
 use super::Gate;
 use super::survey::Survey;
 use crate::model::Pane;
@@ -33,6 +35,29 @@ impl Gate {
                 entries[index].processes = processes.clone();
             }
         }
+    }
+
+    /// Fills in the ports of those panes whose job is known, from one reading. `process_warnings` tells of a failure.
+    pub async fn add_ports(&self, panes: Vec<&mut Pane>) {
+        self.add_ports_with(panes, Freshness::WhileUnchanged).await;
+    }
+
+    pub(super) async fn add_ports_with(&self, panes: Vec<&mut Pane>, freshness: Freshness) {
+        let groups = panes.iter().flat_map(|pane| &pane.foreground).flat_map(|job| &job.server_groups);
+        let Ok(ports) = self.processes.ports.of(groups.copied().collect(), freshness).await else { return };
+        for pane in panes {
+            pane.ports = pane.foreground.as_ref().map(|job| {
+                let own = job.server_groups.iter().filter_map(|group| ports.get(group)).flatten();
+                BTreeSet::from_iter(own.copied()).into_iter().collect()
+            });
+        }
+    }
+
+    /// What a listing must say if `ps` has failed, or `lsof` when it was asked for ports.
+    pub async fn process_warnings(&self) -> Vec<String> {
+        let failures = [("processes", self.processes.failure().await), ("ports", self.processes.ports.failure().await)];
+        let warning = |(facts, error): (_, Option<_>)| Some(format!("Panes' {facts} are unknown. {}", error?));
+        failures.into_iter().filter_map(warning).collect()
     }
 
     /// Looks up one local pane.

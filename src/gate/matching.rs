@@ -67,6 +67,7 @@ impl<'a> Matcher<'a> {
             Rule::Command(part) => self.by_command(entry, part),
             Rule::Agent(name) => self.by_agent(entry, name),
             Rule::Directory(part) => self.by_directory(entry, &part.to_lowercase()),
+            Rule::Port(port) => pane.ports.as_ref()?.contains(port).then_some(Fit::Means),
             Rule::Word => self.by_word(entry),
         }
     }

@@ -65,6 +65,11 @@ impl Gate {
     async fn survey_for(&self, selectors: &[Selector]) -> Result<Survey> {
         let depth = selectors.iter().map(Selector::depth).max().unwrap_or(Depth::Names);
         let mut survey = self.survey_with(depth, Freshness::Now).await?;
+        if depth >= Depth::Ports
+            && let Some(failure) = self.processes.failure().await.or(self.processes.ports.failure().await)
+        {
+            return Err(failure);
+        }
         if selectors.iter().any(Selector::depends_on_me) {
             self.locate_me(&mut survey).await;
         }

@@ -65,7 +65,7 @@ impl Gate {
         wanted: impl Fn(&dyn Backend) -> bool,
     ) -> Result<Survey> {
         let guards = self.scope.depth();
-        let freshness = if guards == Depth::Jobs { Freshness::Now } else { freshness };
+        let freshness = if guards >= Depth::Jobs { Freshness::Now } else { freshness };
         let mut survey = self.survey_of(depth.max(guards), freshness, wanted).await?;
         // Any full-screen program may be our `watch`.
         let may_show_watch = survey.entries.iter().any(|entry| entry.pane.alternate_screen);
@@ -113,6 +113,9 @@ impl Gate {
         self.link_tmux_clients(&mut survey, &clients);
         if depth >= Depth::Jobs {
             self.add_jobs(&mut survey, freshness).await;
+        }
+        if depth >= Depth::Ports {
+            self.add_ports_with(survey.entries.iter_mut().map(|entry| &mut entry.pane).collect(), freshness).await;
         }
         Ok(survey)
     }

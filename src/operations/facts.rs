@@ -39,12 +39,18 @@ pub struct SessionInfo {
     /// Such as claude
     #[serialize_always]
     pub agent: Option<String>,
+    /// TCP ports that it listens on
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<u16>,
     pub alternate_screen: bool,
     pub is_me: bool,
     /// How this pane is known to be me
     #[serialize_always]
     pub me_determined_by: Option<&'static str>,
     pub note: Option<&'static str>,
+    /// What did not answer
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -84,7 +90,8 @@ impl Observer {
         let handle = self.pane(&request.session_id).await?;
         // A pane whose text cannot be read, such as a browser's, still has facts.
         let (pane, sight) = tokio::join!(handle.info_with_job(), self.sight(&handle));
-        let (pane, me) = (pane?, handle.me_determined_by().await);
+        let (mut pane, me) = (pane?, handle.me_determined_by().await);
+        self.gate().add_ports(vec![&mut pane]).await;
         let state = self.assess(&pane, sight.as_ref());
         let (cols, rows) = pane.size.unwrap_or_default();
         Ok(SessionInfo {
@@ -99,10 +106,12 @@ impl Observer {
             job: pane.job,
             command: state.command,
             agent: state.verdict.agent,
+            ports: pane.ports.unwrap_or_default(),
             alternate_screen: pane.alternate_screen,
             is_me: me.is_some(),
             me_determined_by: me,
             note: state.note,
+            warnings: self.gate().process_warnings().await,
         })
     }
 

@@ -24,7 +24,7 @@ pub struct ListRequest {
 pub struct Sessions {
     pub windows: Vec<Window>,
     pub buried_sessions: Vec<Session>,
-    /// Back ends that did not answer
+    /// What did not answer
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -70,6 +70,9 @@ pub struct Detail {
     pub agent: Option<String>,
     /// Path
     pub working_directory: Option<String>,
+    /// TCP ports that it listens on
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<u16>,
     /// From set_status
     pub agent_status: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -91,7 +94,11 @@ pub struct Detail {
 impl Observer {
     pub async fn list(self, ListRequest { detail, state }: ListRequest) -> Result<Sessions> {
         let has_detail = detail || state.is_some();
-        let listing = self.gate().list(if has_detail { Depth::Jobs } else { Depth::Names }).await?;
+        let mut listing = self.gate().list(if has_detail { Depth::Jobs } else { Depth::Names }).await?;
+        if has_detail {
+            self.gate().add_ports(listing.panes.iter_mut().map(|listed| &mut listed.pane).collect()).await;
+        }
+        listing.warnings.extend(self.gate().process_warnings().await);
         let mut sessions = Sessions { warnings: listing.warnings, ..Sessions::default() };
         if !has_detail {
             listing.panes.into_iter().for_each(|listed| sessions.add(listed, None));
@@ -144,6 +151,7 @@ impl Detail {
             command,
             agent: verdict.agent,
             working_directory: pane.working_directory.clone(),
+            ports: pane.ports.clone().unwrap_or_default(),
             agent_status: pane.agent_status.clone(),
             // `set_status` shows its text as the badge.
             status_text: pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty()),

@@ -130,7 +130,8 @@ impl Observer {
             }
         }
         self.audit_panes(searched);
-        Ok(Matches { warnings: listing.warnings.clone(), ..search.found })
+        let warnings = [listing.warnings.clone(), self.gate().process_warnings().await].concat();
+        Ok(Matches { warnings, ..search.found })
     }
 }
 

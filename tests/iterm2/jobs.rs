@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::iterm2::{Pane, Version};
-use crate::support::{Iterm2, assert_has, assert_keys, assert_lacks, calls, eventually, listed, listed_ids, string};
+use crate::support::{
+    Iterm2, assert_has, assert_keys, assert_lacks, calls, eventually, listed, listed_ids, ports, string,
+};
 use crate::{BINARY, start, start_with};
 
 #[test]
@@ -106,4 +108,13 @@ fn a_token_after_a_newline_or_a_tab_in_a_command_line_is_redacted() {
     let info = client.call("get_session_info", json!({}));
     assert_has(string(&info, "command"), "sleep 600 a ");
     assert_lacks(info.to_string(), &token);
+}
+
+#[test]
+fn ports_are_found_through_shells_and_reloaders() {
+    let (iterm2, me, client) = start();
+    let pane = me.new_tab();
+    let shell = pane.plain_bash("$ ");
+    shell.enter(&ports::command(&shell.home));
+    ports::check(&iterm2.server(BINARY, &me), &client, &pane.id, || pane.text());
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::start;
-use crate::support::{Client, assert_keys, assert_lacks, calls, eventually, listed};
+use crate::support::{Client, assert_keys, assert_lacks, calls, eventually, listed, ports};
 
 fn info(client: &Client, selector: &str) -> Value {
     client.call("get_session_info", json!({"session_id": selector}))
@@ -96,6 +96,14 @@ fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
     client.error("get_session_info", json!({"session_id": "cmd:ghp_Z"}));
 }
 
+#[test]
+fn ports_are_found_through_shells_and_reloaders_and_in_the_background() {
+    let (tmux, client) = start();
+    let pane = tmux.bash();
+    tmux.enter(&pane, &format!("{} &", ports::command(&tmux.sandbox)));
+    ports::check(&tmux.server(crate::BINARY), &client, &pane, || tmux.screen(&pane));
+}
+
 /// On macOS, `ps` is not looked up on `PATH`, so no test can stand in for it.
 #[cfg(target_os = "linux")]
 mod with_another_ps {
@@ -149,11 +157,27 @@ mod with_another_ps {
     }
 
     #[test]
+    fn lsof_runs_only_for_panes_that_may_listen_and_its_failure_is_named() {
+        let tmux = Tmux::default();
+        let (server, pane) = (server(&tmux, ""), tmux.bash());
+        tmux.sandbox.script("bin/lsof", "#!/bin/sh\necho 'Operation not permitted' >&2; exit 1\n");
+        let client = server.start();
+        let warnings = || client.call("list_sessions", json!({"detail": true}))["warnings"].take();
+        assert_eq!(warnings(), json!(null));
+        tmux.enter(&pane, "perl -e 'sleep 600'");
+        eventually("lsof is asked", || warnings().to_string().contains("lsof is unavailable: Operation not permitted"));
+        assert_has(client.error("get_session_info", json!({"session_id": "port:3000"})), "lsof is unavailable");
+        let hiding = server.args(&["--hide", "port:3000"]).start();
+        assert!(!listed_ids(&hiding.call("list_sessions", json!({}))).contains(&&*pane));
+    }
+
+    #[test]
     fn a_ps_that_is_refused_is_named_and_tried_again() {
         let tmux = Tmux::default();
         let server = server(&tmux, "[ -e allowed ] || { echo 'Operation not permitted' >&2; exit 1; }");
         let listing = server.clone().args(&["--hide", "job:vault"]).start().call("list_sessions", json!({}));
         assert_keys(&listing, json!({"windows": []}));
+        assert_has(listing["warnings"].to_string(), "ps is unavailable: Operation not permitted");
         assert_has(server.run(&["doctor"]).stdout, "ps is unavailable: Operation not permitted");
 
         let (_pty, pts) = pty_process::blocking::open().unwrap();

@@ -16,6 +16,8 @@ const INLINE_PROGRAM_OPTIONS: &[&str] = &["-c", "-e", "--eval", "-p", "--print"]
 const NAME_BYTES: usize = 15;
 const MOST_WORDS_IN_A_PATH: usize = 16;
 
+/// Programs that stay in a pane for long, and never listen on a port.
+const WITHOUT_PORTS: &[&str] = &["login", "sleep", "cat", "tail", "tee", "less", "more", "man"];
 /// Programs that always show a terminal whose processes are elsewhere.
 const PASSAGES: &[&str] = &["mosh-client", "et", "telnet", "tmux", "screen", "zellij"];
 /// Programs that do so when they are asked for a terminal.
@@ -76,6 +78,11 @@ impl<'a> Invocation<'a> {
         self.is_one_of(PASSAGES)
             || self.is_one_of(CONTAINER_TOOLS) && enters_container()
             || self.program == "ssh" && self.ssh_opens_terminal()
+    }
+
+    /// Whether it is worth asking `lsof` for its ports.
+    pub fn may_listen(self) -> bool {
+        !self.is_interactive_shell() && !self.is_one_of(WITHOUT_PORTS)
     }
 
     /// Whether it is our own `watch`, which shows other panes.

@@ -13,6 +13,16 @@ pub async fn directories(pids: &[u32]) -> Result<HashMap<u32, String>> {
     Ok(names.into_iter().filter(|(_, path)| path.starts_with('/')).collect())
 }
 
+/// The TCP ports on which each of these process groups listens, if on any.
+pub async fn listening_ports(groups: &[u32]) -> Result<HashMap<u32, Vec<u16>>> {
+    let mut ports = HashMap::<_, Vec<_>>::new();
+    // An address is like `*:80`, `127.0.0.1:80` or `[::1]:80`.
+    for (group, address) in names_by("-g", groups, &["-iTCP", "-sTCP:LISTEN"]).await? {
+        ports.entry(group).or_default().extend(address.rsplit(':').next().and_then(|port| port.parse::<u16>().ok()));
+    }
+    Ok(ports)
+}
+
 /// The names of the open `files` of processes, each with its owner's id. `option` is `-p` if `ids` are those of
 /// processes, and `-g` for groups.
 async fn names_by(option: &str, ids: &[u32], files: &[&str]) -> Result<Vec<(u32, String)>> {

@@ -8,6 +8,7 @@ mod invocation;
 mod lsof;
 mod occupants;
 mod paths;
+mod ports;
 mod system;
 mod table;
 
@@ -22,6 +23,7 @@ use self::budget::Budget;
 pub use self::invocation::{Invocation, is_pty_wrapper, is_shell, may_stand_for_another};
 use self::occupants::Knowledge;
 pub use self::occupants::Occupants;
+pub use self::ports::Ports;
 pub use self::system::is_raw;
 pub use self::table::{Process, Table};
 use crate::error::{Error, Result};
@@ -52,6 +54,7 @@ pub struct Processes {
     /// By pane id.
     last_seen: Mutex<HashMap<String, Seen>>,
     budget: Mutex<Budget>,
+    pub ports: Ports,
 }
 
 /// Gives the coding agent that runs under a process's name.

@@ -70,12 +70,14 @@ impl Occupants {
         if pane.alternate_screen && layers.len() > 1 {
             layers.pop_if(|layer| layer.is_shell);
         }
-        let job = job_of(&layers, table, knowledge);
+        let mut job = job_of(&layers, table, knowledge);
 
         let innermost = layers.last()?;
         let eldest =
             Vec::from_iter(on_tty.iter().copied().filter(|p| !on_tty.iter().any(|other| other.pid == p.parent)));
         let mut all = table.family(&eldest, |process| process.parent != knowledge.own_pid);
+        let servers = all.iter().filter(|process| Invocation::of(process).may_listen());
+        job.server_groups = servers.map(|process| process.group).collect();
         all.retain(|process| {
             process.tty.is_some()
                 && !is_waiting_login(process, table)
@@ -109,7 +111,7 @@ fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
     let is_recorder = |layer: &Layer| layer.roots.iter().any(|root| Invocation::of(root).is_one_of(RECORDERS));
     let started = layers[typed.unwrap_or(0)..].iter().find(|layer| !is_recorder(layer)).unwrap_or(innermost);
     let holder = if is_passage { Holder::Passage } else { Holder::Program };
-    Job { holder, command: started.command(), was_typed: typed.is_some(), agent, names }
+    Job { holder, command: started.command(), was_typed: typed.is_some(), agent, names, ..Job::default() }
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
@@ -213,7 +215,8 @@ mod tests {
     fn a_shell_at_its_prompt_has_no_command_whatever_runs_behind_it() {
         let rows = ["10 1 10 11 a login login -fp me", "11 10 11 11 a zsh -zsh", "12 11 12 11 a vault vault server"];
         let found = occupants(&rows).unwrap();
-        assert_eq!(found.job, Job { holder: Holder::Shell, names: vec!["zsh".into()], ..Job::default() });
+        let (names, server_groups) = (vec!["zsh".into()], [12].into());
+        assert_eq!(found.job, Job { holder: Holder::Shell, names, server_groups, ..Job::default() });
         assert_eq!(found.all_names, ["zsh", "vault"]);
     }
 
