@@ -1,32 +1,59 @@
-//! `explain`: which rule gave a pane its state, and from what facts.
+//! `explain`: which rules gave a pane its state and its problems, and from what facts.
 
 use std::process::ExitCode;
 
+use crate::analysis::commands::Located;
+use crate::analysis::problems::{self, ErrorRule, Output};
 use crate::analysis::state::{State, Verdict};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Holder, Job, Pane};
 use crate::operations::{Observer, SessionId};
 use crate::system::rule_file;
+use crate::text::Snapshot;
+use crate::tools::Toolbox;
+
+const MOST_PROBLEMS: usize = 5;
 
 /// A label, and the text beside it.
 type Row = (&'static str, String);
 
-pub async fn run(observer: &Observer, session_id: String) -> std::result::Result<ExitCode, String> {
-    let gate = observer.gate();
-    let (pane, verdict) = look(observer, session_id).await.map_err(|error| gate.release_text(error.to_string()))?;
+pub async fn run(toolbox: &Toolbox, session_id: String) -> std::result::Result<ExitCode, String> {
+    let gate = toolbox.observer.gate();
+    let seen = look(&toolbox.observer, session_id).await;
+    let pane = seen.as_ref().ok().map(|(pane, _)| pane.id.clone());
+    let recorded = toolbox.record("explain", ("pane", pane.into()), seen.as_ref().map_or_else(Error::kind, |_| "ok"));
+    let (pane, reasons) = recorded.and(seen).map_err(|error| gate.release_text(error.to_string()))?;
     let mut rows = vec![("pane", pane.id.clone())];
-    rows.extend(decision(&verdict).into_iter().chain(facts(&pane)).chain(own_rules()));
+    rows.extend(reasons.into_iter().chain(facts(&pane)).chain(own_rules()));
     let report = String::from_iter(rows.into_iter().map(|(label, text)| render(label, &gate.release_text(text))));
     super::output::text(&report);
     Ok(ExitCode::SUCCESS)
 }
 
 /// Judges a pane just as a listing does.
-async fn look(observer: &Observer, session_id: String) -> Result<(Pane, Verdict)> {
+async fn look(observer: &Observer, session_id: String) -> Result<(Pane, Vec<Row>)> {
     let handle = observer.pane(&SessionId(Some(session_id))).await?;
     let pane = handle.info_with_job().await?;
-    let verdict = observer.assess(&pane, Ok(&observer.sight(&handle).await?)).verdict;
-    Ok((pane, verdict))
+    let sight = observer.sight(&handle).await?;
+    let assessment = observer.assess(&pane, Ok(&sight));
+    let mut rows = decision(&assessment.verdict);
+    rows.extend(assessment.newest_command.iter().flat_map(|command| errors(command, &sight.snapshot)));
+    Ok((pane, rows))
+}
+
+/// The rules behind a command's failure and its first problems.
+fn errors(command: &Located, snapshot: &Snapshot) -> Vec<Row> {
+    let (rules, lines, first) = (rule_file::rules(), command.lines(snapshot), command.first_line(snapshot));
+    let red_in = |index| snapshot.red_text(first + index);
+    let describe = |rule: &ErrorRule, index: usize| {
+        format!("{}{}: {}", rule.id(), if rule.is_own { " (yours)" } else { "" }, lines[index].trim())
+    };
+    let failure = problems::failure_of(&rules.errors, command.text.as_deref(), &lines, red_in);
+    let failure = failure.filter(|_| command.failure.is_some()).map(|it| ("failure", describe(it.rule, it.index)));
+    let output = Output::in_colour(&rules.errors, &lines, red_in);
+    let problems = output.problems(command.has_failed()).into_iter().take(MOST_PROBLEMS);
+    let problems = problems.filter_map(|it| Some(("problem", describe(output.rule_at(it.index)?, it.index))));
+    failure.into_iter().chain(problems).collect()
 }
 
 fn decision(Verdict { state, evidence, agent, question, reasons }: &Verdict) -> Vec<Row> {

@@ -28,6 +28,12 @@ impl Color {
         }
     }
 
+    /// Whether it is one of the reds in which programs print errors. Orange and pink are not.
+    pub fn is_red(self) -> bool {
+        let is_red = |[red, green, blue]: [u16; 3]| red >= 150 && 5 * green.max(blue) <= 3 * red && green <= blue + 50;
+        matches!(self, Self::Indexed(1 | 9)) || self.rgb().is_some_and(|rgb| is_red(rgb.map(u16::from)))
+    }
+
     fn looks_like(self, other: Self) -> bool {
         match self.rgb().zip(other.rgb()) {
             Some((ours, theirs)) => ours.iter().zip(theirs).all(|(a, b)| a.abs_diff(b) <= SAME_COLOR_TOLERANCE),

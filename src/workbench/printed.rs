@@ -7,7 +7,7 @@ use super::markers::{self, Marker};
 use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::Point;
-use crate::operations::commands::{Problem, problems_in};
+use crate::operations::problems::Problems;
 use crate::text::{Purpose, Snapshot, Span, read_tail_until};
 
 const FIRST_READ_ROWS: u64 = 200;
@@ -16,7 +16,7 @@ const FIRST_READ_ROWS: u64 = 200;
 #[derive(Clone, Default)]
 pub struct Printed {
     pub text: String,
-    pub problems: Vec<Problem>,
+    pub problems: Problems,
     pub has_start: bool,
     pub has_end: bool,
 }
@@ -53,7 +53,7 @@ fn excerpt(pane: &Handle<'_>, snapshot: &Snapshot, rows: Range<u64>) -> Printed 
     if snapshot.frame.is_dead && lines.pop_if(|line| line.starts_with("Pane is dead")).is_some() {
         while lines.pop_if(|line| line.is_empty()).is_some() {}
     }
-    let problems = problems_in(pane.id(), snapshot, snapshot.line_at(rows.start), &lines);
+    let problems = Problems::in_lines(pane.id(), snapshot, snapshot.line_at(rows.start), &lines);
     Printed { text: lines.join("\n"), problems, ..Printed::default() }
 }
 

@@ -22,8 +22,38 @@ PATHS = {
     r"/[\w./-]+/bin/python3": "/usr/bin/python3",
     r"/[\w./-]+/_pytest/": "/opt/site-packages/_pytest/",
     r"/[\w./-]+/go/src/": "/opt/go/src/",
+    r"/[\w./-]+/lib/ruby/": "/opt/lib/ruby/",
+    r"/[\w./-]+/share/rubygems/": "/opt/rubygems/",
     re.escape(f"{Path.home()}/"): "/home/dev/",
 }
+
+
+def is_red(parameters: str, was_red: bool) -> bool:
+    """Whether the text is red after an SGR sequence, which tmux writes with one colour at most."""
+    codes = [int(code or 0) for code in re.split("[;:]", parameters)]
+    if codes[:2] == [38, 2]:
+        return codes[2] >= 150 and 5 * max(codes[3:5]) <= 3 * codes[2]
+    if codes[:2] == [38, 5]:
+        return codes[2] in (1, 9, 124, 160, 161, 167, 196, 197, 203)
+    if codes[0] in (48, 58):
+        return was_red
+    colours = [code for code in codes if code == 0 or 30 <= code <= 39 or 90 <= code <= 97]
+    return colours[-1] in (31, 91) if colours else was_red
+
+
+def mark_red(screen: str) -> str:
+    """A capture without its escape sequences, and with the first red text of each line between ⟦ and ⟧."""
+    lines, red = [], False
+    for line in re.sub(r"\x1b\].*?\x1b\\", "", screen).splitlines():
+        marked = ""
+        for index, part in enumerate(re.split(r"\x1b\[([\d;:]*)m", line)):
+            if index % 2:
+                red = is_red(part, red)
+            else:
+                marked += f"⟦{part}⟧" if red and part else part
+        first, end, rest = marked.replace("⟧⟦", "").partition("⟧")
+        lines.append(first + end + re.sub("[⟦⟧]", "", rest))
+    return "\n".join(lines)
 
 
 def run_in_terminal(command: str, directory: Path) -> str:
@@ -39,10 +69,10 @@ def run_in_terminal(command: str, directory: Path) -> str:
     ask("new-session", "-d", "-x", "80", "-y", "24", "-c", str(directory), "bash", "--norc", "-ic", script)
     try:
         ask("wait-for", "done")
-        screen = ask("capture-pane", "-p", "-J", "-S", "-")
+        screen = ask("capture-pane", "-p", "-e", "-J", "-S", "-")
     finally:
         ask("kill-server")
-    text = "\n".join(line.rstrip() for line in screen.splitlines()).rstrip()
+    text = "\n".join(line.rstrip() for line in mark_red(screen).splitlines()).rstrip()
     return re.sub(r"\n+@status", "\n@status", text).lstrip("\n") + "\n"
 
 
@@ -55,7 +85,7 @@ def capture(case: str) -> str:
         directory.mkdir()
         for name, text in re.findall(r"^@file (\S+) (.*)", start, re.MULTILINE):
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            (directory / name).write_text(text.encode().decode("unicode_escape") + "\n")
+            (directory / name).write_text(text.encode("latin-1", "backslashreplace").decode("unicode_escape") + "\n")
         output = run_in_terminal(command, directory).replace(str(directory), "/src/app")
     for pattern, stand_in in PATHS.items():
         output = re.sub(pattern, stand_in, output)
@@ -66,7 +96,7 @@ def main() -> None:
     tools = sys.argv[1:]
     header, *cases = re.split(r"^(?=@case )", CORPUS.read_text(), flags=re.MULTILINE)
     for index, case in enumerate(cases):
-        if not tools or case.split()[1] in tools:
+        if "\n@written\n" not in case and (not tools or case.split()[1] in tools):
             cases[index] = capture(case)
             CORPUS.write_text(header + "".join(cases))
 

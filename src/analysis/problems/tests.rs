@@ -1,28 +1,123 @@
-//! Checks each rule against its example, and the promises of `find`, `verdict` and `fit`.
+//! Checks each rule against its example, and the promises of problems, verdicts and excerpts.
 
 use proptest::prelude::*;
 
-use super::rules::RULES;
+use super::rule_set::{BUILT_IN, Unprefixed, check_examples};
 use super::*;
+use crate::analysis::rules::Rulebook;
+use crate::text::budget::Fitted;
 
 fn split(text: &str) -> Vec<&str> {
     text.lines().collect()
 }
 
+fn rules() -> &'static ErrorRules {
+    &Rulebook::built_in().errors
+}
+
+fn find(lines: &[&str]) -> Vec<Problem> {
+    Output::new(rules(), lines).problems(false)
+}
+
+fn verdict(lines: &[&str]) -> Option<usize> {
+    Output::new(rules(), lines).failure().map(|failure| failure.index)
+}
+
+fn fit(lines: &[&str], max_bytes: usize) -> Fitted {
+    let output = Output::new(rules(), lines);
+    output.excerpt(&output.problems(false), max_bytes)
+}
+
 #[test]
-fn every_rule_does_to_its_example_what_it_says() {
-    for (number, rule) in RULES.iter().enumerate() {
-        let (id, lines) = (rule.id, split(rule.example));
-        assert!(RULES[..number].iter().all(|earlier| earlier.id != id), "{id} is used twice");
-        let found = (0..lines.len()).filter_map(|index| Match::at(&lines, index)).find(|found| found.rule.id == id);
-        let index = found.unwrap_or_else(|| panic!("{id} does not match its example")).index;
-        assert_eq!(verdict(&lines), rule.fatal_within.map(|_| index), "{id}");
-        let problem = find(&lines).into_iter().find(|problem| problem.index == index);
-        assert_eq!(problem.is_some(), matches!(rule.role, Role::Error | Role::Summary), "{id}");
-        if !rule.near.is_empty() {
-            assert!(problem.is_some_and(|problem| problem.file.is_some() && problem.line.is_some()), "{id}");
+fn every_rule_has_a_unique_id_and_examples_that_no_other_rule_takes() {
+    let mut faults = Vec::new();
+    for (number, rule) in BUILT_IN.iter().enumerate() {
+        let id = rule.id();
+        assert!(BUILT_IN[..number].iter().all(|earlier| earlier.id() != id), "{id} is used twice");
+        assert!(!rule.examples.is_empty(), "{id} has no example");
+        faults.extend(check_examples(rule).err());
+        for example in rule.examples.iter().filter(|_| rule.role.classifies()) {
+            let lines = split(example);
+            let output = Output::in_colour(rules(), &lines, |index| if rule.red { lines[index] } else { "" });
+            let takers = Vec::from_iter((0..lines.len()).filter_map(|index| Some(output.rule_at(index)?.id())));
+            faults.extend((!takers.contains(&id)).then(|| format!("{takers:?} and not {id} has {example:?}")));
         }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn a_person_can_add_replace_and_disable_rules() {
+    let (own, mistakes) = Rulebook::load(
+        "disable = ['make.recipe']\n\
+         [[error]]\nid = 'ours.halt'\npattern = '^HALT (?<file>\\S+)@(?<line>\\d+)'\nfatal_within = 0\n\
+         examples = '''\n[error] first\n[api] HALT é.x@3'''\n\
+         [[error]]\nid = 'apt.error'\nrole = 'warning'\npattern = '^E: '\n\
+         [[error]]\nid = 'ours.wrong'\npattern = 'a'\nexamples = 'b'\n\
+         [[error]]\nid = 'ours.misspelt'\nrole = 'eror'\npattern = 'a'\n",
+    );
+    let [wrong, misspelt] = &mistakes[..] else { panic!("{mistakes:?}") };
+    assert!(wrong.message.contains("its example 1") && misspelt.message.contains("`eror`"), "{mistakes:?}");
+    let decided = |line| Output::new(&own.errors, &[line]).failure().map(|failure| failure.rule.id().to_owned());
+    assert_eq!(decided("web:build: HALT a.x@3").as_deref(), Some("ours.halt"));
+    assert_eq!([decided("make: *** [all] Fehler 1"), decided("E: no")], [None, None]);
+    assert_eq!(Output::new(&own.errors, &["HALT é.x@3"]).problems(false)[0].file.as_deref(), Some("é.x"));
+}
+
+#[test]
+fn a_runners_prefix_is_set_apart_with_its_label() {
+    for (prefix, label) in [
+        ("[api] ", "api"),
+        ("@app/web:build: ", "@app/web:build"),
+        ("apps/web dev: ", "apps/web dev"),
+        ("db-1  | 2026-01-05T10:00:00Z ", "db-1"),
+        ("10:00:00 web.1 | ", "web.1"),
+        ("#8 0.412 ", ""),
+    ] {
+        let line = format!("{prefix}  at main");
+        assert_eq!(rules().strip_prefix(&line), Unprefixed { label, text: "  at main" });
+    }
+}
+
+#[test]
+fn programs_under_one_runner_are_read_apart() {
+    let lines = [
+        "[api] TypeError: no",
+        "[web]     at render (/src/web.js:9:1)",
+        "[api]     at main (/src/api.js:2:1)",
+        "[api] npm run api exited with code 1",
+        "[web] Found 0 errors.",
+    ];
+    assert_eq!((verdict(&lines), find(&lines)[0].file.as_deref()), (Some(3), Some("/src/api.js")));
+}
+
+#[test]
+fn advice_usage_and_timing_cancel_no_error() {
+    for after in ["Try 'x --help'.", "usage: x [-v]", "Total time: 2 s", "Did you mean one of these?\nbuild\nbundle"] {
+        assert_eq!(verdict(&split(&format!("error: no task biuld\n{after}"))), Some(0), "{after}");
+    }
+}
+
+#[test]
+fn red_is_a_failure_only_in_a_message() {
+    let fails = |command, line: &'static str, red| failure_of(rules(), Some(command), &[line], |_| red).is_some();
+    for (line, red) in [("Virhe: ei yhteyttä", "Virhe:"), ("接続できませんでした", "接続できませんでした")]
+    {
+        assert!(fails("./sync", line, red) && !fails("./sync", line, "") && !fails("cat log", line, red), "{line}");
+    }
+    // Aliases hide that these are git diff, git status, git branch, ls and grep.
+    for line in ["-the old line: gone", "\tmodified:   a.c", "?? new file", "  origin/HEAD -> main", "an old copy.zip"]
+    {
+        assert!(!fails("g", line, line.trim()), "{line}");
+    }
+    assert!(!fails("g", "total: the sum of all", "total"));
+}
+
+#[test]
+fn an_unusual_line_is_kept_though_no_rule_knows_it() {
+    let mut lines = Vec::from_iter((0..2000).map(|number| format!("copied {number}")));
+    lines[900] = "quota reached on volume 2".into();
+    assert!(fit(&Vec::from_iter(lines.iter().map(String::as_str)), 1000).text.contains("quota reached"));
 }
 
 #[test]
@@ -64,10 +159,10 @@ fn a_message_of_several_lines_is_told_from_a_program_that_went_on() {
 }
 
 #[test]
-fn the_first_20_distinct_errors_are_found() {
+fn every_distinct_error_is_found() {
     let errors: Vec<_> = (0..100).map(|number| format!("a.c:{}:1: error: bad", number / 2 + 1)).collect();
     let problems = find(&errors.iter().map(String::as_str).collect::<Vec<_>>());
-    assert!(problems.iter().map(|problem| problem.line).eq((1..=20).map(Some)));
+    assert!(problems.iter().map(|problem| problem.line).eq((1..=50).map(Some)));
 }
 
 #[test]

@@ -9,7 +9,8 @@ const VIEWERS: &[(&str, &[&str])] = &[
     ("uniq", &[]), ("tee", &[]), ("column", &[]), ("jq", &[]), ("yq", &[]), ("diff", &[]), ("strings", &[]),
     ("echo", &[]), ("printf", &[]), ("history", &[]), ("pbpaste", &[]), ("dmesg", &[]), ("journalctl", &[]),
     ("curl", &[]), ("ls", &[]), ("cd", &[]), ("pwd", &[]), ("clear", &[]), ("sleep", &[]), ("true", &[]),
-    ("git", &["log", "show", "diff", "grep", "blame", "reflog", "shortlog", "status"]),
+    ("ll", &[]), ("la", &[]), ("eza", &[]), ("lsd", &[]), ("tree", &[]), ("fd", &[]), ("delta", &[]), ("tldr", &[]),
+    ("git", &["log", "show", "diff", "grep", "blame", "reflog", "shortlog", "status", "--list", "list"]),
     ("docker", &["logs"]), ("podman", &["logs"]), ("docker-compose", &["logs"]), ("kubectl", &["logs", "describe"]),
     ("gh", &["view", "diff"]), ("systemctl", &["status"]), ("tmux", &["capture-pane", "show-buffer"]),
 ];
@@ -28,8 +29,13 @@ pub fn only_viewers(command: &str) -> Option<Vec<&str>> {
         let mut words = simple.split_whitespace().skip_while(is_prefix);
         let Some(path) = words.next() else { continue };
         let program = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let (_, subcommands) = VIEWERS.iter().find(|(name, _)| *name == program)?;
-        if !subcommands.is_empty() && !words.take(SUBCOMMAND_WITHIN).any(|word| subcommands.contains(&word)) {
+        let asks_for_help = words.clone().any(|word| word == "--help");
+        let mut subcommands = words.take(SUBCOMMAND_WITHIN);
+        let shows_text = VIEWERS
+            .iter()
+            .find(|(name, _)| *name == program)
+            .is_some_and(|(_, viewing)| viewing.is_empty() || subcommands.any(|word| viewing.contains(&word)));
+        if !shows_text && !asks_for_help {
             return None;
         }
         programs.push(program);
@@ -40,8 +46,10 @@ pub fn only_viewers(command: &str) -> Option<Vec<&str>> {
 /// Whether the error at `index` comes from one of these viewers, or from the shell that tried to run it.
 pub fn is_own_error(programs: &[&str], lines: &[&str], index: usize) -> bool {
     let names_a_viewer = lines[index].split(':').take(3).any(|part| programs.contains(&part.trim()));
-    // git signs none of its errors, but prints nothing before them.
-    names_a_viewer || index == 0 && programs.contains(&"git") && lines[index].starts_with("fatal: ")
+    // These sign none of their errors, but print nothing before them.
+    let is_unsigned = |(program, start): &(&str, &str)| programs.contains(program) && lines[index].starts_with(start);
+    let unsigned = [("git", "fatal: "), ("docker", "Error response from"), ("kubectl", "Error from server")];
+    names_a_viewer || index == 0 && unsigned.iter().any(is_unsigned)
 }
 
 /// Splits a command line at the operators that are outside quotes.

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::analysis::problems::ErrorRule;
 use crate::analysis::state::{Agent, Rule};
 
 #[derive(Default, Deserialize)]
@@ -14,7 +15,12 @@ pub struct RuleFile {
     pub agents: Vec<Agent>,
     #[serde(rename = "rule")]
     pub rules: Vec<Rule>,
+    #[serde(rename = "error")]
+    pub errors: Vec<ErrorRule>,
 }
+
+/// The names of the tables above.
+const TABLES: [&str; 3] = ["rule", "agent", "error"];
 
 /// Something wrong in a person's file.
 #[derive(Debug)]
@@ -74,12 +80,17 @@ impl RuleFile {
 fn tables(text: &str) -> Vec<std::ops::Range<usize>> {
     let mut starts = vec![0];
     let mut offset = 0;
+    let mut in_text = false;
     for line in text.split_inclusive('\n') {
         let header = line.trim_start().strip_prefix('[').map(|rest| rest.trim_start_matches(['[', ' ']));
         let is_misspelt = line.trim().starts_with("[[") && line.trim().ends_with("]]") && !line.contains(':');
-        if is_misspelt || header.is_some_and(|name| name.starts_with("rule") || name.starts_with("agent")) {
+        let is_header = header.is_some_and(|name| TABLES.iter().any(|table| name.starts_with(table)));
+        // An example of several lines may hold one such as `[error] no`.
+        if is_misspelt || is_header && !in_text {
             starts.push(offset);
         }
+        in_text =
+            (in_text && !is_misspelt) != ((line.matches("'''").count() + line.matches("\"\"\"").count()) % 2 == 1);
         offset += line.len();
     }
     starts.iter().zip(starts.iter().skip(1).chain([&text.len()])).map(|(&start, &end)| start..end).collect()
@@ -90,8 +101,10 @@ fn describe(error: &toml::de::Error, start: usize, table: &str) -> Mistake {
     let within = error.span().map_or(0, |span| span.start).min(table.trim_end().len());
     let line = table.get(..within).map_or(0, |before| before.rfind('\n').map_or(0, |newline| newline + 1));
     let line = table[line..].lines().next().unwrap_or_default().trim();
+    let headers = TABLES.map(|table| format!("[[{table}]]"));
+    let write_a_header = format!("; write {}", headers.join(" or "));
     let remedy = match line {
-        _ if line.starts_with('[') && !["[[rule]]", "[[agent]]"].contains(&line) => "; write [[rule]] or [[agent]]",
+        _ if line.starts_with('[') && !headers.iter().any(|header| header == line) => &write_a_header,
         _ if line.starts_with("disable") && start > 0 => "; put disable above the first table",
         _ if line.contains('"') && line.contains('\\') => "; put a pattern in single quotes",
         _ => "",

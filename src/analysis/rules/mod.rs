@@ -11,12 +11,14 @@ pub use file::{Mistake, RuleFile};
 pub use overrides::{Identified, Overrides};
 pub use pattern::{Pattern, one_or_many};
 
+use super::problems::ErrorRules;
 use super::state::StateRules;
 
 /// All the rules in force. The default is the built-in ones.
 #[derive(Default)]
 pub struct Rulebook {
     pub states: StateRules,
+    pub errors: ErrorRules,
 }
 
 impl Rulebook {
@@ -27,8 +29,9 @@ impl Rulebook {
         let file = RuleFile::parse(text, &mut mistakes);
         mistakes.extend(file.agents.into_iter().filter_map(|agent| rules.states.add_agent(agent).err()));
         mistakes.extend(file.rules.into_iter().filter_map(|rule| rules.states.add_rule(rule).err()));
+        mistakes.extend(file.errors.into_iter().filter_map(|rule| rules.errors.add(rule).err()));
         for id in &file.disable {
-            if !rules.states.disable(id.get_ref()) {
+            if !rules.states.disable(id.get_ref()) && !rules.errors.disable(id.get_ref()) {
                 let message = format!("there is no rule {:?} to disable; `explain PANE` shows ids", id.get_ref());
                 mistakes.push(Mistake::at(id, message));
             }

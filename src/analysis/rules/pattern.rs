@@ -13,16 +13,20 @@ use super::Mistake;
 ///
 /// A built-in one is compiled on first use, and with ASCII classes, which is many times faster: other characters go
 /// in alternations or in `(?u:…)`.
-#[derive(Deserialize)]
-#[serde(from = "String")]
+#[derive(Clone)]
 pub struct Pattern {
     source: Cow<'static, str>,
     compiled: OnceLock<Regex>,
 }
 
-impl From<String> for Pattern {
-    fn from(source: String) -> Self {
-        Pattern { source: source.into(), compiled: OnceLock::new() }
+/// A file may give a list of alternatives.
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let alternatives = one_or_many(deserializer)?;
+        if alternatives.is_empty() {
+            return Err(serde::de::Error::invalid_length(0, &"at least one pattern"));
+        }
+        Ok(Pattern { source: alternatives.join("|").into(), compiled: OnceLock::new() })
     }
 }
 

@@ -10,10 +10,9 @@ use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
 use super::{Bench, PATH_CHARACTERS, TerminalId, deadline, on, one_line};
-use crate::analysis::problems;
 use crate::analysis::state::Question;
 use crate::error::{Error, Result};
-use crate::operations::commands::Problem;
+use crate::operations::problems::{self, Problem};
 use crate::operations::request::MaxBytes;
 use crate::operations::{LONGEST_REQUEST, Observer};
 use crate::tools::audit::CallLog;
@@ -87,6 +86,8 @@ struct Record {
     question: Option<Question>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     problems: Vec<Problem>,
+    /// How many problems there are in all
+    problem_count: Option<usize>,
     text: String,
     omitted_lines: usize,
     truncated: bool,
@@ -190,9 +191,9 @@ async fn record_start(observer: &Observer, command: &str, terminals: Vec<&Termin
 }
 
 async fn record(observer: &Observer, run: &Run, deadline: Instant, max_bytes: usize) -> Result<Record> {
-    let Outcome { ending, printed, question } = run.outcome(observer, deadline).await?;
+    let Outcome { ending, mut printed, question } = run.outcome(observer, deadline).await?;
     let lines = Vec::from_iter(printed.text.lines());
-    let fitted = problems::fit(&lines, max_bytes);
+    let fitted = problems::excerpt(&lines, printed.problems.share_budget(&lines, max_bytes));
     let note = (!ending.is_read).then_some(NOT_READ).or((!printed.has_start).then_some(START_IS_MISSING));
     Ok(Record {
         session_id: run.terminal.id(),
@@ -202,7 +203,8 @@ async fn record(observer: &Observer, run: &Run, deadline: Instant, max_bytes: us
         shell_exited: ending.shell_exited,
         signal: ending.signal,
         question,
-        problems: printed.problems,
+        problem_count: printed.problems.count_if_any(),
+        problems: printed.problems.listed,
         omitted_lines: lines.len() - fitted.lines,
         truncated: note.is_some() || fitted.cut || fitted.lines < lines.len(),
         text: fitted.text,
