@@ -11,7 +11,7 @@ use super::tmux_clients::first_row_after_client;
 use crate::error::{Error, Result};
 use crate::locked;
 use crate::model::{Depth, Exposure, Label, Marks, Pane, PaneKey, Role, ServerId, TmuxSign};
-use crate::terminal::{Backend, Traits, Watch};
+use crate::terminal::{Backend, Traits};
 use crate::text::cursor::Source;
 use crate::text::{Capture, MAX_ROWS, Purpose, Reading, Snapshot, Span};
 
@@ -304,11 +304,6 @@ impl<'a> Handle<'a> {
     pub async fn labelled_color(&self) -> Result<Option<[u8; 3]>> {
         self.ensure_admitted().await?;
         self.or_missing(self.terminal().labelled_color(&self.id).await)
-    }
-
-    pub async fn watch(&self) -> Result<Box<dyn Watch>> {
-        self.ensure_admitted().await?;
-        self.or_missing(self.terminal().watch(Some(&self.id)).await)
     }
 }
 

@@ -7,6 +7,7 @@
 //! and `scope` decides which exist. `me`, with `lineage` and `shared_daemon`, finds the caller's own.
 
 mod caller;
+mod changes;
 mod default_pane;
 mod glance;
 mod handle;
@@ -31,18 +32,20 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 pub use self::caller::Caller;
+pub use self::changes::Changes;
 pub use self::default_pane::{DefaultPane, Lookup, Me};
 pub use self::glance::Sight;
 pub use self::handle::Handle;
 use self::me::OwnPane;
 use self::redaction::{Redaction, cut_to_size};
 pub use self::scope::Scope;
+use self::selector::Rule;
 pub use self::selector::Selector;
 use self::survey::Survey;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane, Profile};
 use crate::system::process;
-use crate::terminal::{Backend, Watch};
+use crate::terminal::Backend;
 
 pub struct Gate {
     backends: Vec<Box<dyn Backend>>,
@@ -159,9 +162,20 @@ impl Gate {
             .any(|shown| matches!(shown, Ok(true)))
     }
 
-    /// A watch on the layout of each back end that can be reached.
-    pub async fn watch_layouts(&self) -> Vec<Box<dyn Watch>> {
-        join_all(self.backends.iter().map(|backend| backend.watch(None))).await.into_iter().flatten().collect()
+    /// Whether `--only` or `--hide` is in force, so that a pane can leave the scope with no sign in its reads.
+    pub fn has_guards(&self) -> bool {
+        self.scope.has_selectors()
+    }
+
+    /// The caller for whom a task must read, to see the panes that the current caller sees. It is the same for all
+    /// callers, unless `--only` or `--hide` depends on `me`.
+    pub fn scope_owner(&self) -> Caller {
+        if self.scope.depends_on_me() { Caller::current() } else { Caller::default() }
+    }
+
+    /// Whether a selector describes panes, so that more can come to match it, and does not point at one.
+    pub fn is_open_ended(&self, selector: &Selector) -> bool {
+        !matches!(selector.rule, Rule::Me | Rule::Focused) && self.claim(&selector.text).is_none()
     }
 
     /// Each back end's name, and its version or what is wrong with it.

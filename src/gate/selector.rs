@@ -80,6 +80,10 @@ impl Selector {
         }
     }
 
+    pub fn is_others(&self) -> bool {
+        self.rule == Rule::Others
+    }
+
     pub(super) fn depends_on_me(&self) -> bool {
         matches!(self.rule, Rule::Me | Rule::Sibling | Rule::Others)
     }

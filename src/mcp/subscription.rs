@@ -3,25 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::select_all;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::resources::Address;
-use crate::gate::Caller;
+use crate::gate::{Caller, Changes};
 use crate::operations::{CallOptions, ListRequest, Observer, ReadRequest, SessionId, Sessions};
-use crate::terminal::Watch;
 use crate::tools::{Failure, Toolbox};
 
 /// At most one update is sent in this time, however fast the pane prints.
 const UPDATE_INTERVAL: Duration = Duration::from_millis(200);
-/// iTerm2 announces neither a new title nor its own return.
+/// iTerm2 does not announce a new title, and a view has no feed.
 const LOOK_ANYWAY_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Subscription {
     toolbox: Arc<Toolbox>,
     address: Address,
     caller: Caller,
-    watches: Vec<Box<dyn Watch>>,
+    /// `None` for a view, and while the pane cannot be found.
+    changes: Option<Changes>,
     /// `None` while it cannot be read.
     content: Option<Content>,
     /// `content` is from a look, so the next one can wait for a change.
@@ -37,8 +36,8 @@ enum Content {
 impl Subscription {
     /// Starts with no baseline, so the first successful read counts as a change.
     pub async fn unread(toolbox: Arc<Toolbox>, address: Address, caller: Caller) -> Self {
-        let mut subscription = Self { toolbox, address, caller, watches: Vec::new(), content: None, is_current: false };
-        subscription.watch().await;
+        let mut subscription = Self { toolbox, address, caller, changes: None, content: None, is_current: false };
+        subscription.join().await;
         subscription
     }
 
@@ -55,7 +54,12 @@ impl Subscription {
             if std::mem::replace(&mut self.is_current, true) {
                 self.pause().await;
             }
+            if self.changes.is_none() {
+                self.join().await;
+            }
             let content = self.look().await.ok();
+            // A pane that has closed is followed no further, and its selector may come to mean another.
+            self.changes.take_if(|_| content.is_none() && matches!(self.address, Address::Screen(_)));
             if std::mem::replace(&mut self.content, content) != self.content {
                 return;
             }
@@ -63,27 +67,22 @@ impl Subscription {
     }
 
     async fn pause(&mut self) {
-        let broken = if self.watches.is_empty() {
-            sleep(LOOK_ANYWAY_INTERVAL).await;
-            true
-        } else {
-            let changes = select_all(self.watches.iter_mut().map(|watch| watch.changed()));
-            timeout(LOOK_ANYWAY_INTERVAL, changes).await.is_ok_and(|(change, ..)| change.broken)
-        };
-        sleep(UPDATE_INTERVAL).await;
-        if broken {
-            self.watch().await;
+        match &mut self.changes {
+            Some(changes) => changes.next(Instant::now() + LOOK_ANYWAY_INTERVAL).await,
+            None => sleep(LOOK_ANYWAY_INTERVAL).await,
         }
+        sleep(UPDATE_INTERVAL).await;
     }
 
-    async fn watch(&mut self) {
+    async fn join(&mut self) {
         let gate = self.toolbox.observer.gate();
-        self.watches = match &self.address {
-            Address::View(_) => Vec::new(),
-            Address::Sessions => gate.watch_layouts().await,
-            Address::Screen(id) => {
-                Vec::from_iter(self.caller.clone().scope(async { gate.resolve(Some(id)).await?.watch().await }).await)
-            }
+        self.changes = match &self.address {
+            Address::View(_) => None,
+            Address::Sessions => Some(Changes::of_layout(gate).await),
+            Address::Screen(id) => match self.caller.clone().scope(gate.resolve(Some(id))).await {
+                Ok(pane) => Some(Changes::of(gate, pane.id().into()).await),
+                Err(_) => None,
+            },
         };
     }
 

@@ -15,11 +15,13 @@ use super::commands::{Problem, problems_in};
 use super::request::{MOST_BYTES, MaxBytes};
 use super::state::{Observed, fingerprint};
 use super::transcript::{Origin, read_back};
+use super::transition::{Acknowledged, StateKey};
+use super::wait::first_unfinished;
 use crate::analysis::commands::{Located, Transcript};
 use crate::analysis::state::{Question, State};
 use crate::error::Result;
 use crate::gate::{Handle, Sight};
-use crate::model::Depth;
+use crate::model::{Depth, PaneKey};
 use crate::system::rule_file;
 use crate::text::cursor::{self, Position};
 use crate::text::{Snapshot, budget};
@@ -84,8 +86,8 @@ pub struct EndedCommand {
     pub failure: Option<String>,
 }
 
-/// How the panes stood when a cursor was given, by pane id.
-pub type Baseline = HashMap<String, Known>;
+/// How the panes stood when a cursor was given.
+pub type Baseline = HashMap<PaneKey, Known>;
 
 #[derive(Clone)]
 pub struct Known {
@@ -95,17 +97,11 @@ pub struct Known {
 }
 
 struct Reported {
-    look: Look,
+    state: Acknowledged,
+    /// The screen's fingerprint, if it could be read.
+    screen: Option<u64>,
     position: Option<Position>,
     at: Instant,
-}
-
-/// All by which a pane counts as changed.
-#[derive(PartialEq)]
-struct Look {
-    screen: Option<u64>,
-    state: State,
-    newest_mark: Option<String>,
 }
 
 /// From where a pane's lines count as new.
@@ -131,7 +127,7 @@ impl Observer {
         let (baselines, deadline) = (&self.shared.baselines, Instant::now() + ACTIVITY_TIME_LIMIT);
         let earlier = request.cursor.as_ref().and_then(|cursor| baselines.redeem(cursor));
         let mut listing = self.gate().list(Depth::Jobs).await?;
-        listing.panes.retain(|listed| !listed.shows_caller);
+        listing.panes.retain(|listed| !listed.shows_caller && !listed.shows_another);
         let panes = self.observe(listing.panes).await;
         self.audit_panes(panes.iter().map(|pane| pane.listed.handle.id()));
 
@@ -141,16 +137,16 @@ impl Observer {
         activity.closed = remove_closed(&mut baseline, &panes, activity.warnings.is_empty());
         let mut changed = Vec::new();
         for pane in &panes {
-            let (id, terminal) = (pane.listed.handle.id(), pane.listed.handle.terminal_name());
-            let known = earlier.as_ref().map(|earlier| earlier.get(id).map(|known| known.reported.as_deref()));
+            let (key, terminal) = (pane.listed.pane.key(), pane.listed.handle.terminal_name());
+            let known = earlier.as_ref().map(|earlier| earlier.get(&key).map(|known| known.reported.as_deref()));
             let start = match known {
-                Some(Some(Some(reported))) if reported.look == Look::of(pane) => continue,
+                Some(Some(Some(reported))) if reported.still_describes(pane) => continue,
                 Some(Some(Some(Reported { position: Some(position), .. }))) => Start::At(position),
                 Some(None) => Start::TopOfHistory,
                 _ => Start::TopOfScreen,
             };
             if earlier.is_none() {
-                baseline.insert(id.into(), Known { terminal, reported: None });
+                baseline.insert(key, Known { terminal, reported: None });
             }
             changed.push((known.flatten().flatten().map(|reported| reported.at), pane, start));
         }
@@ -163,16 +159,16 @@ impl Observer {
         let mut room = request.max_bytes.get();
         let mut changed = stream::iter(changed).buffered(PANES_AT_ONCE);
         while let Some((pane, news)) = changed.next().await {
-            let (id, terminal) = (pane.listed.handle.id(), pane.listed.handle.terminal_name());
+            let (key, terminal) = (pane.listed.pane.key(), pane.listed.handle.terminal_name());
             let mut news = match news {
                 Ok(news) => news,
                 Err(error) if error.is_missing_pane() => continue,
                 Err(error) => News { note: Some(error.to_string()), ..News::default() },
             };
             // A pane that could not be read keeps its place, so that its lines come later.
-            let kept = || baseline.get(id)?.reported.as_ref()?.position.clone();
-            let reported =
-                Reported { look: Look::of(pane), position: news.position.take().or_else(kept), at: Instant::now() };
+            let kept = || baseline.get(&key)?.reported.as_ref()?.position.clone();
+            let ((state, screen), position) = (look_of(pane), news.position.take().or_else(kept));
+            let reported = Reported { state: Acknowledged::new(state, None), screen, position, at: Instant::now() };
             let mut entry = PaneActivity::new(pane, news);
             activity.has_more = !activity.sessions.is_empty() && (entry.bytes() > room || Instant::now() > deadline);
             if activity.has_more {
@@ -181,7 +177,7 @@ impl Observer {
             entry.shorten_to(room);
             room = room.saturating_sub(entry.bytes());
             activity.sessions.push(entry);
-            baseline.insert(id.into(), Known { terminal, reported: Some(reported.into()) });
+            baseline.insert(key, Known { terminal, reported: Some(reported.into()) });
         }
         let display_order = |entry: &PaneActivity| panes.iter().position(|it| it.listed.pane.id == entry.session_id);
         activity.sessions.sort_by_cached_key(display_order);
@@ -192,11 +188,10 @@ impl Observer {
 /// Takes out the panes that have closed, and gives their ids. Those of a terminal that did not answer stay.
 fn remove_closed(baseline: &mut Baseline, panes: &[Observed<'_>], all_answered: bool) -> Vec<String> {
     let handles = || panes.iter().map(|pane| &pane.listed.handle);
-    let (open, terminals): (HashSet<_>, HashSet<_>) = handles().map(|pane| (pane.id(), pane.terminal_name())).unzip();
-    let has_closed = |id: &String, known: &mut Known| {
-        !open.contains(id.as_str()) && (all_answered || terminals.contains(&known.terminal))
-    };
-    let mut closed = Vec::from_iter(baseline.extract_if(has_closed).map(|(id, _)| id));
+    let (open, terminals): (HashSet<_>, HashSet<_>) = handles().map(|pane| (pane.key(), pane.terminal_name())).unzip();
+    let has_closed =
+        |key: &PaneKey, known: &mut Known| !open.contains(key) && (all_answered || terminals.contains(&known.terminal));
+    let mut closed = Vec::from_iter(baseline.extract_if(has_closed).map(|(key, _)| key.id));
     closed.sort();
     closed
 }
@@ -234,8 +229,7 @@ async fn news_of(pane: &Observed<'_>, start: Start<'_>) -> Result<News> {
 
 /// The position after a pane's finished lines.
 fn resting_place(snapshot: &Snapshot) -> Position {
-    let is_full_screen = snapshot.frame.alternate_screen;
-    Position::before(snapshot, if is_full_screen { snapshot.main_screen_line() } else { snapshot.cursor_line() })
+    Position::before(snapshot, first_unfinished(snapshot))
 }
 
 /// Counts the lines after a position. Also gives the position after them, and whether some may have been missed.
@@ -312,12 +306,15 @@ impl PaneActivity {
     }
 }
 
-impl Look {
-    fn of(Observed { sight, assessment, .. }: &Observed<'_>) -> Self {
-        Self {
-            screen: sight.as_ref().ok().map(|sight| fingerprint(&sight.snapshot)),
-            state: assessment.verdict.state,
-            newest_mark: assessment.newest_command.as_ref().map(|command| command.id.clone()),
-        }
+impl Reported {
+    fn still_describes(&self, pane: &Observed<'_>) -> bool {
+        let (state, screen) = look_of(pane);
+        self.state.covers(&state) && self.screen == screen
     }
+}
+
+/// A pane's state, and its screen's fingerprint.
+fn look_of(Observed { listed, sight, assessment }: &Observed<'_>) -> (StateKey, Option<u64>) {
+    let snapshot = sight.as_ref().ok().map(|sight| &sight.snapshot);
+    (StateKey::of(&listed.pane, snapshot, assessment), snapshot.map(fingerprint))
 }

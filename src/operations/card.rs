@@ -2,9 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::state::{Assessment, Observed};
+use super::monitor::Tracked;
+use super::state::Assessment;
 use crate::analysis::problems;
 use crate::analysis::state::{State, Verdict};
+use crate::gate::Sight;
 use crate::model::{CommandState, Holder, Pane};
 
 /// What a pane wants of the person, the most urgent first.
@@ -75,11 +77,14 @@ pub struct Card {
 }
 
 impl Card {
-    pub(super) fn new(observed: &Observed<'_>) -> Self {
-        let Observed { listed, sight, assessment } = observed;
-        let (pane, place) = (&listed.pane, listed.pane.place.as_ref());
+    pub(super) fn of_tracked(tracked: &Tracked) -> Self {
+        Self::new(&tracked.pane, tracked.is_focused, tracked.sight.as_ref().as_ref().ok(), &tracked.assessment)
+    }
+
+    pub(super) fn new(pane: &Pane, is_focused: bool, sight: Option<&Sight>, assessment: &Assessment) -> Self {
+        let place = pane.place.as_ref();
         let last_command = assessment.newest_command.as_ref().and_then(|command| command.text.clone());
-        let screen = sight.as_ref().map(|sight| sight.snapshot.screen().lines.join("\n"));
+        let screen = sight.map(|sight| sight.snapshot.screen().lines.join("\n"));
         Self {
             id: pane.id.clone(),
             name: name_of(pane, assessment.verdict.agent.as_deref()),
@@ -87,13 +92,13 @@ impl Card {
             position: place.map_or("buried".into(), |place| place.position.clone()),
             tab_id: place.map(|place| place.tab_id.clone()),
             pid: pane.pid,
-            is_focused: listed.is_focused && !pane.is_detached,
+            is_focused: is_focused && !pane.is_detached,
             directory: pane.working_directory.clone(),
             command: assessment.command.clone().or(last_command).or_else(|| pane.job.clone()),
             verdict: assessment.verdict.clone(),
             attention: Attention::of(assessment.verdict.state),
             since: since_of(pane, assessment),
-            detail: detail_of(observed),
+            detail: detail_of(pane, sight, assessment),
             took: None,
             screen: screen.unwrap_or_default(),
         }
@@ -129,15 +134,15 @@ fn since_of(pane: &Pane, Assessment { verdict, newest_command, .. }: &Assessment
     marked.map(|time| Since { time, is_exact: true }).or(last_output.map(|time| Since { time, is_exact: false }))
 }
 
-fn detail_of(observed: &Observed<'_>) -> String {
-    let (pane, Assessment { verdict, last_line, .. }) = (&observed.listed.pane, &observed.assessment);
+fn detail_of(pane: &Pane, sight: Option<&Sight>, assessment: &Assessment) -> String {
+    let Assessment { verdict, last_line, .. } = assessment;
     // `set_status` shows its text as the badge.
     let reported = pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty());
     let is_in_shell = pane.foreground.as_ref().is_some_and(|job| job.holder == Holder::Shell);
     let detail = match verdict.state {
         _ if reported.is_some() && verdict.reasons.rule == "pane.reported-status" => reported,
         State::NeedsInput => verdict.question.as_ref().map(|question| one_line(&question.text)),
-        State::Failed if verdict.agent.is_none() => failure_of(observed),
+        State::Failed if verdict.agent.is_none() => failure_of(sight, assessment),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),
         State::Running | State::Failed if verdict.agent.is_some() => Some(quotation(&verdict.evidence).into()),
@@ -167,9 +172,9 @@ fn quotation(evidence: &str) -> &str {
 }
 
 /// The first error that the failed command printed, as far as its output was read, after its exit status.
-fn failure_of(Observed { sight, assessment, .. }: &Observed<'_>) -> Option<String> {
+fn failure_of(sight: Option<&Sight>, assessment: &Assessment) -> Option<String> {
     let command = assessment.newest_command.as_ref()?;
-    let output = Vec::from_iter(sight.as_ref().ok()?.snapshot.slice(command.output.clone()).lines());
+    let output = Vec::from_iter(sight?.snapshot.slice(command.output.clone()).lines());
     let problem = problems::find(&output).into_iter().next().map(|problem| problem.message);
     let last_line = output.iter().rev().map(|line| line.trim()).find(|line| !line.is_empty());
     let error = problem.or_else(|| command.failure.clone()).or(last_line.map(str::to_owned))?;

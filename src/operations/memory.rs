@@ -1,14 +1,21 @@
-//! What the latest cursors over many panes stand for. No cursor has room for that itself.
+//! What the latest cursors of waits and of `get_activity` stand for. No cursor has room for that itself.
 
-use std::collections::VecDeque;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
+
+use lru::LruCache;
 
 use crate::locked;
 
-const REMEMBERED_CURSORS: usize = 32;
+const REMEMBERED_CURSORS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
-#[derive(Default)]
-pub struct Memory<T>(Mutex<VecDeque<(String, Arc<T>)>>);
+pub struct Memory<T>(Mutex<LruCache<String, Arc<T>>>);
+
+impl<T> Default for Memory<T> {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(REMEMBERED_CURSORS)))
+    }
+}
 
 impl<T> Memory<T> {
     /// Gives a new cursor that stands for `meaning`.
@@ -20,13 +27,11 @@ impl<T> Memory<T> {
 
     /// Lets a cursor that exists stand for `meaning`.
     pub fn keep(&self, cursor: &str, meaning: T) {
-        let mut recent = locked(&self.0);
-        recent.truncate(REMEMBERED_CURSORS - 1);
-        recent.push_front((cursor.into(), meaning.into()));
+        locked(&self.0).put(cursor.into(), meaning.into());
     }
 
     pub fn redeem(&self, cursor: &str) -> Option<Arc<T>> {
-        locked(&self.0).iter().find(|(known, _)| known == cursor).map(|(_, meaning)| meaning.clone())
+        locked(&self.0).get(cursor).cloned()
     }
 }
 

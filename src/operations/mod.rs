@@ -22,6 +22,7 @@ mod state;
 mod story;
 mod tab_colors;
 mod transcript;
+mod transition;
 pub mod wait;
 
 use std::sync::{Arc, Mutex};
@@ -64,7 +65,8 @@ struct Shared {
     cursors: Cursors,
     stillness: state::Stillness,
     baselines: memory::Memory<activity::Baseline>,
-    wait_places: memory::Memory<wait::Places>,
+    bookmarks: memory::Memory<wait::Bookmarks>,
+    monitors: monitor::Monitors,
 }
 
 /// What belongs to a single call.
@@ -92,9 +94,9 @@ pub struct Progress {
 
 impl Observer {
     pub fn new(gate: Gate) -> Self {
-        let (cursors, stillness, baselines, wait_places) = Default::default();
+        let (cursors, stillness, baselines, bookmarks, monitors) = Default::default();
         Self {
-            shared: Arc::new(Shared { gate: Arc::new(gate), cursors, stillness, baselines, wait_places }),
+            shared: Arc::new(Shared { gate: Arc::new(gate), cursors, stillness, baselines, bookmarks, monitors }),
             call: Arc::default(),
         }
     }

@@ -1,253 +1,436 @@
-//! The states of many panes, kept current from the terminals' change feeds. Waits and the dashboard both rest on it.
+//! The one task that keeps panes' states current, for as long as anyone listens. Waits and `watch` read its updates.
 //!
 //! A round reads only the panes that changed. Listing costs a terminal more, so titles and jobs are fetched again only
 //! when they could matter: before a change of state is believed, and soon after any other change.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use futures_util::stream::FuturesUnordered;
+use tokio::sync::watch;
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
-use super::Observer;
-use super::state::{Assessment, Observed, is_gone};
-use crate::analysis::state::{Question, State};
+use super::state::{Assessment, is_gone};
+use super::transition::{Acknowledged, Debouncer, StateKey, Transition};
+use super::{CallOptions, Observer};
 use crate::error::{Error, Result};
-use crate::gate::Listed;
-use crate::model::{CommandState, Depth};
-use crate::terminal::Watch;
-use crate::text::Snapshot;
+use crate::gate::{Caller, Changes, Handle, Listed, Sight};
+use crate::locked;
+use crate::model::{Depth, Pane, PaneKey};
 
-/// The least time between two rounds, however fast panes print.
+/// The least time between two rounds.
 const ROUND_INTERVAL: Duration = Duration::from_millis(200);
+/// The least time between two reads of a pane that keeps printing and stays in its state, as under a spinner.
+const BUSY_INTERVAL: Duration = Duration::from_millis(500);
+/// After a round, the terminals are left alone for this many times its length, up to `LISTING_INTERVAL`.
+const REST_PER_ROUND: u32 = 3;
 /// How soon after a change the panes are listed again.
 const LISTING_INTERVAL: Duration = Duration::from_secs(1);
-/// The same with no change, since iTerm2 announces neither a new title nor its own return.
+/// The same with no change, since iTerm2 does not announce a new title, and a verdict can depend on a long silence.
 const IDLE_LISTING_INTERVAL: Duration = Duration::from_secs(5);
-/// For this long after a change there are rounds all the same, since a verdict can depend on a pause.
+/// For this long after a change a pane is judged again in each round, since a verdict can depend on a pause.
 const SETTLING_TIME: Duration = Duration::from_secs(3);
+/// Up to this many panes are asked about by id, so that no other pane or terminal is involved.
+const FEW_PANES: usize = 4;
 
-pub struct Monitor<'a> {
-    observer: &'a Observer,
-    /// The ids of the panes to follow, or `None` for all, present and future, that show neither us nor another.
-    wanted: Option<HashSet<String>>,
+/// The panes that a listener wants.
+#[derive(Clone, Default)]
+pub struct Interest {
+    pub ids: HashSet<String>,
+    /// Also every pane, present and future, that shows neither this process nor another pane.
+    pub all: bool,
+    /// Also `Update::listing`.
+    pub listing: bool,
+}
+
+/// What the monitor knows after a round. It holds the panes of all listeners.
+#[derive(Default)]
+pub struct Update {
     /// In display order.
-    pub panes: Vec<Tracked<'a>>,
-    /// Back ends that did not answer.
+    pub panes: Vec<Arc<Tracked>>,
+    /// The facts of every pane in scope, if a listener wants them.
+    pub listing: Arc<Vec<Pane>>,
+    /// The terminals that did not answer, whose panes are left out.
     pub warnings: Vec<String>,
-    layout_watches: Vec<Box<dyn Watch>>,
-    last_round: Instant,
-    last_listing: Instant,
-    next_listing: Instant,
-    /// The last round ended in an error.
-    has_failed: bool,
+    /// No terminal answered.
+    pub has_failed: bool,
+    /// Indices of `panes`, by id and by a `tmux -CC` twin's id.
+    by_id: HashMap<String, usize>,
+    /// The last `Demand::requests` that this round has served.
+    served: u64,
 }
 
-pub struct Tracked<'a> {
-    pub observed: Observed<'a>,
-    /// When it was first seen in its present state, or with its present question or last command.
-    pub since: Instant,
-    /// It has been so since the first look, and for an unknown time before.
-    pub is_as_found: bool,
-    episode: Option<Episode>,
-    watch: Option<Box<dyn Watch>>,
-    last_change: Instant,
-    needs_reading: bool,
+/// One pane, as the monitor last saw it.
+#[derive(Clone)]
+pub struct Tracked {
+    pub pane: Pane,
+    pub is_focused: bool,
+    /// `Interest::all` covers it.
+    pub is_among_all: bool,
+    pub sight: Arc<Result<Sight>>,
+    pub assessment: Arc<Assessment>,
+    key: StateKey,
+    /// How it entered the state in `assessment`. `None` while that has not lasted long enough to be believed.
+    pub transition: Option<Transition>,
 }
 
-/// What makes one stay in a state differ from the next, even if no other state was seen between them.
-#[derive(PartialEq)]
-struct Episode {
-    state: State,
-    question: Option<Question>,
-    /// Where a program that scrolls asks its question, since it may ask the same again.
-    row: Option<u64>,
-    /// The mark and text of the command that has ended.
-    command: Option<(String, Option<String>)>,
-}
-
-impl Episode {
-    fn of(Observed { assessment: Assessment { verdict, newest_command, .. }, sight, .. }: &Observed<'_>) -> Self {
-        let asks_for_a_line = verdict.agent.is_none() && verdict.state == State::NeedsInput;
-        let snapshot = sight.as_ref().ok().map(|sight| &sight.snapshot);
-        let ends_at_cursor = |it: &&Snapshot| it.len_without_blank_tail() == it.cursor_line() + 1;
-        let scrolling = snapshot.filter(|it| asks_for_a_line && !it.frame.alternate_screen && ends_at_cursor(it));
-        let row = scrolling.map(|snapshot| snapshot.row_of(snapshot.cursor_line()));
-        let ended = newest_command.as_ref().filter(|command| matches!(command.state, CommandState::Finished(_)));
-        let command = ended.filter(|_| verdict.agent.is_none()).map(|ended| (ended.id.clone(), ended.text.clone()));
-        Self { state: verdict.state, question: verdict.question.clone(), row, command }
+impl Update {
+    /// `None` for a pane that has closed, is hidden, or whose terminal did not answer.
+    pub fn get(&self, pane: &Handle<'_>) -> Option<&Tracked> {
+        let tracked = &*self.panes[*self.by_id.get(pane.id())?];
+        (tracked.pane.id != pane.id() || tracked.pane.key() == pane.key()).then_some(tracked)
     }
 }
 
+impl Tracked {
+    /// Its present state, for a reader to whom only later ones are to be new.
+    pub fn acknowledge(&self) -> Acknowledged {
+        Acknowledged::new(self.key, self.transition)
+    }
+
+    /// Whether it shows the state that was acknowledged, lasting or not.
+    pub fn is_still_in(&self, acknowledged: &Acknowledged) -> bool {
+        acknowledged.covers(&self.key)
+    }
+}
+
+/// The monitors that are running: one, unless callers see different panes.
+#[derive(Default)]
+pub struct Monitors(Mutex<HashMap<Caller, Weak<Running>>>);
+
+struct Running {
+    demand: watch::Sender<Demand>,
+    updates: watch::Receiver<Arc<Update>>,
+    task: AbortHandle,
+}
+
+#[derive(Clone, Default)]
+struct Demand {
+    /// By listener, each with the value of `requests` when it last asked for a fresh look.
+    interests: HashMap<u64, (Interest, u64)>,
+    requests: u64,
+}
+
+/// Keeps the monitor running, and following the panes of an `Interest`.
+pub struct Listener {
+    monitor: Arc<Running>,
+    id: u64,
+    updates: watch::Receiver<Arc<Update>>,
+}
+
+impl Observer {
+    /// Joins the monitor, and starts it if need be. Call `Listener::refresh` first.
+    pub(super) fn listen(&self, interest: Interest) -> Listener {
+        let (mut monitors, caller) = (locked(&self.shared.monitors.0), self.gate().scope_owner());
+        monitors.retain(|_, monitor| monitor.strong_count() > 0);
+        let monitor = monitors.get(&caller).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let ((demand, demands), (publisher, updates)) =
+                (watch::channel(Demand::default()), watch::channel(Arc::default()));
+            let observer = self.for_call(CallOptions::default());
+            let run = async move { Monitor::new(&observer).run(demands, publisher).await };
+            Arc::new(Running { demand, updates, task: tokio::spawn(caller.clone().scope(run)).abort_handle() })
+        });
+        monitors.insert(caller, Arc::downgrade(&monitor));
+        let id = fastrand::u64(..);
+        monitor.demand.send_modify(|demand| _ = demand.interests.insert(id, (interest, 0)));
+        Listener { updates: monitor.updates.clone(), monitor, id }
+    }
+}
+
+impl Listener {
+    /// An update for which this listener's panes were listed and read after the call.
+    pub async fn refresh(&mut self) -> Result<Arc<Update>> {
+        self.monitor.demand.send_modify(|demand| {
+            demand.requests += 1;
+            demand.interests.entry(self.id).or_default().1 = demand.requests;
+        });
+        let request = self.monitor.demand.borrow().requests;
+        self.updates.wait_for(|update| update.served >= request).await.map_err(|_| Error::Internal("Monitor"))?;
+        Ok(self.latest())
+    }
+
+    /// Returns after the next round. Safe to cancel.
+    pub async fn changed(&mut self) -> Result<()> {
+        self.updates.changed().await.map_err(|_| Error::Internal("Monitor"))
+    }
+
+    /// Keep it no longer than it takes to read, since its panes may become hidden.
+    pub fn latest(&mut self) -> Arc<Update> {
+        self.updates.borrow_and_update().clone()
+    }
+
+    /// Changes the panes that are wanted. New ones come with the next `refresh`.
+    pub fn want(&self, ids: HashSet<String>) {
+        self.monitor.demand.send_modify(|demand| demand.interests.entry(self.id).or_default().0.ids = ids);
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.monitor.demand.send_modify(|demand| _ = demand.interests.remove(&self.id));
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+struct Monitor<'a> {
+    observer: &'a Observer,
+    /// All listeners' interests together.
+    wanted: Interest,
+    panes: Vec<Followed<'a>>,
+    layout_changes: Option<Changes>,
+    listing: Arc<Vec<Pane>>,
+    warnings: Vec<String>,
+    has_failed: bool,
+    served: u64,
+    last_listing: Instant,
+    next_listing: Instant,
+}
+
+struct Followed<'a> {
+    handle: Handle<'a>,
+    alias: Option<String>,
+    tracked: Arc<Tracked>,
+    debouncer: Debouncer,
+    changes: Changes,
+    needs_reading: bool,
+    last_read: Instant,
+    /// Its last two reads came close together, and showed no new state.
+    is_busy: bool,
+}
+
 impl<'a> Monitor<'a> {
-    /// It holds no panes until the first `refresh`.
-    pub fn new(observer: &'a Observer, wanted: Option<HashSet<String>>) -> Self {
-        let now = Instant::now();
-        let (panes, warnings, layout_watches, has_failed) = Default::default();
+    fn new(observer: &'a Observer) -> Self {
+        let (wanted, panes, layout_changes, listing, warnings, has_failed, served) = Default::default();
+        let (last_listing, next_listing) = (Instant::now(), Instant::now());
         Self {
             observer,
             wanted,
             panes,
+            layout_changes,
+            listing,
             warnings,
-            layout_watches,
-            last_round: now,
-            last_listing: now,
-            next_listing: now,
             has_failed,
+            served,
+            last_listing,
+            next_listing,
         }
     }
 
-    /// Returns when it is time to `refresh`. Safe to cancel.
-    pub async fn changed(&mut self) {
-        let earliest = self.last_round + ROUND_INTERVAL;
-        let is_settling = !self.has_failed
-            && self.panes.iter().any(|pane| pane.needs_reading || pane.last_change.elapsed() < SETTLING_TIME);
-        let mut due = if is_settling { earliest } else { self.next_listing.max(earliest) };
-        let mut has_broken = false;
-        let of_panes = self
-            .panes
-            .iter_mut()
-            .filter_map(|Tracked { watch, needs_reading, .. }| Some((watch.as_mut()?, Some(needs_reading))));
-        let watches = of_panes.chain(self.layout_watches.iter_mut().map(|watch| (watch, None)));
-        let mut changes: FuturesUnordered<_> =
-            watches.map(|(watch, needs_reading)| async { (watch.changed().await, needs_reading) }).collect();
+    async fn run(mut self, mut demands: watch::Receiver<Demand>, updates: watch::Sender<Arc<Update>>) {
         loop {
-            let (change, needs_reading) = tokio::select! {
+            let started = Instant::now();
+            let demand = demands.borrow_and_update().clone();
+            self.take_demand(demand);
+            self.round().await;
+            updates.send_replace(Arc::new(self.update()));
+            let rest = (started.elapsed() * REST_PER_ROUND).clamp(ROUND_INTERVAL, LISTING_INTERVAL);
+            tokio::select! {
+                () = self.pause(Instant::now() + rest) => {}
+                _ = demands.changed() => {}
+            }
+        }
+    }
+
+    fn take_demand(&mut self, demand: Demand) {
+        self.wanted = Interest::default();
+        for (interest, request) in demand.interests.into_values() {
+            if request > self.served {
+                self.next_listing = Instant::now();
+                self.panes.iter_mut().for_each(|pane| pane.needs_reading |= pane.is_in(&interest));
+            }
+            self.wanted.ids.extend(interest.ids);
+            self.wanted.all |= interest.all;
+            self.wanted.listing |= interest.listing || interest.all;
+        }
+        self.served = demand.requests;
+        self.panes.retain(|pane| pane.is_in(&self.wanted));
+        self.layout_changes.take_if(|_| !self.wanted.listing);
+    }
+
+    /// Sleeps until a round is due, which is not before `earliest`. Safe to cancel.
+    async fn pause(&mut self, earliest: Instant) {
+        let mut due = self.panes.iter().filter_map(Followed::due).fold(self.next_listing, Instant::min);
+        let unchanged = self.panes.iter_mut().filter(|pane| !pane.needs_reading);
+        let mut changed = FuturesUnordered::from_iter(unchanged.map(Followed::changed));
+        loop {
+            tokio::select! {
                 biased;
-                Some(change) = changes.next() => change,
-                () = sleep_until(due) => break,
-            };
-            (due, has_broken) = (earliest, has_broken || change.broken);
-            match needs_reading {
-                Some(needs_reading) => *needs_reading = true,
-                None => self.next_listing = earliest,
+                Some(read_at) = changed.next() => due = due.min(read_at),
+                Some(()) = OptionFuture::from(self.layout_changes.as_mut().map(Changes::changed)) => {
+                    self.next_listing = self.next_listing.min(self.last_listing + BUSY_INTERVAL);
+                    due = due.min(self.next_listing);
+                }
+                () = sleep_until(due.max(earliest)) => return,
             }
         }
-        drop(changes);
-        if has_broken {
-            self.drop_watches();
-            self.next_listing = earliest;
-        }
     }
 
-    /// Brings the panes up to date. After an error they are as they were, and the next round tries again.
-    pub async fn refresh(&mut self) -> Result<()> {
-        let outcome = self.round().await;
-        self.last_round = Instant::now();
-        self.has_failed = outcome.is_err();
-        if self.has_failed {
-            self.drop_watches();
-            self.next_listing = self.last_round + LISTING_INTERVAL;
-        }
-        outcome
-    }
-
-    async fn round(&mut self) -> Result<()> {
-        let mut is_listed = self.has_failed || Instant::now() >= self.next_listing;
+    async fn round(&mut self) {
+        // Only a listing shows that `--only` or `--hide` has come to rule a pane out.
+        let is_due = |pane: &Followed| pane.is_to_be_read() && self.observer.gate().has_guards();
+        let is_listed = Instant::now() >= self.next_listing || self.panes.iter().any(is_due);
         if is_listed {
-            self.list().await?;
+            self.list().await;
         }
-        self.read().await;
-        self.assess(is_listed);
-        if !is_listed && self.panes.iter().any(Tracked::has_moved_on) {
-            self.list().await?;
-            self.read().await;
-            is_listed = true;
-            self.assess(is_listed);
+        self.read(is_listed).await;
+        if !is_listed && self.panes.iter().any(|pane| pane.debouncer.is_moved_by(&pane.tracked.key)) {
+            self.list().await;
+            self.read(true).await;
         }
-        for pane in self.panes.iter_mut().filter(|pane| is_listed && pane.has_moved_on()) {
-            (pane.since, pane.is_as_found) = (Instant::now(), pane.episode.is_none());
-            pane.episode = Some(Episode::of(&pane.observed));
+        let now = Instant::now();
+        for Followed { tracked, debouncer, is_busy, .. } in &mut self.panes {
+            let tracked = Arc::make_mut(tracked);
+            tracked.transition = debouncer.take(tracked.key, tracked.pane.silent_for, now);
+            *is_busy &= tracked.transition.is_some();
         }
-        Ok(())
     }
 
-    async fn list(&mut self) -> Result<()> {
-        let gate = self.observer.gate();
-        if self.wanted.is_none() && (self.layout_watches.is_empty() || !self.warnings.is_empty()) {
-            self.layout_watches = gate.watch_layouts().await;
+    async fn list(&mut self) {
+        let observer = self.observer;
+        if self.wanted.listing && self.layout_changes.is_none() {
+            self.layout_changes = Some(Changes::of_layout(observer.gate()).await);
         }
-        let listing = gate.list(Depth::Jobs).await?;
-        self.last_listing = Instant::now();
-        (self.next_listing, self.warnings) = (self.last_listing + IDLE_LISTING_INTERVAL, listing.warnings);
+        let listed = if self.wanted.listing || self.wanted.ids.len() > FEW_PANES {
+            observer.gate().list(Depth::Jobs).await.map(|listing| (listing.panes, listing.warnings))
+        } else {
+            self.look_up().await
+        };
+        self.has_failed = listed.is_err();
+        let (listed, warnings) = listed.unwrap_or_else(|error| (Vec::new(), vec![error.to_string()]));
+        let facts = listed.iter().filter(|_| self.wanted.listing).map(|listed| listed.pane.clone());
+        (self.listing, self.warnings, self.last_listing) = (Arc::new(facts.collect()), warnings, Instant::now());
+        self.next_listing = self.last_listing + if self.has_failed { LISTING_INTERVAL } else { IDLE_LISTING_INTERVAL };
 
-        let mut known: HashMap<String, Tracked<'a>> =
-            self.panes.drain(..).map(|pane| (pane.observed.listed.pane.id.clone(), pane)).collect();
-        for listed in listing.panes {
-            let ids = [Some(&listed.pane.id), listed.tmux_alias.as_ref()];
-            let is_named = |wanted: &HashSet<String>| ids.into_iter().flatten().any(|id| wanted.contains(id));
-            if self.wanted.as_ref().map_or(!listed.shows_caller && !listed.shows_another, is_named) {
-                self.panes.push(match known.remove(&listed.pane.id) {
-                    Some(pane) => Tracked { observed: Observed { listed, ..pane.observed }, ..pane },
-                    None => Tracked::unread(self.observer, listed),
-                });
+        let mut known: HashMap<PaneKey, _> = self.panes.drain(..).map(|pane| (pane.handle.key(), pane)).collect();
+        let is_wanted = |it: &Listed| self.wanted.covers(&it.pane.id, it.tmux_alias.as_ref(), is_among_all(it));
+        let follow = |listed: Listed<'a>| Followed::new(observer, known.remove(&listed.pane.key()), listed);
+        self.panes = join_all(Vec::from_iter(listed.into_iter().filter(is_wanted).map(follow))).await;
+    }
+
+    /// A listing of only the wanted panes.
+    async fn look_up(&self) -> Result<(Vec<Listed<'a>>, Vec<String>)> {
+        let gate = self.observer.gate();
+        let look_up = |id: String| async move {
+            let handle = gate.resolve(Some(&id)).await?;
+            let (pane, (is_me, shows_caller, is_focused, shows_another, tmux_alias)) =
+                (handle.info_with_job().await?, Default::default());
+            Ok::<_, Error>(Listed { handle, pane, is_me, shows_caller, is_focused, shows_another, tmux_alias })
+        };
+        let outcomes = join_all(Vec::from_iter(self.wanted.ids.iter().cloned().map(look_up))).await;
+        let (mut listed, mut errors) = (Vec::new(), Vec::new());
+        for outcome in outcomes {
+            match outcome {
+                Ok(pane) => listed.push(pane),
+                Err(error) => errors.extend((!error.is_missing_pane()).then_some(error)),
             }
         }
-        // Nothing is sent for what happened before subscribing, so subscribe first and then read.
-        join_all(self.panes.iter_mut().filter(|pane| pane.watch.is_none()).map(Tracked::subscribe)).await;
-        Ok(())
+        match errors.first() {
+            Some(error) if listed.is_empty() => Err(error.clone()),
+            _ => Ok((listed, errors.iter().map(Error::to_string).collect())),
+        }
     }
 
-    async fn read(&mut self) {
-        let mut changed = Vec::from_iter(self.panes.iter_mut().filter(|pane| pane.needs_reading));
-        let handles = Vec::from_iter(changed.iter().map(|pane| &pane.observed.listed.handle));
-        let sights = self.observer.sights(&handles).await;
+    /// Reads the panes that have changed. Then judges those that did lately, or after a listing all of them.
+    async fn read(&mut self, is_listed: bool) {
+        let is_due = self.panes.iter().any(Followed::is_to_be_read);
+        let mut changed = Vec::from_iter(self.panes.iter_mut().filter(|it| it.needs_reading && (is_due || is_listed)));
+        let sights = self.observer.sights(&Vec::from_iter(changed.iter().map(|pane| &pane.handle))).await;
         for (pane, sight) in changed.iter_mut().zip(sights) {
-            if pane.episode.is_some() {
-                // The listing's time of last output no longer holds.
-                pane.observed.listed.pane.silent_for = None;
+            let tracked = Arc::make_mut(&mut pane.tracked);
+            // The listing's time of last output no longer holds, and its title and job may not.
+            tracked.pane.silent_for.take_if(|_| !is_listed);
+            if !is_listed || sight.is_err() {
                 self.next_listing = self.next_listing.min(self.last_listing + LISTING_INTERVAL);
             }
-            // A pane that could not be read is subscribed to and read afresh with the next listing.
-            pane.watch.take_if(|_| sight.is_err());
-            (pane.observed.sight, pane.needs_reading, pane.last_change) = (sight, false, Instant::now());
+            pane.is_busy = tracked.transition.is_some() && pane.last_read.elapsed() < LISTING_INTERVAL;
+            (tracked.sight, pane.needs_reading, pane.last_read) = (Arc::new(sight), false, Instant::now());
         }
-        self.panes.retain(|pane| !is_gone(&pane.observed.sight));
-    }
-
-    /// Judges the panes that changed lately, or after a listing all of them.
-    fn assess(&mut self, is_listed: bool) {
-        for pane in self.panes.iter_mut().filter(|pane| is_listed || pane.last_change.elapsed() < SETTLING_TIME) {
-            let Observed { listed, sight, assessment } = &mut pane.observed;
-            *assessment = self.observer.assess(&listed.pane, sight.as_ref());
+        self.panes.retain(|pane| !is_gone(&pane.tracked.sight));
+        for pane in self.panes.iter_mut().filter(|pane| is_listed || pane.last_read.elapsed() < SETTLING_TIME) {
+            let tracked = Arc::make_mut(&mut pane.tracked);
+            (tracked.assessment, tracked.key) = self.observer.judge(&tracked.pane, &tracked.sight);
         }
     }
 
-    fn drop_watches(&mut self) {
-        self.layout_watches.clear();
-        self.panes.iter_mut().for_each(|pane| pane.watch = None);
+    fn update(&self) -> Update {
+        let mut by_id = HashMap::new();
+        for (index, pane) in self.panes.iter().enumerate() {
+            by_id.extend(pane.alias.iter().chain([&pane.tracked.pane.id]).map(|id| (id.clone(), index)));
+        }
+        let panes = self.panes.iter().map(|pane| pane.tracked.clone()).collect();
+        let (listing, warnings) = (self.listing.clone(), self.warnings.clone());
+        Update { panes, listing, warnings, has_failed: self.has_failed, by_id, served: self.served }
     }
 }
 
-impl<'a> Tracked<'a> {
-    fn unread(observer: &Observer, listed: Listed<'a>) -> Self {
-        let (sight, now) = (Err(Error::Internal("Unread")), Instant::now());
-        let observed = Observed { assessment: observer.assess(&listed.pane, sight.as_ref()), listed, sight };
-        Self {
-            observed,
-            since: now,
-            is_as_found: true,
-            episode: None,
-            watch: None,
-            last_change: now,
-            needs_reading: true,
+impl Observer {
+    /// As `assess`, with the key of the state.
+    pub(super) fn judge(&self, pane: &Pane, sight: &Result<Sight>) -> (Arc<Assessment>, StateKey) {
+        let assessment = self.assess(pane, sight.as_ref());
+        let key = StateKey::of(pane, sight.as_ref().ok().map(|sight| &sight.snapshot), &assessment);
+        (Arc::new(assessment), key)
+    }
+}
+
+impl Interest {
+    fn covers(&self, id: &str, alias: Option<&String>, is_among_all: bool) -> bool {
+        self.all && is_among_all || self.ids.contains(id) || alias.is_some_and(|alias| self.ids.contains(alias))
+    }
+}
+
+fn is_among_all(listed: &Listed<'_>) -> bool {
+    !listed.shows_caller && !listed.shows_another
+}
+
+impl<'a> Followed<'a> {
+    /// A listed pane, with all that was `known` of it.
+    async fn new(observer: &Observer, known: Option<Self>, listed: Listed<'a>) -> Self {
+        let is_among_all = is_among_all(&listed);
+        let Listed { handle, pane, is_focused, tmux_alias: alias, .. } = listed;
+        if let Some(known) = known {
+            let tracked = Tracked { pane, is_focused, is_among_all, ..Arc::unwrap_or_clone(known.tracked) };
+            let needs_reading = known.needs_reading || tracked.sight.is_err();
+            return Self { handle, alias, tracked: Arc::new(tracked), needs_reading, ..known };
         }
+        let changes = Changes::of(observer.gate(), pane.id.clone()).await;
+        let sight = Arc::new(Err(Error::Internal("Unread")));
+        let (assessment, key) = observer.judge(&pane, &sight);
+        let tracked = Arc::new(Tracked { pane, is_focused, is_among_all, sight, assessment, key, transition: None });
+        let (debouncer, last_read) = (Debouncer::default(), Instant::now());
+        Self { handle, alias, tracked, debouncer, changes, needs_reading: true, last_read, is_busy: false }
     }
 
-    async fn subscribe(&mut self) {
-        self.watch = self.observed.listed.handle.watch().await.ok();
+    fn is_in(&self, interest: &Interest) -> bool {
+        interest.covers(self.handle.id(), self.alias.as_ref(), self.tracked.is_among_all)
+    }
+
+    /// Returns when the pane has changed, with the time at which to read it. Safe to cancel.
+    async fn changed(&mut self) -> Instant {
+        self.changes.changed().await;
         self.needs_reading = true;
+        self.next_read()
     }
 
-    fn has_moved_on(&self) -> bool {
-        self.episode != Some(Episode::of(&self.observed))
+    fn next_read(&self) -> Instant {
+        self.last_read + if self.is_busy { BUSY_INTERVAL } else { Duration::ZERO }
     }
 
-    /// How long it is known to have been as it is. A pane cannot have changed its state since it last printed.
-    pub fn held_for(&self) -> Duration {
-        let silence = self.observed.listed.pane.silent_for.filter(|_| self.is_as_found);
-        self.since.elapsed().max(silence.unwrap_or_default())
+    fn is_to_be_read(&self) -> bool {
+        self.needs_reading && self.next_read() <= Instant::now()
+    }
+
+    /// When it needs a round, even if it does not change again.
+    fn due(&self) -> Option<Instant> {
+        let settling = (self.last_read.elapsed() < SETTLING_TIME).then(|| Instant::now() + BUSY_INTERVAL);
+        [self.needs_reading.then(|| self.next_read()), self.debouncer.due(), settling].into_iter().flatten().min()
     }
 }

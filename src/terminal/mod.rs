@@ -138,10 +138,9 @@ pub trait Watch: Send + Sync {
     async fn changed(&mut self) -> Change;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Change {
-    /// The status of a command that ended meanwhile, where the terminal announces it.
-    pub exit_status: Option<i32>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Seen,
     /// The watch has lost its connection and must be set up again.
-    pub broken: bool,
+    Disconnected,
 }

@@ -68,7 +68,7 @@ pub async fn run(
             biased;
             status = runtime::signalled() => Ok(status),
             outcome = show(board.clone(), trouble, seen, controls) => outcome.map(|()| ExitCode::SUCCESS),
-            error = follow(toolbox, boards, seen_ids, options.notify.then_some(news)) => Err(error),
+            Err(error) = follow(toolbox, boards, seen_ids, options.notify.then_some(news)) => Err(error.to_string()),
             never = signals::notify(toolbox, new_cards, &troubles), if options.notify => match never {},
             never = signals::color(toolbox, &mut colors, board.clone(), &troubles), if options.label => match never {},
         }
@@ -85,16 +85,14 @@ async fn follow(
     boards: watch::Sender<Option<Board>>,
     mut seen_ids: mpsc::UnboundedReceiver<Vec<String>>,
     news: Option<mpsc::UnboundedSender<Vec<Card>>>,
-) -> String {
-    let (mut live, mut recorded) = (LiveBoard::new(&toolbox.observer), HashSet::new());
+) -> crate::error::Result<()> {
+    let (mut live, mut recorded) = (LiveBoard::new(&toolbox.observer).await?, HashSet::new());
     loop {
-        let (board, new_cards) = live.refresh().await;
+        let (board, new_cards) = live.latest();
         let ids = board.cards.iter().map(|card| &card.id);
         let unrecorded = Vec::from_iter(ids.clone().filter(|id| !recorded.contains(*id)).cloned());
-        if !unrecorded.is_empty()
-            && let Err(error) = toolbox.record("watch", ("panes", unrecorded.into()), "ok")
-        {
-            return error.to_string();
+        if !unrecorded.is_empty() {
+            toolbox.record("watch", ("panes", unrecorded.into()), "ok")?;
         }
         recorded = ids.cloned().collect();
         boards.send_replace(Some(board));
@@ -102,7 +100,7 @@ async fn follow(
             let _ = news.send(new_cards);
         }
         tokio::select! {
-            () = live.changed() => {}
+            changed = live.changed() => changed?,
             Some(ids) = seen_ids.recv() => ids.iter().for_each(|id| live.mark_seen(id)),
         }
     }

@@ -1,5 +1,8 @@
 //! The text side of a wait: how far it has read, and whether a line there ends it. It does no I/O.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use regex::Regex;
 
 use super::Outcome;
@@ -29,19 +32,21 @@ impl Patterns {
 
     /// As `outcome`, for a line of a snapshot. Lines lose their trailing spaces, but a pattern for a prompt often ends
     /// in one.
-    fn outcome_at(&self, snapshot: &Snapshot, index: usize, line: &str) -> Option<Outcome> {
+    pub fn outcome_at(&self, snapshot: &Snapshot, index: usize, line: &str) -> Option<Outcome> {
         let is_spaced = index == snapshot.cursor_line() && snapshot.cursor_follows_a_space();
         self.outcome(line).or_else(|| is_spaced.then(|| self.outcome(&format!("{line} ")))?)
     }
 }
 
 /// A line that matches, by its index in a page's snapshot.
-#[derive(Clone, Copy)]
 pub struct Hit {
     pub line: usize,
     pub outcome: Outcome,
+    /// The part of the line that a filter let through. A filter has taken the whole page, so the wait passes all of it.
+    pub filtered: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Lines {
     pub position: Position,
     pub origin: Origin,
@@ -51,6 +56,10 @@ pub struct Lines {
     pub note: Option<&'static str>,
     /// The line that matched.
     pub matched: Option<String>,
+    /// Its row.
+    pub matched_row: u64,
+    /// Nothing has been printed since the wait began after all that was there.
+    is_untouched: bool,
     latest: Option<Latest>,
     /// The unfinished lines as they last read.
     pending: String,
@@ -58,12 +67,13 @@ pub struct Lines {
     stale: Vec<String>,
 }
 
+#[derive(Clone)]
 struct Latest {
-    snapshot: Snapshot,
+    snapshot: Arc<Snapshot>,
     /// The line at the position.
     reached: usize,
-    /// Where the text of a result ends.
-    shown_end: usize,
+    /// The lines from which the text of a result is taken. None is from before the wait's starting point.
+    shown: Range<usize>,
 }
 
 /// The last lines that a wait saw.
@@ -78,26 +88,26 @@ pub struct Excerpt {
 impl Lines {
     pub fn from(position: Position) -> Self {
         let origin = Origin { had_pending_text: position.had_pending_text(), ..Origin::default() };
-        let (expired, redrawn, note, matched, latest, pending, stale) = Default::default();
-        Self { position, origin, expired, redrawn, note, matched, latest, pending, stale }
+        let (expired, redrawn, note, matched, matched_row, is_untouched, latest, pending, stale) = Default::default();
+        Self { position, origin, expired, redrawn, note, matched, matched_row, is_untouched, latest, pending, stale }
     }
 
     /// Starts after all that a snapshot shows.
-    pub fn after(snapshot: Snapshot, patterns: &Patterns) -> Self {
-        let (is_full_screen, shown_end) = (snapshot.frame.alternate_screen, snapshot.len_without_blank_tail());
-        let reached = if is_full_screen { snapshot.main_screen_line() } else { snapshot.cursor_line() };
-        let pending = snapshot.view(reached..shown_end.max(reached));
+    pub fn after(snapshot: &Snapshot, patterns: &Patterns) -> Self {
+        let reached = first_unfinished(snapshot);
+        let unfinished = reached..snapshot.len_without_blank_tail().max(reached);
+        let pending = snapshot.view(unfinished.clone());
         let matching =
-            (reached..).zip(pending.iter()).filter(|(at, line)| patterns.outcome_at(&snapshot, *at, line).is_some());
+            (reached..).zip(pending.iter()).filter(|(at, line)| patterns.outcome_at(snapshot, *at, line).is_some());
         let stale = matching.map(|(_, line)| line.to_owned()).collect();
-        let start = Self::from(Position::before(&snapshot, reached));
-        Self { stale, latest: Some(Latest { snapshot, reached, shown_end }), ..start }
+        let (start, pending) = (Self::from(Position::before(snapshot, reached)), text_of(snapshot, unfinished));
+        Self { stale, pending, is_untouched: true, ..start }
     }
 
-    /// The first line of a page that matches. With a transcript of its snapshot, what was typed is left out.
-    pub fn first_hit(&self, page: &Page, patterns: &Patterns, transcript: Option<&Transcript>) -> Option<Hit> {
+    /// The lines of a page that match. With a transcript of its snapshot, what was typed is left out.
+    pub fn hits(&self, page: &Page, patterns: &Patterns, transcript: Option<&Transcript>) -> Vec<Hit> {
         if patterns.is_empty() {
-            return None;
+            return Vec::new();
         }
         let (snapshot, mut stale) = (&page.snapshot, self.stale.clone());
         let pending = snapshot.view(page.pending.clone());
@@ -106,50 +116,71 @@ impl Lines {
             .clone()
             .chain(page.lines.clone().filter(|index| !page.is_from_before(*index)))
             .map(|index| (index, snapshot.line(index)));
-        finished.chain(page.pending.clone().zip(pending.iter())).find_map(|(line, text)| {
+        let hits = finished.chain(page.pending.clone().zip(pending.iter())).filter_map(|(line, text)| {
             let outcome = patterns.outcome_at(snapshot, line, text)?;
             let is_typed = transcript.is_some_and(|transcript| is_skipped(transcript, snapshot, line));
-            (!take_one(&mut stale, text) && !is_typed).then_some(Hit { line, outcome })
-        })
+            (!take_one(&mut stale, text) && !is_typed).then_some(Hit { line, outcome, filtered: None })
+        });
+        hits.collect()
     }
 
-    /// Moves past a page, or only past the line in it that matched. Says whether the pane has printed anything.
-    pub fn take(&mut self, page: Page, hit: Option<Hit>) -> bool {
+    /// Whether a page shows that the pane has printed since the last one.
+    pub fn has_printed(&self, page: &Page) -> bool {
+        !page.lines.is_empty() || page.redrawn || text_of(&page.snapshot, page.pending.clone()) != self.pending
+    }
+
+    /// Moves past a page, or only past the line in it that matched.
+    pub fn take(&mut self, page: Page, hit: Option<&Hit>) {
         let snapshot = &page.snapshot;
-        let pending = Vec::from_iter(snapshot.lines(page.pending.clone())).join("\n");
-        let has_printed = !page.lines.is_empty() || page.redrawn || pending != self.pending;
+        let pending = text_of(snapshot, page.pending.clone());
+        self.is_untouched &= !self.has_printed(&page);
         if !page.has_more {
             self.stale.retain(|stale| pending.lines().any(|line| line.starts_with(stale.as_str())));
         }
-        let reached = hit.map_or(page.lines.end, |hit| (hit.line + 1).min(page.lines.end));
+        let stop = hit.filter(|hit| hit.filtered.is_none());
+        let reached = stop.map_or(page.lines.end, |hit| (hit.line + 1).min(page.lines.end));
         self.origin.pass(&page, reached);
         self.pending = pending;
         self.expired |= page.expired;
         self.note = page.note.or(self.note);
         self.redrawn |= page.redrawn;
-        self.matched = hit.map(|hit| snapshot.view(hit.line..hit.line + 1).iter().collect());
+        self.matched = stop
+            .map(|hit| snapshot.view(hit.line..hit.line + 1).iter().collect())
+            .or(hit.and_then(|hit| hit.filtered.clone()));
+        self.matched_row = hit.map_or(0, |hit| snapshot.row_of(hit.line));
+        let start = match snapshot.frame.alternate_screen {
+            true => page.pending.start - page.held.len(),
+            false => reached.saturating_sub(self.origin.passed),
+        };
         // What follows a failure's first line usually explains it.
         let with_text = snapshot.len_without_blank_tail();
-        let shown_end = hit.map_or(with_text, |hit| with_text.min(hit.line + TAIL_LINES / 2).max(hit.line + 1));
+        let end = hit.map_or(with_text, |hit| with_text.min(hit.line + TAIL_LINES / 2).max(hit.line + 1));
+        let shown = if self.is_untouched { end..end } else { start.min(end)..end };
         self.position = if reached < page.lines.end { Position::before(snapshot, reached) } else { page.next };
-        self.latest = Some(Latest { snapshot: page.snapshot, reached, shown_end });
-        has_printed
+        self.latest = Some(Latest { snapshot: Arc::new(page.snapshot), reached, shown });
     }
 
     pub fn snapshot(&self) -> Option<&Snapshot> {
-        self.latest.as_ref().map(|latest| &latest.snapshot)
+        self.latest.as_ref().map(|latest| &*latest.snapshot)
+    }
+
+    /// Whether every finished line of the last page has been passed.
+    pub fn is_at_end(&self) -> bool {
+        self.latest
+            .as_ref()
+            .is_some_and(|latest| latest.reached >= latest.snapshot.cursor_line() || self.matched.is_none())
     }
 
     pub fn into_snapshot(self) -> Option<Snapshot> {
-        self.latest.map(|latest| latest.snapshot)
+        Arc::into_inner(self.latest?.snapshot)
     }
 
     pub fn excerpt(&self, max_bytes: usize) -> Excerpt {
-        let Some(Latest { snapshot, reached, shown_end }) = &self.latest else { return Excerpt::default() };
+        let Some(Latest { snapshot, reached, shown }) = &self.latest else { return Excerpt::default() };
         // Blank lines do not count, or a status line at the bottom of the screen would be all that is returned.
-        let with_text = (0..*shown_end).rev().filter(|&line| !snapshot.line(line).is_empty());
-        let first = with_text.take(TAIL_LINES).last().unwrap_or(*shown_end);
-        let view = snapshot.view(first..*shown_end);
+        let with_text = shown.clone().rev().filter(|&line| !snapshot.line(line).is_empty());
+        let first = with_text.take(TAIL_LINES).last().unwrap_or(shown.end);
+        let view = snapshot.view(first..shown.end);
         let fitted = budget::tail(view.iter(), max_bytes);
         let dropped = view.lines.len() - fitted.lines;
         Excerpt {
@@ -158,6 +189,15 @@ impl Lines {
             text: fitted.text,
         }
     }
+}
+
+/// The first line that a pane may still change.
+pub fn first_unfinished(snapshot: &Snapshot) -> usize {
+    if snapshot.frame.alternate_screen { snapshot.main_screen_line() } else { snapshot.cursor_line() }
+}
+
+fn text_of(snapshot: &Snapshot, lines: Range<usize>) -> String {
+    Vec::from_iter(snapshot.lines(lines)).join("\n")
 }
 
 /// Removes the first of `stale` with which a line begins, and says whether there was one.

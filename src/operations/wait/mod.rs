@@ -1,7 +1,7 @@
 //! Waiting on one pane or many: for a line, a command's end, a silence or a state.
 //!
-//! Each pane whose text matters gets a `Follower`, and `states` watches all panes together. The first to have an
-//! outcome ends the wait.
+//! Each pane whose text matters gets a `Follower`, and `States` reads the monitor's updates for all of them. The first
+//! to have an outcome ends the wait.
 
 mod command_end;
 mod follower;
@@ -12,6 +12,7 @@ mod targets;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
@@ -19,34 +20,38 @@ use futures_util::stream::{self, FuturesUnordered};
 use futures_util::{FutureExt, StreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
-use self::follower::{Conditions, Follower, Subject};
-use self::lines::Patterns;
+#[cfg(feature = "workbench")]
+pub use self::follower::LineFilter;
+use self::follower::Subject;
+pub use self::follower::{Conditions, Follower};
+pub use self::lines::{Patterns, first_unfinished};
 pub use self::report::Waited;
-use self::report::left_out;
-use self::states::{Found, States, Wanted};
-pub(super) use self::targets::Places;
+use self::states::{Event, States, Wanted};
+pub(super) use self::targets::Bookmarks;
 use self::targets::Target;
+use super::monitor::{Interest, Update};
 use super::request::{MaxBytes, PATTERN_CHARACTERS, Syntax, pattern};
+use super::transition::Acknowledged;
 use super::{LONGEST_WAIT, Observer, SessionId, how_to_get_marks};
+use crate::analysis::state::Verdict;
 use crate::error::{Error, Result};
-use crate::gate::Handle;
+use crate::gate::{Changes, Handle};
 use crate::text::budget;
+use crate::text::cursor::Position;
 
 const DEFAULT_TIMEOUT_S: f64 = 30.0;
 /// How long a wait outlasts a terminal that has dropped its connection or is restarting.
 const RECONNECT_PATIENCE: Duration = Duration::from_secs(5);
-const RECONNECT_INTERVAL: Duration = Duration::from_millis(200);
 const PANES_AT_ONCE: usize = 8;
 const NOTE_BYTES: usize = 2000;
-const CURSOR_IS_UNUSED: &str = "With new_only, what was printed between the cursor and this call was not looked at.";
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct WaitRequest {
     pub session_id: SessionId,
-    /// Each may match several panes; others is all but me
+    /// Each may match several panes, also ones that open; others is all but me
     #[schemars(length(max = 500))]
     pub session_ids: Vec<String>,
     /// Regex for a line of success
@@ -55,14 +60,14 @@ pub struct WaitRequest {
     /// Regex for a line of failure
     #[schemars(length(max = PATTERN_CHARACTERS))]
     pub fail_pattern: Option<String>,
-    /// idle: an agent or shell is back at its prompt
+    /// idle: an agent or shell is back at its prompt. With only a pattern, a failure or new question also ends the wait
     pub until: Vec<Until>,
     /// As until=["command_end"]
     pub command_end: bool,
     /// Return after this much silence
     #[schemars(range(max = 3_600_000))]
     pub quiet_ms: Option<u64>,
-    /// Ignore what is so already
+    /// Ignore what was so at the cursor, or else at the call
     pub new_only: bool,
     /// Look only after it; by default, from the newest command
     pub cursor: Option<String>,
@@ -92,11 +97,40 @@ pub enum Outcome {
     Idle,
 }
 
-/// By target. A pane has none if its text does not matter, or cannot be read.
-type Followers<'a> = Vec<Option<Follower<'a, Handle<'a>>>>;
+type PaneFollower<'a> = Follower<'a, Arc<Handle<'a>>>;
+
+/// A pane that has met a condition, by its place among the targets.
+struct Found {
+    target: usize,
+    outcome: Outcome,
+    already_present: bool,
+    /// The state that led to the outcome, if one did.
+    state: Option<(Verdict, Acknowledged)>,
+}
+
+/// A wait that is under way.
+struct Wait<'a> {
+    observer: &'a Observer,
+    conditions: &'a Conditions,
+    deadline: Instant,
+    targets: Vec<Target<'a>>,
+    /// By target. One of several panes has none if its text does not matter, or cannot be read.
+    followers: Vec<Option<PaneFollower<'a>>>,
+    /// `None` for a wait on the text of a single pane.
+    states: Option<States<'a>>,
+    /// Its selectors take in panes that open.
+    is_open: bool,
+    notes: Vec<String>,
+}
+
+impl Found {
+    fn new(target: usize, outcome: Outcome) -> Self {
+        Self { target, outcome, already_present: false, state: None }
+    }
+}
 
 impl WaitRequest {
-    fn conditions(&self) -> Result<(Conditions, Option<Wanted>)> {
+    fn conditions(&self) -> Result<(Conditions, Wanted)> {
         let compile = |name, text: &Option<String>| pattern(name, text.as_deref(), Syntax::default());
         let conditions = Conditions {
             patterns: Patterns {
@@ -105,21 +139,17 @@ impl WaitRequest {
             },
             command_end: self.command_end || self.until.contains(&Until::CommandEnd),
             quiet: self.quiet_ms.filter(|ms| *ms > 0).map(Duration::from_millis),
-            new_only: self.new_only,
         };
         let [needs_input, idle] = [Until::NeedsInput, Until::Idle].map(|state| self.until.contains(&state));
-        let wanted = (needs_input || idle).then_some(Wanted { needs_input, idle, new_only: self.new_only });
-        if !conditions.concern_text() && wanted.is_none() {
-            let problem = "is required, unless fail_pattern, command_end or quiet_ms is given, or until.";
-            return Err(Error::argument("pattern", problem));
+        let wanted = match self.until.is_empty() && !self.command_end && !conditions.patterns.is_empty() {
+            // The line would not come after a crash or a question.
+            true => Wanted { needs_input: true, idle, failure: true, new_only: true },
+            false => Wanted { needs_input, idle, failure: false, new_only: self.new_only },
+        };
+        if !conditions.concern_text() && wanted.is_empty() {
+            return Err(Error::argument("pattern", "is required, unless fail_pattern, until or quiet_ms is given."));
         }
         Ok((conditions, wanted))
-    }
-}
-
-impl Conditions {
-    fn concern_text(&self) -> bool {
-        !self.patterns.is_empty() || self.command_end || self.quiet.is_some()
     }
 }
 
@@ -129,29 +159,33 @@ impl Observer {
         let asked = request.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
         let timeout = Duration::from_secs_f64(asked.clamp(0.0, self.longest_wait().as_secs_f64()));
         let deadline = Instant::now() + timeout;
-        let mut targets = self.targets(&request).await?;
-        let is_forgotten = request.cursor.as_ref().map_or(Ok(false), |cursor| self.start_at(cursor, &mut targets))?;
-        let states = OptionFuture::from(wanted.map(|wanted| States::begin(&self, &targets, wanted, deadline)));
-        let ((mut followers, mut notes), states) =
-            tokio::try_join!(begin(&targets, &conditions, &request, wanted.is_some()), async {
-                states.await.transpose()
-            })?;
+        let (mut targets, selectors) = self.targets(&request).await?;
+        let is_open = !selectors.is_empty();
+        let is_forgotten = match &request.cursor {
+            Some(cursor) => self.start_at(cursor, &mut targets, is_open).await?,
+            None => false,
+        };
+        let states = (!wanted.is_empty() || is_open || targets.len() > 1).then(|| {
+            let listener = self.listen(Interest { listing: is_open, ..Interest::default() });
+            States::new(&self, listener, wanted, selectors)
+        });
+        let (followers, notes) = Default::default();
+        let mut wait =
+            Wait { observer: &self, conditions: &conditions, deadline, targets, followers, states, is_open, notes };
+        wait.begin(request.new_only).await?;
+        wait.check_command_ends(!wanted.is_empty())?;
 
-        let message = match &targets[..] {
+        let message = match &wait.targets[..] {
             [only] => format!("Waiting on {}", only.pane.id()),
             several => format!("Waiting on {} panes", several.len()),
         };
-        let race = race(&targets, &mut followers, states, deadline, &mut notes);
-        let found = self.reporting(&message, Some(timeout), race).await?;
-        let timed_out = || Found { target: 0, outcome: Outcome::Timeout, already_present: false, verdict: None };
-        let mut waited = match found.or_else(|| (targets.len() == 1).then(timed_out)) {
-            Some(found) => self.report_found(&targets, found, followers, request.max_bytes.get()).await?,
-            None => self.report_timeout(&targets, followers).await?,
+        let found = self.reporting(&message, Some(timeout), wait.race()).await?;
+        let mut notes = std::mem::take(&mut wait.notes);
+        let mut waited = match found.or((wait.targets.len() == 1).then(|| Found::new(0, Outcome::Timeout))) {
+            Some(found) => wait.report_found(found, request.max_bytes.get()).await?,
+            None => wait.report_timeout().await?,
         };
         waited.cursor_expired |= is_forgotten;
-        if request.new_only && request.cursor.is_some() && conditions.concern_text() {
-            notes.push(CURSOR_IS_UNUSED.into());
-        }
         if waited.outcome == Outcome::Timeout && asked > timeout.as_secs_f64() {
             let longer = if timeout < LONGEST_WAIT { ", since this client does not take tasks" } else { "" };
             notes.push(format!("timeout_s was cut to {}{longer}. Call again to wait on.", timeout.as_secs()));
@@ -161,124 +195,144 @@ impl Observer {
     }
 }
 
-/// The first pane to meet a condition, or `None` when time is up.
-async fn race(
-    targets: &[Target<'_>],
-    followers: &mut Followers<'_>,
-    states: Option<States<'_>>,
-    deadline: Instant,
-    notes: &mut Vec<String>,
-) -> Result<Option<Found>> {
-    let by_state = OptionFuture::from(states.map(States::run));
-    let by_text = first_by_text(targets, followers, deadline, notes);
-    // An error or an outcome on one side ends the other too.
-    let found = tokio::select! {
-        biased;
-        Some(found) = by_text.map(Result::transpose) => found?,
-        Some(found) = by_state.map(|found| found?.transpose()) => found?,
-        else => return Ok(None),
-    };
-    // The follower may be behind the look that found a state, and what it has yet to read came first.
-    match &mut followers[found.target] {
-        Some(follower) if matches!(found.outcome, Outcome::NeedsInput | Outcome::Idle | Outcome::Closed) => {
-            Ok(Some(match follower.run(Instant::now()).await? {
-                Outcome::Timeout | Outcome::Quiet => found,
-                outcome => Found { outcome, already_present: follower.was_present(outcome), ..found },
+impl<'a> Wait<'a> {
+    /// Takes the first look at the targets that have had none.
+    async fn begin(&mut self, new_only: bool) -> Result<()> {
+        let (first, observer, conditions) = (self.followers.len(), self.observer, self.conditions);
+        self.states.iter().for_each(|states| states.follow(&self.targets));
+        let is_followed = conditions.concern_text() || self.targets.len() == 1;
+        let begin = |Target { pane, start, is_new, .. }: &Target<'a>| {
+            let (pane, start, new_only) = (pane.clone(), start.clone(), new_only && !is_new);
+            OptionFuture::from(is_followed.then_some(async move {
+                let changes = Changes::of(observer.gate(), pane.id().into()).await;
+                Follower::begin(pane, changes, conditions, start, new_only).await
             }))
-        }
-        _ => Ok(Some(found)),
-    }
-}
-
-/// Starts following the panes whose text matters. Also gives a sentence on each that is left out.
-async fn begin<'a>(
-    targets: &'a [Target<'a>],
-    conditions: &'a Conditions,
-    request: &WaitRequest,
-    has_states: bool,
-) -> Result<(Followers<'a>, Vec<String>)> {
-    let begin = async |target: &'a Target<'a>| match conditions.concern_text() || target.start.is_some() {
-        true => Follower::begin(&target.pane, conditions, target.start.clone()).await.map(Some),
-        false => Ok(None),
-    };
-    let begun: Vec<_> =
-        stream::iter(Vec::from_iter(targets.iter().map(&begin))).buffered(PANES_AT_ONCE).collect().await;
-    let (mut followers, mut notes, mut unmarked) = (Vec::new(), Vec::new(), Vec::new());
-    for (Target { pane, is_named, .. }, follower) in targets.iter().zip(begun) {
-        let follower = match follower {
-            Ok(follower) => follower,
-            Err(error) if *is_named => return Err(error),
-            Err(error) => {
-                notes.extend((!pane.has_closed(&error)).then(|| left_out(pane, &error)));
-                None
-            }
         };
-        if conditions.command_end && follower.as_ref().is_some_and(|follower| !follower.can_tell_command_end()) {
-            unmarked.push(pane);
+        let begun = stream::iter(Vec::from_iter(self.targets[first..].iter().map(begin))).buffered(PANES_AT_ONCE);
+        let update = OptionFuture::from(self.states.as_mut().map(|states| states.listener.refresh()));
+        let (begun, update) = tokio::join!(begun.collect::<Vec<_>>().boxed(), update);
+        let update = update.transpose()?;
+        for (target, follower) in self.targets[first..].iter_mut().zip(begun) {
+            if let Some(update) = update.as_deref() {
+                let state = update.get(&target.pane).map(|tracked| tracked.acknowledge());
+                (target.acknowledged, target.at_call) = (target.acknowledged.or(state), target.at_call.or(state));
+                if new_only && !target.is_new && target.start.is_none() && !is_followed {
+                    target.start = end_of(&target.pane, update).map(Into::into);
+                }
+            }
+            self.followers.push(match follower.transpose() {
+                Ok(follower) => follower,
+                Err(error) if target.is_named => return Err(error),
+                Err(error) => {
+                    self.notes.extend((!target.pane.has_closed(&error)).then(|| left_out(&target.pane, &error)));
+                    None
+                }
+            });
         }
-        followers.push(follower);
+        Ok(())
     }
-    let has_other_hope = has_states || (!request.command_end && !conditions.patterns.is_empty());
-    if let Some(pane) = unmarked.first() {
-        if unmarked.len() == targets.len() && !has_other_hope {
+
+    /// Refuses a wait that only a command's end could end, if none would be seen. Otherwise notes where none would.
+    fn check_command_ends(&mut self, wants_states: bool) -> Result<()> {
+        let followers = self.followers.iter().flatten().filter(|_| self.conditions.command_end);
+        let unmarked = Vec::from_iter(followers.filter(|it| !it.can_tell_command_end()).map(|it| &it.pane));
+        let Some(pane) = unmarked.first() else { return Ok(()) };
+        if unmarked.len() == self.targets.len() && !wants_states && self.conditions.patterns.is_empty() {
             let problem = format!("needs shell marks, or prompts that can be recognised. {}", how_to_get_marks(pane));
             return Err(Error::argument("command_end", problem));
         }
         let ids = Vec::from_iter(unmarked.iter().map(|pane| pane.id())).join(", ");
-        notes.push(format!("No prompt can be recognised in {ids}, so a command's end would not be seen there."));
+        self.notes.push(format!("No prompt can be recognised in {ids}, so a command's end would not be seen there."));
+        Ok(())
     }
-    Ok((followers, notes))
+
+    /// The first pane to meet a condition, or `None` when time is up.
+    async fn race(&mut self) -> Result<Option<Found>> {
+        loop {
+            let are_named = Vec::from_iter(self.targets.iter().map(|target| target.is_named));
+            let followers = if self.conditions.concern_text() { &mut self.followers[..] } else { &mut [] };
+            let by_text = first_by_text(followers, &are_named, self.deadline, &mut self.notes);
+            let by_state = OptionFuture::from(self.states.as_mut().map(|it| it.next(&mut self.targets, self.deadline)));
+            // An error or an outcome on one side ends the other too.
+            let event = tokio::select! {
+                biased;
+                Some(found) = by_text.map(Result::transpose) => return found.map(Some),
+                Some(event) = by_state.map(|event| event?.transpose()) => event?,
+                else => return Ok(None),
+            };
+            match event {
+                Event::Found(found) => return self.after_text(found).await.map(Some),
+                Event::Matching(panes) => {
+                    self.targets.extend(panes.into_iter().map(Target::opened));
+                    self.observer.audit_panes(self.targets.iter().map(|target| target.pane.id()));
+                    self.begin(false).await?;
+                }
+            }
+        }
+    }
+
+    /// A follower may be behind the look that found a state, and what it has yet to read came first.
+    async fn after_text(&mut self, found: Found) -> Result<Found> {
+        let follower = self.followers[found.target].as_mut().filter(|_| self.conditions.concern_text());
+        let Some(follower) = follower else { return Ok(found) };
+        match follower.run(Instant::now()).await? {
+            Outcome::Timeout | Outcome::Quiet if found.outcome == Outcome::CommandEnd => {
+                follower.take_newest_end().await.map(|()| found)
+            }
+            Outcome::Timeout | Outcome::Quiet => Ok(found),
+            outcome => {
+                Ok(Found { already_present: follower.was_present(outcome), ..Found::new(found.target, outcome) })
+            }
+        }
+    }
 }
 
 /// The first outcome of any follower, or `None` when all have run out of time.
 async fn first_by_text(
-    targets: &[Target<'_>],
-    followers: &mut Followers<'_>,
+    followers: &mut [Option<PaneFollower<'_>>],
+    are_named: &[bool],
     deadline: Instant,
     notes: &mut Vec<String>,
 ) -> Result<Option<Found>> {
-    let mut running: FuturesUnordered<_> = (followers.iter_mut().enumerate())
-        .filter_map(|(target, follower)| Some((target, follower.as_mut()?)))
-        .map(|(target, follower)| async move {
+    let mut running = FuturesUnordered::new();
+    for (target, follower) in followers.iter_mut().enumerate() {
+        let Some(follower) = follower.as_mut().filter(|follower| !follower.has_stopped()) else { continue };
+        running.push(async move {
             let outcome = follower.run(deadline).await;
-            (target, outcome.map(|outcome| (outcome, follower.was_present(outcome))))
-        })
-        .collect();
+            let is_news = matches!(outcome, Ok(outcome) if !matches!(outcome, Outcome::Timeout | Outcome::Closed));
+            let is_hidden = is_news && !are_named[target] && follower.pane.has_left_scope().await;
+            (target, if is_hidden { Ok(Outcome::Closed) } else { outcome }, follower)
+        });
+    }
     let mut has_timed_out = false;
-    while let Some((target, outcome)) = running.next().await {
-        let is_news = targets[target].is_named || (running.is_empty() && !has_timed_out);
+    while let Some((target, outcome, follower)) = running.next().await {
+        let must_tell = are_named[target] || (running.is_empty() && !has_timed_out);
         match outcome {
-            Ok((Outcome::Timeout, _)) => has_timed_out = true,
-            Ok((Outcome::Closed, _)) if !is_news => {}
-            Ok(_) if !is_news && targets[target].pane.has_left_scope().await => {}
-            Ok((outcome, already_present)) => {
-                return Ok(Some(Found { target, outcome, already_present, verdict: None }));
+            Ok(Outcome::Timeout) => has_timed_out = true,
+            Ok(Outcome::Closed) if !must_tell => follower.stop(),
+            Ok(outcome) => {
+                return Ok(Some(Found {
+                    already_present: follower.was_present(outcome),
+                    ..Found::new(target, outcome)
+                }));
             }
-            Err(error) if is_news => return Err(error),
-            Err(error) => notes.push(left_out(&targets[target].pane, &error)),
+            Err(error) if must_tell => return Err(error),
+            Err(error) => {
+                notes.push(left_out(&follower.pane, &error));
+                follower.stop();
+            }
         }
     }
     Ok(None)
 }
 
-/// Lets a wait outlast a terminal that drops its connection or restarts.
-struct Retries {
-    deadline: Instant,
-    failing_since: Option<Instant>,
+/// The position after the finished lines that the monitor has seen in a pane. A twin's rows are numbered differently.
+fn end_of(pane: &Handle<'_>, update: &Update) -> Option<Position> {
+    let sight = update.get(pane).filter(|tracked| tracked.pane.id == pane.id())?.sight.as_ref().as_ref().ok()?;
+    Some(Position::before(&sight.snapshot, first_unfinished(&sight.snapshot)))
 }
 
-impl Retries {
-    fn until(deadline: Instant) -> Self {
-        Self { deadline, failing_since: None }
-    }
-
-    /// Pauses before another try, or gives the error back if there should be none.
-    async fn after(&mut self, error: Error) -> Result<()> {
-        let last_try = *self.failing_since.get_or_insert_with(Instant::now) + RECONNECT_PATIENCE;
-        if matches!(error, Error::TimedOut { .. }) || Instant::now() >= self.deadline.min(last_try) {
-            return Err(error);
-        }
-        sleep(RECONNECT_INTERVAL).await;
-        Ok(())
-    }
+/// A sentence on a pane that was left out of a wait on several.
+fn left_out(pane: &Handle<'_>, error: &Error) -> String {
+    format!("{} was not followed: {error}", pane.id())
 }

@@ -1,22 +1,26 @@
 //! What a wait answers. The pane's scope is checked once more here, since it may have changed during the wait.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
 use super::command_end::Ended;
-use super::follower::{Conditions, Follower, Place, Subject};
-use super::states::Found;
-use super::{Followers, Outcome, Places, Target};
+use super::follower::{Follower, Place, Subject};
+use super::{Bookmarks, Found, Outcome, PaneFollower, Target, Wait, end_of};
 use crate::analysis::commands::Boundaries;
 use crate::analysis::state::{Question, State, Verdict};
-use crate::error::{Error, Result};
-use crate::gate::{Handle, Sight};
-use crate::model::Depth;
-use crate::operations::Observer;
+use crate::error::Result;
+use crate::gate::{Changes, Sight};
 use crate::operations::commands::COMMAND_BYTES;
+use crate::operations::monitor::Update;
+use crate::operations::transition::Acknowledged;
 use crate::text::budget;
+
+/// How long a wait that did not follow a pane's text may take to read up to its end.
+const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
@@ -37,11 +41,11 @@ pub struct Waited {
     pub state: State,
     pub evidence: String,
     pub question: Option<Question>,
-    /// The last lines only
+    /// The last lines since the wait's start
     pub text: String,
     /// Before cursor, not in text
     pub omitted_lines: usize,
-    /// To wait or read on from
+    /// To wait or read on from; it also stands for each pane's state
     pub cursor: Option<String>,
     /// Lines may have been missed
     pub cursor_expired: bool,
@@ -90,77 +94,53 @@ impl Waited {
     }
 }
 
-impl Observer {
+impl<'a> Wait<'a> {
     /// The answer when a pane has met a condition, or the only one has not. Its cursor also stands for the others.
-    pub(super) async fn report_found(
-        &self,
-        targets: &[Target<'_>],
-        found: Found,
-        mut followers: Followers<'_>,
-        max_bytes: usize,
-    ) -> Result<Waited> {
-        let (Target { pane, is_named, .. }, follower) = (&targets[found.target], followers[found.target].take());
-        let mut places = places(targets, &followers, |follower| follower.place_if_unreported());
-        let own_place = follower.as_ref().map(Follower::place_if_reported);
-        let mut waited = self.report_on(pane, found, follower, max_bytes).await?;
-        if targets.len() > 1 || !is_named {
-            match &waited.cursor {
-                Some(cursor) => {
-                    let own_place = own_place.or_else(|| Some(self.cursors().redeem(pane.id(), cursor).ok()?.into()));
-                    places.extend(own_place.map(|place| (pane.id().into(), place)));
-                    self.shared.wait_places.keep(cursor, places);
-                }
-                None => waited.cursor = self.cursor_for(places),
-            }
-        }
-        Ok(waited)
-    }
+    pub(super) async fn report_found(mut self, found: Found, max_bytes: usize) -> Result<Waited> {
+        let (index, pane) = (found.target, self.targets[found.target].pane.clone());
+        self.observer.audit("pane", pane.id());
+        let follower = self.followers[index].take();
+        let update = self.states.as_mut().map(|states| states.listener.latest());
+        let mut bookmarks = self.bookmarks(update.as_deref(), Follower::place_if_unreported);
+        drop(update);
 
-    fn cursor_for(&self, places: Places) -> Option<String> {
-        (!places.is_empty()).then(|| self.shared.wait_places.issue(places))
-    }
-
-    /// With no follower, the text is that of the pane's newest command.
-    async fn report_on(
-        &self,
-        pane: &Handle<'_>,
-        found: Found,
-        follower: Option<Follower<'_, Handle<'_>>>,
-        max_bytes: usize,
-    ) -> Result<Waited> {
-        self.audit("pane", pane.id());
+        let follower = self.read_to_end(&self.targets[index], follower).await?;
         let facts = match pane.recheck().await {
             Ok(facts) => Some(facts),
             Err(error) if pane.has_closed(&error) || found.outcome == Outcome::Closed => None,
             Err(error) => return Err(error),
         };
         let has_closed = Verdict::unread("The pane has closed.");
-        let no_conditions = Conditions::default();
-        let (lines, marks, ended) = match follower {
-            _ if pane.is_withheld() => (None, None, None),
-            Some(follower) => (Some(follower.lines), follower.marks, follower.ended),
-            None => match read_to_end(pane, &no_conditions).await {
-                Ok(follower) => (Some(follower.lines), follower.marks, follower.ended),
-                Err(error) if pane.has_closed(&error) => (None, None, None),
-                Err(error) => return Err(error),
-            },
-        };
-        let Some(lines) = lines.filter(|_| !pane.is_withheld()) else {
-            return Ok(Waited::new(Some(pane.id()), Outcome::Closed, has_closed));
+        let Some(follower) = follower.filter(|_| !pane.is_withheld()) else {
+            let cursor = Some(self.observer.shared.bookmarks.issue(bookmarks));
+            return Ok(Waited { cursor, ..Waited::new(Some(pane.id()), Outcome::Closed, has_closed) });
         };
 
+        let place = follower.place_if_reported();
+        let Follower { lines, marks, ended, .. } = follower;
         let excerpt = lines.excerpt(max_bytes);
         let line = lines.matched.as_ref().map(|line| budget::cut(line, max_bytes).into_owned());
-        let cursor = Some(self.cursors().issue(pane.id(), lines.position.clone()));
+        let cursor = self.observer.cursors().issue(pane.id(), lines.position.clone());
         let (cursor_expired, redrawn, note) = (lines.expired, lines.redrawn, lines.note.map(str::to_owned));
-        // The marks were fetched along with a line that matched, so then the pane need not be read again.
-        let latest = lines.into_snapshot().filter(|snapshot| line.is_some() && snapshot.reaches_end());
-        let verdict = match (found.verdict, &facts, latest) {
-            (Some(verdict), ..) => verdict,
-            (None, None, _) => has_closed,
-            (None, Some(facts), Some(snapshot)) => self.assess(facts, Ok(&Sight { snapshot, marks })).verdict,
-            (None, Some(facts), None) => self.assess(facts, self.sight(pane).await.as_ref()).verdict,
+        let (verdict, state) = match (found.state, &facts) {
+            (Some((verdict, state)), _) => (verdict, Some(state)),
+            (None, None) => (has_closed, None),
+            (None, Some(facts)) => {
+                // The marks were fetched along with a line that matched, so then the pane need not be read again.
+                let sight = match lines.into_snapshot().filter(|snapshot| line.is_some() && snapshot.reaches_end()) {
+                    Some(snapshot) => Ok(Sight { snapshot, marks }),
+                    None => self.observer.sight(&pane).await,
+                };
+                let (assessment, key) = self.observer.judge(facts, &sight);
+                // A state that came with a line or a time-out is still news to the next wait.
+                let is_told = matches!(found.outcome, Outcome::CommandEnd | Outcome::Closed)
+                    && assessment.verdict.state != State::NeedsInput;
+                let known = self.targets[index].acknowledged.filter(|_| !is_told);
+                (assessment.verdict.clone(), known.or(Some(Acknowledged::new(key, None))))
+            }
         };
+        bookmarks.panes.insert(pane.key(), (Some(place), state));
+        self.observer.shared.bookmarks.keep(&cursor, bookmarks);
         let Ended { command, exit_status, signal, failure, boundaries } = ended.unwrap_or_default();
         Ok(Waited {
             line,
@@ -171,7 +151,7 @@ impl Observer {
             boundaries,
             text: excerpt.text,
             omitted_lines: excerpt.omitted_lines,
-            cursor,
+            cursor: Some(cursor),
             cursor_expired,
             redrawn,
             already_present: found.already_present,
@@ -181,43 +161,66 @@ impl Observer {
         })
     }
 
+    /// Reads a pane's text, if the wait has not followed it. `None` if the pane has closed.
+    async fn read_to_end(
+        &self,
+        Target { pane, start, .. }: &Target<'a>,
+        follower: Option<PaneFollower<'a>>,
+    ) -> Result<Option<PaneFollower<'a>>> {
+        let read = async {
+            let mut follower = match follower {
+                Some(follower) if self.conditions.concern_text() => return Ok(follower),
+                Some(follower) => follower,
+                None => {
+                    let changes = Changes::of(self.observer.gate(), pane.id().into()).await;
+                    Follower::begin(pane.clone(), changes, self.conditions, start.clone(), false).await?
+                }
+            };
+            follower.look(Instant::now() + CATCH_UP_TIME).await.map(|_| follower)
+        };
+        match read.await {
+            Err(error) if pane.has_closed(&error) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
     /// The answer when none of several panes has met a condition. Its `state` is theirs, if they all have the same.
-    pub(super) async fn report_timeout(&self, targets: &[Target<'_>], followers: Followers<'_>) -> Result<Waited> {
-        let mut listed = self.gate().list(Depth::Jobs).await?.panes;
-        listed.retain(|listed| targets.iter().any(|target| target.pane.id() == listed.pane.id));
-        let observed = self.observe(listed).await.into_iter().map(|observed| PaneState {
-            session_id: observed.listed.pane.id,
-            state: observed.assessment.verdict.state,
-            evidence: observed.assessment.verdict.evidence,
-        });
-        let sessions = Vec::from_iter(observed);
+    pub(super) async fn report_timeout(mut self) -> Result<Waited> {
+        let update = match &mut self.states {
+            Some(states) => states.listener.refresh().await?,
+            None => Default::default(),
+        };
+        let state_of = |Target { pane, .. }: &Target<'_>| {
+            let Verdict { state, evidence, .. } = &update.get(pane)?.assessment.verdict;
+            Some(PaneState { session_id: pane.id().into(), state: *state, evidence: evidence.clone() })
+        };
+        let sessions = Vec::from_iter(self.targets.iter().filter(|target| !target.has_closed).filter_map(state_of));
         let shared =
             sessions.first().map(|first| first.state).filter(|it| sessions.iter().all(|pane| pane.state == *it));
         let evidence = format!("None of {} panes met a condition. `sessions` has the state of each.", sessions.len());
+        let verdict = Verdict { state: shared.unwrap_or(State::Unknown), ..Verdict::unread(evidence) };
+        let bookmarks = self.bookmarks(Some(&update), Follower::place_if_reported);
         Ok(Waited {
             sessions,
-            cursor: self.cursor_for(places(targets, &followers, |follower| follower.place_if_reported())),
-            cursor_expired: followers.iter().flatten().any(|follower| follower.lines.expired),
-            ..Waited::new(
-                None,
-                Outcome::Timeout,
-                Verdict { state: shared.unwrap_or(State::Unknown), ..Verdict::unread(evidence) },
-            )
+            cursor: Some(self.observer.shared.bookmarks.issue(bookmarks)),
+            cursor_expired: self.followers.iter().flatten().any(|follower| follower.lines.expired),
+            note: (!update.warnings.is_empty()).then(|| update.warnings.join(" ")),
+            ..Waited::new(None, Outcome::Timeout, verdict)
         })
     }
-}
 
-fn places(targets: &[Target<'_>], followers: &Followers<'_>, place: fn(&Follower<'_, Handle<'_>>) -> Place) -> Places {
-    let followed = targets.iter().zip(followers).filter_map(|(target, follower)| Some((target, follower.as_ref()?)));
-    followed.map(|(target, follower)| (target.pane.id().into(), place(follower))).collect()
-}
-
-async fn read_to_end<'a>(pane: &'a Handle<'a>, conditions: &'a Conditions) -> Result<Follower<'a, Handle<'a>>> {
-    let mut follower = Follower::begin(pane, conditions, None).await?;
-    follower.run(Instant::now()).await.map(|_| follower)
-}
-
-/// A sentence on a pane that was left out of a wait on several.
-pub fn left_out(pane: &Handle<'_>, error: &Error) -> String {
-    format!("{} was not followed: {error}", pane.id())
+    /// Where the next wait goes on in each pane. One whose text was not followed goes on from its end, unless its state
+    /// has changed, since the wait that tells of that will also give its lines.
+    fn bookmarks(&self, update: Option<&Update>, place: fn(&PaneFollower<'a>) -> Place) -> Bookmarks {
+        let bookmark = |(target, follower): (&Target<'a>, &Option<PaneFollower<'a>>)| {
+            let unchanged = update.filter(|update| {
+                update.get(&target.pane).zip(target.acknowledged).is_some_and(|(now, known)| now.is_still_in(&known))
+            });
+            let at_end = || end_of(&target.pane, unchanged?).map(Place::from);
+            let place = follower.as_ref().map(place).or_else(at_end).or_else(|| target.start.clone());
+            (target.pane.key(), (place, target.acknowledged))
+        };
+        let open = self.targets.iter().zip(&self.followers).filter(|(target, _)| !target.has_closed);
+        Bookmarks { panes: open.map(bookmark).collect(), is_complete: self.is_open }
+    }
 }

@@ -1,146 +1,191 @@
-//! Waiting for one of many panes to ask a question, or to come back to its prompt.
+//! The state side of a wait: what the monitor's updates mean for its panes.
 
-use std::time::Duration;
+use std::collections::HashSet;
 
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, timeout_at};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::follower::Subject;
-use super::{Outcome, Retries, Target};
-use crate::analysis::state::{State, Verdict};
-use crate::error::Result;
-use crate::gate::Listed;
+use super::targets::Target;
+use super::{Found, Outcome, RECONNECT_PATIENCE};
+use crate::analysis::commands::Located;
+use crate::analysis::state::State;
+use crate::error::{Error, Result};
+use crate::gate::Handle;
 use crate::operations::Observer;
-use crate::operations::monitor::{Monitor, Tracked};
+use crate::operations::monitor::{Listener, Tracked, Update};
 
-/// How long a question or a shell's prompt must stay, so that a half-drawn screen ends no wait.
-const HOLD: Duration = Duration::from_millis(250);
-/// The same for an agent's input box, which can show alone between two of its steps.
-const AGENT_HOLD: Duration = Duration::from_millis(1200);
-
-#[derive(Clone, Copy)]
+/// The states that end a wait.
+#[derive(Clone, Copy, Default)]
 pub struct Wanted {
     pub needs_input: bool,
     pub idle: bool,
+    /// A command that fails.
+    pub failure: bool,
+    /// Only a state that began after the wait's starting point counts.
     pub new_only: bool,
 }
 
-/// A pane that has met a condition, by its place among the targets.
-pub struct Found {
-    pub target: usize,
-    pub outcome: Outcome,
-    pub already_present: bool,
-    pub verdict: Option<Verdict>,
-}
-
 impl Wanted {
-    /// The outcome that a verdict leads to, and how long it must hold first.
-    fn outcome(self, verdict: &Verdict, is_as_found: bool) -> Option<(Outcome, Duration)> {
+    pub fn is_empty(self) -> bool {
+        !(self.needs_input || self.idle || self.failure)
+    }
+
+    fn outcome(self, Tracked { pane, assessment, .. }: &Tracked) -> Option<Outcome> {
+        let verdict = &assessment.verdict;
+        let has_failed = verdict.agent.is_none() && assessment.newest_command.as_ref().is_some_and(Located::has_failed);
         match verdict.state {
-            _ if self.new_only && is_as_found => None,
-            State::NeedsInput if self.needs_input => Some((Outcome::NeedsInput, HOLD)),
-            State::Idle | State::Failed if self.idle => {
-                Some((Outcome::Idle, if verdict.agent.is_some() { AGENT_HOLD } else { HOLD }))
-            }
+            state if pane.is_dead => (self.idle || self.failure && state == State::Failed).then_some(Outcome::Closed),
+            State::NeedsInput if self.needs_input => Some(Outcome::NeedsInput),
+            State::Failed if self.failure && has_failed => Some(Outcome::CommandEnd),
+            State::Idle | State::Failed if self.idle => Some(Outcome::Idle),
             _ => None,
         }
     }
 }
 
-/// The states of a wait's panes.
+pub enum Event<'a> {
+    Found(Found),
+    /// Panes that the wait's selectors have come to match.
+    Matching(Vec<Handle<'a>>),
+}
+
+/// Why a pane that may still exist is missing from the monitor's updates.
+pub struct Outage {
+    since: Instant,
+    error: Error,
+    /// The monitor's warnings when the pane was last asked for.
+    warnings: Vec<String>,
+}
+
 pub struct States<'a> {
-    monitor: Monitor<'a>,
-    targets: &'a [Target<'a>],
+    observer: &'a Observer,
+    pub listener: Listener,
     wanted: Wanted,
-    deadline: Instant,
-    /// The terminals have exited, and every target with them.
-    are_all_gone: bool,
+    /// The selectors that can match more panes as time goes by.
+    selectors: Vec<String>,
+    /// A hash of the panes that they did not match, when they were last tried.
+    unmatched: Option<u64>,
 }
 
 impl<'a> States<'a> {
-    /// Takes the first look, against which a state counts as new.
-    pub async fn begin(
-        observer: &'a Observer,
-        targets: &'a [Target<'a>],
-        wanted: Wanted,
-        deadline: Instant,
-    ) -> Result<Self> {
-        let monitor = Monitor::new(observer, Some(targets.iter().map(|target| target.pane.id().into()).collect()));
-        let mut states = Self { monitor, targets, wanted, deadline, are_all_gone: false };
-        states.refresh().await?;
-        Ok(states)
+    pub fn new(observer: &'a Observer, listener: Listener, wanted: Wanted, selectors: Vec<String>) -> Self {
+        Self { observer, listener, wanted, selectors, unmatched: None }
     }
 
-    /// Gives `None` when time is up.
-    pub async fn run(mut self) -> Result<Option<Found>> {
+    /// Gives `None` when time is up. Safe to cancel.
+    pub async fn next(&mut self, targets: &mut [Target<'a>], deadline: Instant) -> Result<Option<Event<'a>>> {
         loop {
-            let now = Instant::now();
-            let due = match self.first_to_hold(now) {
-                Ok(found) => return Ok(Some(found)),
-                Err(due) => due,
-            };
-            if let Some(target) = self.closed_target().await {
-                return Ok(Some(Found { target, outcome: Outcome::Closed, already_present: false, verdict: None }));
-            }
-            if now >= self.deadline {
+            let (update, is_last) = (self.listener.latest(), Instant::now() >= deadline);
+            if let Some(found) = self.first_found(targets, &update, is_last).await? {
+                return Ok(Some(Event::Found(found)));
+            } else if is_last {
                 return Ok(None);
             }
-            tokio::select! {
-                biased;
-                () = self.monitor.changed() => {}
-                () = sleep_until(due) => {}
+            let matching = self.newly_matching(targets, &update).await;
+            if !matching.is_empty() {
+                return Ok(Some(Event::Matching(matching)));
             }
-            self.refresh().await?;
+            drop(update);
+            timeout_at(deadline, self.listener.changed()).await.unwrap_or(Ok(()))?;
         }
     }
 
-    async fn refresh(&mut self) -> Result<()> {
-        let mut retries = Retries::until(self.deadline);
-        while let Err(error) = self.monitor.refresh().await {
-            self.are_all_gone = self.targets.iter().all(|target| target.pane.has_closed(&error));
-            if self.are_all_gone {
-                break;
+    /// Has the monitor follow the targets that have not closed, and no others.
+    pub fn follow(&self, targets: &[Target<'_>]) {
+        self.listener.want(targets.iter().filter(|it| !it.has_closed).map(|it| it.pane.id().into()).collect());
+    }
+
+    async fn first_found(&self, targets: &mut [Target<'a>], update: &Update, is_last: bool) -> Result<Option<Found>> {
+        let (mut gone, mut has_closed_one) = (Vec::new(), false);
+        for (index, target) in targets.iter_mut().enumerate() {
+            if target.has_closed {
+                continue;
             }
-            retries.after(error).await?;
-        }
-        Ok(())
-    }
-
-    fn tracked(&self, target: &Target<'_>) -> Option<&Tracked<'a>> {
-        let id = target.pane.id();
-        let is_it = |listed: &Listed<'_>| listed.pane.id == id || listed.tmux_alias.as_deref() == Some(id);
-        self.monitor.panes.iter().find(|tracked| is_it(&tracked.observed.listed))
-    }
-
-    /// The first pane that has been in a wanted state for long enough, or else when to look again at the latest.
-    fn first_to_hold(&self, now: Instant) -> std::result::Result<Found, Instant> {
-        let mut due = self.deadline;
-        for (index, target) in self.targets.iter().enumerate().filter(|_| !self.are_all_gone) {
-            let Some(tracked) = self.tracked(target).filter(|it| !it.observed.listed.pane.is_dead) else { continue };
-            let (verdict, already_present) = (&tracked.observed.assessment.verdict, tracked.is_as_found);
-            let Some((outcome, hold)) = self.wanted.outcome(verdict, already_present) else { continue };
-            if tracked.held_for() >= hold || (already_present && now >= self.deadline) {
-                return Ok(Found { target: index, outcome, already_present, verdict: Some(verdict.clone()) });
+            let tracked = update.get(&target.pane);
+            match tracked.map(|tracked| target.judge(tracked, self.wanted, is_last).zip(Some(tracked))) {
+                // One of many panes that has been hidden since the monitor read it is passed over.
+                Some(Some(_)) if !target.is_named && target.is_hidden().await => target.has_closed = true,
+                Some(Some(((outcome, already_present), tracked))) => {
+                    let state = Some((tracked.assessment.verdict.clone(), tracked.acknowledge()));
+                    return Ok(Some(Found { target: index, outcome, already_present, state }));
+                }
+                Some(None) => {}
+                None => target.explain_absence(update).await,
             }
-            due = due.min(tracked.since + hold);
+            has_closed_one |= target.has_closed;
+            gone.extend((target.has_closed || tracked.is_some_and(|it| it.pane.is_dead)).then_some(index));
         }
-        Err(due)
+        if has_closed_one {
+            self.follow(targets);
+        }
+        let left = || targets.iter().enumerate().filter(|(index, it)| !it.has_closed && !gone.contains(index));
+        if let Some(index) = gone.iter().find(|index| targets[**index].is_named || left().next().is_none()) {
+            return Ok(Some(Found::new(*index, Outcome::Closed)));
+        }
+        let is_final = |outage: &&Outage| {
+            is_last || matches!(outage.error, Error::TimedOut { .. }) || outage.since.elapsed() >= RECONNECT_PATIENCE
+        };
+        let outages = Option::<Vec<_>>::from_iter(left().map(|(_, target)| target.outage.as_ref().filter(is_final)));
+        outages.and_then(|all| all.first().map(|outage| outage.error.clone())).map_or(Ok(None), Err)
     }
 
-    /// A target whose closing is news: one that was named, the last, or one that has just finished by it.
-    async fn closed_target(&self) -> Option<usize> {
-        let mut gone = Vec::new();
-        for (index, target @ Target { pane, .. }) in self.targets.iter().enumerate() {
-            let is_gone = match self.tracked(target) {
-                _ if self.are_all_gone => true,
-                Some(tracked) => tracked.observed.listed.pane.is_dead,
-                // A pane of a terminal that did not answer may still be there.
-                None => pane.recheck().await.is_err_and(|error| pane.has_closed(&error)),
-            };
-            gone.extend(is_gone.then_some(index));
+    /// Tries the selectors again, if anything that they go by has changed in a pane that they did not match.
+    async fn newly_matching(&mut self, targets: &[Target<'a>], update: &Update) -> Vec<Handle<'a>> {
+        let mut taken = HashSet::<_>::from_iter(targets.iter().filter(|it| !it.has_closed).map(|it| it.pane.key()));
+        let mut hash = Xxh3::new();
+        for pane in update.listing.iter().filter(|pane| !self.selectors.is_empty() && !taken.contains(&pane.key())) {
+            // Agents put a spinner in their titles.
+            let title = pane.name.trim_start_matches(|first: char| !first.is_alphanumeric());
+            let tab = pane.place.as_ref().map(|place| (&place.tab_id, &place.tab_name));
+            let job = pane.foreground.as_ref().map(|job| (&job.command, &job.agent));
+            hash.update(format!("{:?}", (pane.key(), title, tab, &pane.job, job, &pane.working_directory)).as_bytes());
         }
-        let has_finished = |target| self.wanted.idle && self.tracked(target).is_some_and(|it| !it.is_as_found);
-        let is_news =
-            |target: &'a Target<'a>| has_finished(target) || target.is_named || gone.len() == self.targets.len();
-        gone.iter().copied().find(|index| is_news(&self.targets[*index]))
+        let mut matching = Vec::new();
+        let selectors = if self.unmatched == Some(hash.digest()) { &[] } else { &self.selectors[..] };
+        for selector in selectors {
+            let panes = self.observer.gate().resolve_all(&[selector]).await.into_iter().flatten().flatten();
+            matching.extend(panes.filter(|pane| taken.insert(pane.key())));
+        }
+        self.unmatched = Some(hash.digest());
+        matching
+    }
+}
+
+impl Target<'_> {
+    /// The outcome that the pane's state leads to, and whether it was so before the call. Any other state that has
+    /// lasted is acknowledged.
+    fn judge(&mut self, tracked: &Tracked, wanted: Wanted, is_last: bool) -> Option<(Outcome, bool)> {
+        self.outage = None;
+        let acknowledged = *self.acknowledged.get_or_insert_with(|| tracked.acknowledge());
+        let at_call = *self.at_call.get_or_insert_with(|| tracked.acknowledge());
+        let outcome = wanted.outcome(tracked);
+        let Some(transition) = &tracked.transition else {
+            // A wait that is too short for the state that it found to last takes that state as it is.
+            let counts = is_last && !wanted.new_only && !tracked.pane.is_dead && tracked.is_still_in(&at_call);
+            return outcome.filter(|_| counts).map(|outcome| (outcome, true));
+        };
+        let (is_new, was_present) = (acknowledged.precedes(transition), !at_call.precedes(transition));
+        if let Some(outcome) = outcome.filter(|outcome| is_new || !wanted.new_only && *outcome != Outcome::Closed) {
+            return Some((outcome, was_present && outcome != Outcome::Closed));
+        }
+        self.acknowledged = Some(tracked.acknowledge());
+        self.at_call = Some(if was_present { tracked.acknowledge() } else { Default::default() });
+        None
+    }
+
+    async fn is_hidden(&mut self) -> bool {
+        self.pane.recheck().await.is_err() && self.pane.is_withheld()
+    }
+
+    /// Finds out whether a pane that the monitor lacks has closed, or is out of reach. It asks once for each outage.
+    async fn explain_absence(&mut self, update: &Update) {
+        if self.outage.as_ref().is_some_and(|outage| outage.warnings == update.warnings) {
+            return;
+        }
+        let error = self.pane.recheck().await.err();
+        let since = self.outage.take().map_or_else(Instant::now, |outage| outage.since);
+        self.has_closed = error.as_ref().is_some_and(|error| self.pane.has_closed(error));
+        self.outage = error.map(|error| Outage { since, error, warnings: update.warnings.clone() });
     }
 }

@@ -14,9 +14,9 @@ use super::follower::{Conditions, Follower, Subject};
 use super::lines::Patterns;
 use crate::analysis::commands::fixture;
 use crate::error::{Error, Result};
+use crate::gate::Changes;
 use crate::locked;
 use crate::model::{Marks, Pane};
-use crate::terminal::{Change, Watch};
 use crate::text::cursor::tests::emulator::{Emulator, KINDS, Kind};
 use crate::text::cursor::{Position, Source};
 use crate::text::{Snapshot, Span};
@@ -33,15 +33,8 @@ struct Fake {
     fault: Mutex<Option<Error>>,
     read_time: Duration,
     output_delay: Duration,
-}
-
-struct FakeWatch(watch::Receiver<()>);
-
-#[async_trait]
-impl Watch for FakeWatch {
-    async fn changed(&mut self) -> Change {
-        Change { broken: self.0.changed().await.is_err(), exit_status: None }
-    }
+    /// Waits on it pass over what is there.
+    new_only: bool,
 }
 
 impl Source for Fake {
@@ -54,10 +47,6 @@ impl Source for Fake {
 
 #[async_trait]
 impl Subject for Fake {
-    async fn watch(&self) -> Result<Box<dyn Watch>> {
-        Ok(Box::new(FakeWatch(self.changes.subscribe())))
-    }
-
     async fn marks(&self, _: usize) -> Result<Option<Marks>> {
         Ok(None)
     }
@@ -78,10 +67,10 @@ impl Subject for Fake {
 impl Fake {
     /// A shell at its prompt.
     fn new(kind: Kind) -> Self {
-        let (job, fault, read_time, output_delay) = Default::default();
+        let (job, fault, read_time, output_delay, new_only) = Default::default();
         let screen = Emulator::new(kind, 2000);
         screen.print(PROMPT);
-        Self { screen, changes: watch::Sender::new(()), job, fault, read_time, output_delay }
+        Self { screen, changes: watch::Sender::new(()), job, fault, read_time, output_delay, new_only }
     }
 
     fn running(command: &'static str) -> Self {
@@ -121,9 +110,10 @@ impl Fake {
         conditions: &'a Conditions,
         cursor: Option<Position>,
         events: impl Future<Output = ()>,
-    ) -> (Result<Outcome>, u64, Follower<'a, Self>) {
-        let (started, mut follower) =
-            (Instant::now(), Follower::begin(self, conditions, cursor.map(Into::into)).await.unwrap());
+    ) -> (Result<Outcome>, u64, Follower<'a, &'a Self>) {
+        let (started, changes) = (Instant::now(), Changes::sent_by(&self.changes));
+        let begun = Follower::begin(self, changes, conditions, cursor.map(Into::into), self.new_only);
+        let mut follower = begun.await.unwrap();
         let waiting = async { (follower.run(started + TIMEOUT).await, started.elapsed().as_secs()) };
         let ((outcome, took), ()) = tokio::join!(waiting, events);
         (outcome, took, follower)
@@ -160,10 +150,31 @@ async fn a_line_of_the_run_before_does_not_count_and_one_of_this_run_does() {
 
 #[tokio::test(start_paused = true)]
 async fn new_only_passes_over_finished_and_unfinished_lines_alike() {
-    let (pane, conditions) = (Fake::running("serve"), Conditions { new_only: true, ..matching("ready") });
+    let (pane, conditions) = (Fake { new_only: true, ..Fake::running("serve") }, matching("ready"));
     pane.print("ready 1\nready 2");
     let (outcome, _, follower) = pane.wait(&conditions, None, after(2, || pane.print("\nready 3\n"))).await;
     assert_eq!((outcome.unwrap(), follower.lines.matched.as_deref()), (Outcome::Matched, Some("ready 3")));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_newest_line_that_is_there_decides_however_far_apart_they_are() {
+    let patterns = Patterns { success: Regex::new("listening").ok(), failure: Regex::new("crashed").ok() };
+    let conditions = Conditions { patterns, ..Conditions::default() };
+    for (first, last, expected) in
+        [("listening", "crashed", Outcome::Failed), ("crashed", "listening", Outcome::Matched)]
+    {
+        for (between, after) in [(0, 0), (9000, 0), (0, 9000)] {
+            let pane = Fake { screen: Emulator::new(Kind::Absolute, 20_000), ..Fake::new(Kind::Absolute) };
+            let start = pane.position();
+            pane.print(PROMPT);
+            pane.start("serve");
+            pane.print(&format!("{first}\n{}{last}\n{}", "log\n".repeat(between), "more\n".repeat(after)));
+            let (outcome, _, follower) = pane.wait(&conditions, None, async {}).await;
+            assert_eq!((outcome.unwrap(), follower.lines.matched.as_deref()), (expected, Some(last)));
+            let (.., in_order) = pane.wait(&conditions, Some(start), async {}).await;
+            assert_eq!(in_order.lines.matched.as_deref(), Some(first));
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -224,7 +235,7 @@ async fn silence_allows_for_a_terminal_that_shows_output_late() {
 
 #[tokio::test(start_paused = true)]
 async fn a_wait_outlasts_a_short_outage_but_not_a_long_one_or_its_pane() {
-    let (pane, conditions) = (Fake::running("serve"), Conditions { new_only: true, ..matching("ready") });
+    let (pane, conditions) = (Fake { new_only: true, ..Fake::running("serve") }, matching("ready"));
     let outage = async |seconds, fault| {
         after(1, || pane.fail_with(Some(fault))).await;
         pane.print("ready\n");

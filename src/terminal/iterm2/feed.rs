@@ -1,6 +1,7 @@
 //! The change feed of one connection. Each subscription is made once, and is shared by all watches that need it.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -45,6 +46,8 @@ struct Audience {
     /// When the shell last reported anything, or else when we began to listen.
     shell_silent_since: Instant,
     shell: Shell,
+    /// The status of the newest command, if it has ended since we began to listen.
+    exit_status: Option<i32>,
     /// When the screen last changed, if it has since we began to listen.
     updated: Option<Instant>,
 }
@@ -58,7 +61,7 @@ struct Subscription {
 /// What one watch has yet to report.
 #[derive(Default)]
 struct Inbox {
-    change: Mutex<Change>,
+    is_disconnected: AtomicBool,
     wake: Notify,
 }
 
@@ -105,17 +108,19 @@ impl Feed {
             if notice.screen_update.is_some() {
                 audience.updated = Some(Instant::now());
             }
-            let mut exit_status = None;
             if let Some(prompt) = &notice.prompt {
-                (audience.shell_silent_since, exit_status) = (Instant::now(), audience.shell.follow(prompt));
+                let ended = audience.shell.follow(prompt);
+                let earlier = audience.exit_status.filter(|_| audience.shell == Shell::AtPrompt);
+                (audience.shell_silent_since, audience.exit_status) = (Instant::now(), ended.or(earlier));
             }
-            audience.inboxes.iter().for_each(|inbox| inbox.post(Change { exit_status, ..Change::default() }));
+            audience.inboxes.iter().for_each(|inbox| inbox.wake.notify_one());
         }
     }
 
     pub fn disconnect(&self) {
         for inbox in locked(&self.state).audiences.values().flat_map(|audience| &audience.inboxes) {
-            inbox.post(Change { broken: true, ..Change::default() });
+            inbox.is_disconnected.store(true, Relaxed);
+            inbox.wake.notify_one();
         }
     }
 
@@ -124,19 +129,15 @@ impl Feed {
         Some(locked(&self.state).audiences.get(&Some(session.into()))?.updated?.elapsed())
     }
 
+    /// The status of the session's newest command, if it was announced. It outlasts a mark that has left the history.
+    pub fn exit_status(&self, session: SessionId) -> Option<i32> {
+        locked(&self.state).audiences.get(&Some(session.as_str().into()))?.exit_status
+    }
+
     /// Whether the session has been watched since `moment`, and its shell has reported nothing in that time.
     pub fn shell_was_silent_since(&self, session: SessionId, moment: Instant) -> bool {
         let state = locked(&self.state);
         state.audiences.get(&Some(session.as_str().into())).is_some_and(|audience| audience.shell_silent_since < moment)
-    }
-}
-
-impl Inbox {
-    fn post(&self, news: Change) {
-        let mut change = locked(&self.change);
-        change.exit_status = change.exit_status.or(news.exit_status);
-        change.broken |= news.broken;
-        self.wake.notify_one();
     }
 }
 
@@ -174,6 +175,7 @@ impl State {
             inboxes: Vec::new(),
             shell_silent_since: Instant::now(),
             shell: Shell::Unknown,
+            exit_status: None,
             updated: None,
         };
         self.audiences.entry(subject.clone()).or_insert_with(new_audience).inboxes.push(inbox.clone());
@@ -190,7 +192,7 @@ impl State {
 impl Watch for Member {
     async fn changed(&mut self) -> Change {
         self.pace.next(&self.inbox.wake, &self.connection.feed().rota).await;
-        std::mem::take(&mut *locked(&self.inbox.change))
+        if self.inbox.is_disconnected.load(Relaxed) { Change::Disconnected } else { Change::Seen }
     }
 }
 

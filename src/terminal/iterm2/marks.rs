@@ -96,6 +96,12 @@ impl MarkReader<'_> {
         statuses.retain(|id, _| present.contains(id.as_str()));
         if let Some(Marks { commands, .. }) = &mut marks {
             commands.truncate(count);
+            let announced = self.connection.feed().exit_status(self.session);
+            if let Some(unmarked) =
+                commands.first_mut().filter(|it| it.id.is_empty() && it.state == CommandState::Finished(None))
+            {
+                unmarked.state = CommandState::Finished(announced);
+            }
             for command in commands.iter_mut() {
                 if let Some(status) = statuses.get(&command.id).copied().or(command.state.exit_status()) {
                     command.state = CommandState::Finished(Some(status));

@@ -198,6 +198,6 @@ struct Changes(watch::Receiver<()>);
 #[async_trait]
 impl Watch for Changes {
     async fn changed(&mut self) -> Change {
-        Change { broken: self.0.changed().await.is_err(), ..Change::default() }
+        self.0.changed().await.map_or(Change::Disconnected, |()| Change::Seen)
     }
 }
