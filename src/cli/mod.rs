@@ -220,7 +220,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
         }
         Some(Command::Watch(options)) => return dashboard::run(&toolbox, options, None).await,
         Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate(), &privacy).await),
-        Some(Command::Explain { pane }) => return explain::run(&toolbox.observer, pane).await,
+        Some(Command::Explain { pane }) => return explain::run(&toolbox, pane).await,
         Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
     }

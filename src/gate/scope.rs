@@ -107,7 +107,7 @@ impl Gate {
                 || scope.hide.iter().any(is_unclear)
                 || scope.has_selectors() && entries[index].shows_watch()
         }));
-        if scope.depth() == Depth::Jobs {
+        if scope.depth() >= Depth::Jobs {
             let checked = all.clone().filter(|&index| !is_selected[index]);
             locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.key()));
         }
@@ -167,6 +167,7 @@ impl Gate {
             // The terminal remembers the programs that a dead pane was opened with.
             _ if pane.is_dead => false,
             (_, Processes::Unreadable) => true,
+            (Rule::Port(_), _) => pane.ports.is_none(),
             (Rule::Directory(_), Processes::Seen(occupants)) if occupants.is_wrapped => occupants.directory.is_none(),
             (Rule::Directory(_), Processes::Seen(_)) => pane.working_directory.is_none(),
             (_, Processes::Seen(_)) => false,

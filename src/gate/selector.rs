@@ -29,6 +29,7 @@ pub(super) enum Rule {
     Title(String),
     Tab(String),
     Directory(String),
+    Port(u16),
     /// An id, the start of one, an address or a name.
     Word,
 }
@@ -58,6 +59,10 @@ impl FromStr for Selector {
             ("title", Some(part)) => Rule::Title(part.to_lowercase()),
             ("tab", Some(part)) => Rule::Tab(part.to_lowercase()),
             ("cwd", Some(part)) => Rule::Directory(expand_home(part)),
+            ("port", Some(number)) => match number.parse() {
+                Ok(port) => Rule::Port(port),
+                Err(_) => return refuse("needs a port's number after the colon, as in port:3000."),
+            },
             _ => Rule::Word,
         };
         Ok(Self { text: text.into(), rule })
@@ -77,6 +82,7 @@ impl Selector {
             Rule::Title(_) | Rule::Tab(_) | Rule::Word => Depth::Names,
             Rule::Me | Rule::Sibling | Rule::Others | Rule::Focused => Depth::Facts,
             Rule::Job(_) | Rule::Command(_) | Rule::Agent(_) | Rule::Directory(_) => Depth::Jobs,
+            Rule::Port(_) => Depth::Ports,
         }
     }
 

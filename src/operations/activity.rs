@@ -11,7 +11,7 @@ use serde_with::skip_serializing_none;
 use tokio::time::Instant;
 
 use super::Observer;
-use super::commands::{Problem, problems_in};
+use super::problems::{Problem, Problems};
 use super::request::{MOST_BYTES, MaxBytes};
 use super::state::{Observed, fingerprint};
 use super::transcript::{Origin, read_back};
@@ -262,7 +262,7 @@ impl News {
             (commands.len() > MOST_COMMANDS).then(|| format!("Only the last {MOST_COMMANDS} commands are given."));
         commands.truncate(MOST_COMMANDS);
         commands.reverse();
-        let problems = problems_in(pane, snapshot, first, &Vec::from_iter(new.clone().map(own)));
+        let problems = Problems::in_lines(pane, snapshot, first, &Vec::from_iter(new.clone().map(own))).listed;
         Self { lines: new.len(), commands, problems, position: None, note }
     }
 }

@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use super::monitor::Tracked;
+use super::problems::{Problem, Problems};
 use super::state::Assessment;
-use crate::analysis::problems;
 use crate::analysis::state::{State, Verdict};
 use crate::gate::Sight;
 use crate::model::{CommandState, Holder, Pane};
@@ -174,8 +174,10 @@ fn quotation(evidence: &str) -> &str {
 /// The first error that the failed command printed, as far as its output was read, after its exit status.
 fn failure_of(sight: Option<&Sight>, assessment: &Assessment) -> Option<String> {
     let command = assessment.newest_command.as_ref()?;
-    let output = Vec::from_iter(sight?.snapshot.slice(command.output.clone()).lines());
-    let problem = problems::find(&output).into_iter().next().map(|problem| problem.message);
+    let snapshot = &sight?.snapshot;
+    let output = command.lines(snapshot);
+    let problems = Problems::in_lines("", snapshot, command.first_line(snapshot), &output);
+    let problem = problems.listed.first().map(Problem::headline);
     let last_line = output.iter().rev().map(|line| line.trim()).find(|line| !line.is_empty());
     let error = problem.or_else(|| command.failure.clone()).or(last_line.map(str::to_owned))?;
     Some(command.state.exit_status().map_or(error.clone(), |status| format!("exit {status}: {error}")))

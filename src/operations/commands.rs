@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::command_choice::{COVERED, Chosen, Found, MOST_COMMANDS, Wanted, find};
+use super::problems::{Problem, Problems};
 use super::request::MaxBytes;
-use super::scrollback::{last_lines, place_of};
+use super::scrollback::last_lines;
 use super::{Observer, SessionId};
 use crate::analysis::commands::{Boundaries, Located, may_resume_a_job};
-use crate::analysis::problems;
 use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::CommandState;
-use crate::text::{Snapshot, budget};
+use crate::text::budget;
 
 const TAIL_LINES: usize = 200;
 pub(super) const COMMAND_BYTES: usize = 4096;
@@ -62,6 +62,8 @@ pub struct CommandOutput {
     pub ended_s_ago: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
+    /// How many problems there are in all
+    pub problem_count: Option<usize>,
     /// The commands that came after it, oldest first
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub later: Vec<LaterCommand>,
@@ -96,26 +98,6 @@ pub enum Progress {
     Finished,
     #[default]
     Unknown,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Serialize, JsonSchema)]
-pub struct Problem {
-    pub message: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub at: String,
-}
-
-/// The errors in some lines, which start at line `first` of a snapshot.
-pub fn problems_in(pane: &str, snapshot: &Snapshot, first: usize, lines: &[&str]) -> Vec<Problem> {
-    let placed = |problems::Problem { index, message, file, line }| Problem {
-        message,
-        file,
-        line,
-        at: place_of(pane, snapshot, (first + index).min(snapshot.len().saturating_sub(1))),
-    };
-    problems::find(lines).into_iter().map(placed).collect()
 }
 
 impl Observer {
@@ -181,7 +163,8 @@ fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput 
         let note = is_covered.then_some(COVERED).or(command.start_is_missing.then_some(START_IS_MISSING));
         (command.lines(snapshot), command.first_line(snapshot), note)
     };
-    let (fitted, now) = (problems::fit(&lines, max_bytes), Some(SystemTime::now()));
+    let (problems, fitted) = Problems::with_text(pane.id(), snapshot, first, &lines, command.has_failed(), max_bytes);
+    let now = Some(SystemTime::now());
     let may_have_failed =
         command.boundaries == Boundaries::Inferred && state == Progress::Finished && command.failure.is_none();
     let no_status = || format!("The exit status is unknown without shell marks. {}", pane.traits().how_to_get_marks);
@@ -196,7 +179,8 @@ fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput 
         signal: command.signal,
         duration_s: seconds_between(command.started_at, command.ended_at.or(now.filter(|_| is_running))),
         ended_s_ago: seconds_between(command.ended_at, now).filter(|_| !command.is_stopped),
-        problems: problems_in(pane.id(), snapshot, first, &lines),
+        problem_count: problems.count_if_any(),
+        problems: problems.listed,
         omitted_later: Some(chosen.later.len() - later.len()).filter(|count| *count > 0),
         later,
         omitted_lines: lines.len() - fitted.lines,
@@ -212,12 +196,15 @@ async fn tail(pane: &Handle<'_>, max_bytes: usize, note: &str) -> Result<Command
     let end = snapshot.len_without_blank_tail();
     let first = end.saturating_sub(TAIL_LINES);
     let view = snapshot.view(first..end);
-    let fitted = budget::tail(view.iter(), max_bytes);
+    let lines = Vec::from_iter(view.iter());
+    let mut problems = Problems::in_lines(pane.id(), &snapshot, first, &lines);
+    let fitted = budget::tail(view.iter(), problems.share_budget(&lines, max_bytes));
     let omitted_lines = view.lines.len() - fitted.lines;
     Ok(CommandOutput {
         session_id: pane.id().into(),
         working_directory: pane.info().await?.working_directory,
-        problems: problems_in(pane.id(), &snapshot, first, &Vec::from_iter(view.iter())),
+        problem_count: problems.count_if_any(),
+        problems: problems.listed,
         text: fitted.text,
         omitted_lines,
         truncated: omitted_lines > 0 || fitted.cut,

@@ -13,6 +13,7 @@ mod labels;
 mod listing;
 mod memory;
 mod monitor;
+pub mod problems;
 mod reading;
 pub mod request;
 pub mod schema;

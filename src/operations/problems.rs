@@ -6,6 +6,7 @@ use serde_with::skip_serializing_none;
 
 use super::scrollback::place_of;
 use crate::analysis::problems::{self, Output};
+use crate::analysis::programs::file_name;
 use crate::system::rule_file;
 use crate::text::Snapshot;
 use crate::text::budget::{self, Fitted};
@@ -99,6 +100,16 @@ impl Problems {
 }
 
 impl Problem {
+    /// Its message on one line, after its place if the message does not give that.
+    pub fn headline(&self) -> String {
+        let message = Vec::from_iter(self.message.lines()).join(" ");
+        match (self.file.as_deref().map(file_name).filter(|file| !message.contains(file)), self.line) {
+            (Some(file), Some(line)) => format!("{file}:{line}: {message}"),
+            (Some(file), None) => format!("{file}: {message}"),
+            (None, _) => message,
+        }
+    }
+
     fn bytes(&self) -> usize {
         let texts = [&self.message, &self.at].into_iter().chain(&self.file).chain(&self.test);
         KEY_BYTES + texts.map(String::len).sum::<usize>()

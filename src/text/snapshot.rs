@@ -168,6 +168,15 @@ impl Snapshot {
         run.map(|(_, style)| style).unwrap_or_default()
     }
 
+    /// The first red text of a line, or an empty one. One past the last line is allowed.
+    pub fn red_text(&self, line: usize) -> &str {
+        let rows = self
+            .rows
+            .get((self.row_of(line) - self.first_row) as usize..(self.row_of(line + 1) - self.first_row) as usize);
+        let red = rows.into_iter().flatten().flat_map(PlacedRow::styled).filter(|(_, style)| style.foreground.is_red());
+        joined(red.map(|(bytes, _)| bytes)).into_iter().next().map_or("", |bytes| self.slice(bytes))
+    }
+
     /// Whether the first line is the first that the pane showed, or the first since it was cleared.
     pub fn starts_at_the_beginning(&self) -> bool {
         self.reaches_top && self.row_of(0) == 0 && self.frame.possible_trim(0).is_none()

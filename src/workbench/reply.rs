@@ -9,9 +9,9 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::echo::{Echo, Expected, Part};
-use crate::analysis::problems;
 use crate::error::Result;
 use crate::gate::{Changes, Handle};
+use crate::operations::problems;
 use crate::operations::request::MOST_BYTES;
 use crate::operations::wait::{self, Follower, LineFilter, Patterns, first_unfinished};
 use crate::text::budget::{self, Fitted};
@@ -112,7 +112,7 @@ impl Reply {
         let all = omission.iter().chain(&finished.lines).chain(unfinished);
         let mut lines = Vec::from_iter(all.map(String::as_str).skip_while(|line| line.is_empty()));
         while lines.pop_if(|line| line.is_empty()).is_some() {}
-        let fitted = problems::fit(&lines, max_bytes);
+        let fitted = problems::excerpt(&lines, max_bytes);
         let omitted = dropped + lines.len() - fitted.lines;
         (fitted, omitted)
     }

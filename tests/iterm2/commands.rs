@@ -30,7 +30,7 @@ fn the_failure_in_a_real_bash_is_one_call_away() {
 
     shell.enter("sh -c 'read reply; echo ready; exit 4'");
     assert_keys(&output(0, false).unwrap(), json!({"state": "running", "exit_status": null}));
-    let wait = client.begin("wait_for", json!({"session_id": "sibling", "command_end": true}));
+    let wait = client.begin("wait_for", json!({"session_id": "sibling", "until": ["command_end"]}));
     shell.press("\n");
     assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "command_end", "exit_status": 4}));
 }
@@ -55,7 +55,7 @@ fn without_marks_no_status_is_guessed() {
     let output = client.call("get_command_output", json!({}));
     assert_keys(&output, json!({"state": "unknown", "exit_status": null, "text": "make\nexit 2"}));
     assert_has(string(&output, "note").to_lowercase(), "shell");
-    assert_has(client.error("wait_for", json!({"command_end": true})), "marks");
+    assert_has(client.error("wait_for", json!({"until": ["command_end"]})), "marks");
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_wait_starts_at_the_last_command_or_at_its_cursor() {
     me.command("make", "ok 2\n", 2);
     let wait = |arguments| client.call("wait_for", arguments);
     assert_keys(&wait(json!({"pattern": "ok"})), json!({"line": "ok 2", "already_present": true}));
-    assert_keys(&wait(json!({"command_end": true})), json!({"outcome": "command_end", "exit_status": 2}));
+    assert_keys(&wait(json!({"until": ["command_end"]})), json!({"outcome": "command_end", "exit_status": 2}));
     assert_keys(&wait(json!({"quiet_ms": 50})), json!({"outcome": "quiet"}));
     let cursor = Follower::caught_up(&client, &me.id).cursor().to_owned();
     assert_keys(&wait(json!({"pattern": "ok", "cursor": cursor, "timeout_s": 1})), json!({"outcome": "timeout"}));

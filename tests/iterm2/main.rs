@@ -12,6 +12,7 @@ mod interface;
 mod jobs;
 mod panes;
 mod privacy;
+mod problems;
 mod protocol;
 mod reading;
 mod states;

@@ -6,6 +6,7 @@ pub mod calls;
 pub mod client;
 pub mod follower;
 pub mod iterm2;
+pub mod ports;
 pub mod sandbox;
 pub mod schema;
 pub mod screens;

@@ -26,7 +26,8 @@ pub fn check(server: &Server, client: &Client, pane: &str, text: impl Fn() -> St
     }
     assert_has(client.error("get_session_info", json!({"session_id": "port:1"})), "not found");
     assert_has(client.error("get_session_info", json!({"session_id": "port:web"})), "port:3000");
-    let listing = server.clone().args(&["--hide", &format!("port:{}", ports[0])]).start().call("list_sessions", json!({}));
+    let listing =
+        server.clone().args(&["--hide", &format!("port:{}", ports[0])]).start().call("list_sessions", json!({}));
     assert!(listed_ids(&listing).len() == 1 && listed_ids(&listing) != [pane], "{listing}");
     assert_lacks(text(), "connected");
 }

@@ -54,7 +54,8 @@ fn check_shell(shell: &str) {
 
     tmux.enter(&pane, "sh -c 'read reply; echo ready now; exit 4'");
     eventually("the command runs", || output(&client, &pane, 0, false)["state"] == "running");
-    let waits = [json!({"session_id": pane, "pattern": "ready"}), json!({"session_id": pane, "command_end": true})];
+    let waits =
+        [json!({"session_id": pane, "pattern": "ready"}), json!({"session_id": pane, "until": ["command_end"]})];
     let [matched, ended] = waits.map(|arguments| client.begin_with_progress("wait_for", arguments));
     tmux.run(&["send-keys", "-t", &pane, "Enter"]);
     assert_keys(&client.finish(matched).unwrap(), json!({"outcome": "matched", "line": "ready now"}));
@@ -97,7 +98,7 @@ fn without_the_hook_no_status_is_guessed() {
     let result = output(&client, &pane, 0, false);
     assert_keys(&result, json!({"state": "finished", "exit_status": null}));
     assert_has(result["note"].to_string(), "shell-init");
-    let wait = client.call("wait_for", json!({"session_id": pane, "command_end": true}));
+    let wait = client.call("wait_for", json!({"session_id": pane, "until": ["command_end"]}));
     assert_keys(&wait, json!({"outcome": "command_end", "exit_status": null}));
 }
 
@@ -241,7 +242,7 @@ fn no_line_of_a_prompt_ends_a_wait() {
     let pane = hooked(&tmux, "bash");
     tmux.execute(&pane, r"PS1='on fix-error-page\n$ '");
     let wait = || {
-        let arguments = json!({"session_id": pane, "fail_pattern": "error", "command_end": true});
+        let arguments = json!({"session_id": pane, "fail_pattern": "error", "until": ["command_end"]});
         client.call("wait_for", arguments)
     };
     tmux.execute(&pane, "echo passed");

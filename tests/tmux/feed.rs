@@ -98,7 +98,7 @@ fn a_mark_that_comes_with_no_output_ends_a_wait_at_rest() {
     let note = |entry| tmux.run(&["set-option", "-apF", "-t", &pane, "@mcp_commands", entry]);
     note("|C;1;#{pane_pid};0;0;0;80;/;make;0;5;$ make;.");
     let wait =
-        client.begin_with_progress("wait_for", json!({"session_id": pane, "command_end": true, "timeout_s": 120}));
+        client.begin_with_progress("wait_for", json!({"session_id": pane, "until": ["command_end"], "timeout_s": 120}));
     await_rest(&tmux);
     note("|P;1;#{pane_pid};0;0;0;80;2;.");
     assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "command_end", "exit_status": 2}));

@@ -197,7 +197,7 @@ fn a_shell_that_sends_osc_133_needs_no_hook_where_tmux_keeps_its_status() {
 
         tmux.enter(&pane, "read reply; (exit 4)");
         eventually("the command runs", || output(&client, &pane, 0)["state"] == "running");
-        let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "command_end": true}));
+        let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "until": ["command_end"]}));
         tmux.run(&["send-keys", "-t", &pane, "Enter"]);
         let ended = json!({"outcome": "command_end", "exit_status": 4, "command": "read reply; (exit 4)"});
         assert_keys(&client.finish(wait).unwrap(), ended);

@@ -74,7 +74,7 @@ fn a_running_command_whose_line_has_left_the_history_is_named_and_awaited() {
     assert_keys(&running, json!({"state": "running", "boundaries": "inferred", "truncated": true}));
     assert_has(string(&running, "command"), "./build");
 
-    let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "command_end": true}));
+    let wait = client.begin_with_progress("wait_for", json!({"session_id": pane, "until": ["command_end"]}));
     tmux.run(&["send-keys", "-t", &pane, "Enter"]);
     assert_keys(&client.finish(wait).unwrap(), json!({"outcome": "command_end", "failure": VERDICT}));
 }

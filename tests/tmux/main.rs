@@ -14,6 +14,7 @@ mod jobs;
 mod nested;
 mod panes;
 mod privacy;
+mod problems;
 mod reading;
 mod servers;
 mod states;

@@ -8,9 +8,8 @@ use crate::{BINARY, start};
 /// A pane in which a script has printed `text`.
 fn after_printing(tmux: &Tmux, text: &str) -> String {
     let pane = tmux.bash();
-    tmux.sandbox.write("printed", text);
-    tmux.sandbox.write("tool", &format!("cat '{}/printed'\n", tmux.sandbox.root()));
-    tmux.execute(&pane, &format!("sh '{}/tool'", tmux.sandbox.root()));
+    let tool = tmux.sandbox.write("tool", &format!("cat '{}'\n", tmux.sandbox.write("printed", text)));
+    tmux.execute(&pane, &format!("sh '{tool}'"));
     pane
 }
 
@@ -25,8 +24,8 @@ fn tests_are_named_and_counted_and_share_the_budget_with_the_text() {
     let result = output(&client, &after_printing(&tmux, &String::from_iter((1..=60).map(report))));
     assert_keys(&result, json!({"problem_count": 60, "truncated": true}));
     assert_keys(&result["problems"][1], json!({"test": "Test2", "file": "cart_test.go", "line": 2}));
-    assert_has(string(&result["problems"][1]["message"]), "got 3");
-    assert!(result["problems"].to_string().len() + string(&result["text"]).len() <= 2000, "{result}");
+    assert_has(string(&result["problems"][1], "message"), "got 3");
+    assert!(result["problems"].to_string().len() + string(&result, "text").len() <= 2000, "{result}");
 }
 
 #[test]
@@ -48,7 +47,7 @@ fn the_manuals_rule_works_and_explain_names_it_and_is_audited() {
     let server = tmux.server(BINARY).env("XDG_CONFIG_HOME", tmux.sandbox.path("config"));
     let pane = after_printing(&tmux, "HALT site.yml@12 no hosts\nbye\n");
     assert_keys(&output(&server.start(), &pane)["problems"][0], json!({"file": "site.yml", "line": 12}));
-    let explained = server.run(&["--audit-log", &format!("{}/audit", tmux.sandbox.root()), "explain", &pane]);
+    let explained = server.run(&["--audit-log", &tmux.sandbox.path("audit"), "explain", &pane]);
     assert_has(explained.stdout, "failure   deploy.halt (yours): HALT site.yml@12 no hosts\n");
     let entry = serde_json::from_str(&tmux.sandbox.read("audit")).unwrap();
     assert_keys(&entry, json!({"tool": "explain", "pane": pane, "outcome": "ok"}));

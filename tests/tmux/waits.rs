@@ -206,7 +206,7 @@ fn a_server_that_crashes_after_a_restart_is_not_taken_to_listen() {
 fn a_pane_with_no_prompt_cannot_be_waited_on_for_a_commands_end_alone() {
     let (tmux, client) = start();
     let pane = tmux.window(SILENT);
-    assert_has(client.error("wait_for", json!({"session_id": pane, "command_end": true})), "shell-init");
+    assert_has(client.error("wait_for", json!({"session_id": pane, "until": ["command_end"]})), "shell-init");
     let both = json!({"session_id": pane, "until": ["command_end"], "pattern": "up", "timeout_s": 0});
     assert_has(string(&client.call("wait_for", both), "note"), "would not be seen");
 }

@@ -73,7 +73,7 @@ fn a_finished_program_restarts_on_its_host_and_in_its_directory() {
     let directory = remote.0.directory("project");
     bench.open(json!({"host": "remote", "command": "cat"}));
     let pane = bench.open(json!({"host": "remote", "command": "pwd", "cwd": directory}));
-    bench.call("wait_for", json!({"command_end": true}));
+    bench.call("wait_for", json!({"until": ["command_end"]}));
     bench.call("layouts", json!({"action": "save", "name": "dev"}));
     bench.call("close_terminal", json!({"session_id": pane, "confirm": true}));
     let applied = bench.call("layouts", json!({"action": "apply", "name": "dev"}));

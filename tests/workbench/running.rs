@@ -212,7 +212,7 @@ fn wait_for_matches_output_and_neither_the_command_nor_our_bookkeeping() {
     bench.run("echo ready before");
     let id = bench.launch("read answer; echo ready $answer; (exit 4)");
     assert_eq!(bench.call("wait_for", json!({"pattern": "ready|mcp|eval", "timeout_s": 0.2}))["outcome"], "timeout");
-    let waiting = bench.begin_with_progress("wait_for", json!({"pattern": "mcp", "command_end": true}));
+    let waiting = bench.begin_with_progress("wait_for", json!({"pattern": "mcp", "until": ["command_end"]}));
     bench.call("send_keys", json!({"text": "now", "enter": true}));
     assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 4}));
     assert_eq!(bench.call("wait_for", json!({"pattern": "ready"}))["line"], "ready now");
@@ -338,7 +338,7 @@ fn wait_for_uses_the_shell_hook_for_a_command_sent_as_keys() {
     bench.open(json!({}));
     bench.call("send_keys", json!({"text": "sh -c 'echo up $((1 + 1)); head -n 1; exit 6'", "enter": true}));
     bench.await_screen("up 2");
-    let waiting = bench.begin_with_progress("wait_for", json!({"command_end": true}));
+    let waiting = bench.begin_with_progress("wait_for", json!({"until": ["command_end"]}));
     bench.call("send_keys", json!({"enter": true}));
     assert_keys(&bench.finish(waiting).unwrap(), json!({"outcome": "command_end", "exit_status": 6}));
 }

@@ -41,7 +41,7 @@ fn tmux_expands_no_name_or_directory_and_no_shell_sees_a_command() {
 fn a_program_that_fails_at_once_leaves_its_output_and_status() {
     let bench = Bench::new(&["--launcher", "agent=sh -c 'echo no licence; seq 100; exit 9'", "--allow-typing"]);
     bench.open(json!({"launcher": "agent"}));
-    let result = bench.call("wait_for", json!({"command_end": true}));
+    let result = bench.call("wait_for", json!({"until": ["command_end"]}));
     assert_eq!(result["exit_status"], 9);
     assert_eq!(bench.call("wait_for", json!({"pattern": "licence", "timeout_s": 1}))["line"], "no licence");
     assert_has(bench.error("send_keys", json!({"text": "x"})), "has ended");
@@ -216,7 +216,7 @@ fn only_a_program_that_has_ended_is_restarted_and_its_old_output_goes() {
 fn a_program_or_shell_that_a_signal_killed_has_failed_and_has_no_status() {
     let bench = Bench::typing();
     let pane = bench.open(json!({"command": "sh -c 'kill -KILL $$'"}));
-    let waited = bench.call("wait_for", json!({"command_end": true}));
+    let waited = bench.call("wait_for", json!({"until": ["command_end"]}));
     // tmux 3.2 does not say which signal.
     let signal = json!(Some(9).filter(|_| !bench.tmux.format(&pane, "#{pane_dead_signal}").is_empty()));
     assert_keys(&waited, json!({"state": "failed", "exit_status": null}));

@@ -198,7 +198,9 @@ impl Located {
 
     /// The line by which its output says that it failed, unless the person interrupted it.
     fn verdict(&self, rules: &Rulebook, snapshot: &Snapshot) -> Option<String> {
-        verdict_in(rules, self.text.as_deref(), &self.lines(snapshot)).filter(|_| !self.is_stopped)
+        let first = self.first_line(snapshot);
+        let red_in = |index| snapshot.red_text(first + index);
+        verdict_in(rules, self.text.as_deref(), &self.lines(snapshot), red_in).filter(|_| !self.is_stopped)
     }
 
     fn is_in_background(&self) -> bool {
@@ -246,12 +248,17 @@ pub fn split_prompt(line: &str) -> Option<(&str, &str)> {
 }
 
 /// The line by which a command's output says that it failed, unless the person interrupted it.
-pub fn verdict_in(_rules: &Rulebook, command: Option<&str>, lines: &[&str]) -> Option<String> {
+pub fn verdict_in<'r>(
+    rules: &Rulebook,
+    command: Option<&str>,
+    lines: &[&str],
+    red_in: impl Fn(usize) -> &'r str,
+) -> Option<String> {
     let shows_ctrl_c = |line: &&str| line.starts_with("^C") || line.ends_with("^C");
     if lines.iter().rev().take(LINES_AFTER_INTERRUPTION).any(shows_ctrl_c) {
         return None;
     }
-    Some(as_failure(lines[problems::verdict_of(command, lines)?]))
+    Some(as_failure(lines[problems::failure_of(&rules.errors, command, lines, red_in)?.index]))
 }
 
 /// How many lines start before an offset.

@@ -62,8 +62,6 @@ pub struct WaitRequest {
     pub fail_pattern: Option<String>,
     /// idle: an agent or shell is back at its prompt. With only a pattern, a failure or new question also ends the wait
     pub until: Vec<Until>,
-    /// As until=["command_end"]
-    pub command_end: bool,
     /// Return after this much silence
     #[schemars(range(max = 3_600_000))]
     pub quiet_ms: Option<u64>,
@@ -137,11 +135,11 @@ impl WaitRequest {
                 success: compile("pattern", &self.pattern)?,
                 failure: compile("fail_pattern", &self.fail_pattern)?,
             },
-            command_end: self.command_end || self.until.contains(&Until::CommandEnd),
+            command_end: self.until.contains(&Until::CommandEnd),
             quiet: self.quiet_ms.filter(|ms| *ms > 0).map(Duration::from_millis),
         };
         let [needs_input, idle] = [Until::NeedsInput, Until::Idle].map(|state| self.until.contains(&state));
-        let wanted = match self.until.is_empty() && !self.command_end && !conditions.patterns.is_empty() {
+        let wanted = match self.until.is_empty() && !conditions.patterns.is_empty() {
             // The line would not come after a crash or a question.
             true => Wanted { needs_input: true, idle, failure: true, new_only: true },
             false => Wanted { needs_input, idle, failure: false, new_only: self.new_only },
@@ -239,7 +237,7 @@ impl<'a> Wait<'a> {
         let Some(pane) = unmarked.first() else { return Ok(()) };
         if unmarked.len() == self.targets.len() && !wants_states && self.conditions.patterns.is_empty() {
             let problem = format!("needs shell marks, or prompts that can be recognised. {}", how_to_get_marks(pane));
-            return Err(Error::argument("command_end", problem));
+            return Err(Error::argument("until", format!("= command_end {problem}")));
         }
         let ids = Vec::from_iter(unmarked.iter().map(|pane| pane.id())).join(", ");
         self.notes.push(format!("No prompt can be recognised in {ids}, so a command's end would not be seen there."));

@@ -303,7 +303,7 @@ impl Block<'_> {
         let Some((typed, output)) = self.output().map(|start| self.lines.split_at(start)) else { return false };
         let command = typed.iter().find_map(|line| Some(split_prompt(&line.text)?.1));
         let output = Vec::from_iter(output.iter().map(|line| line.text.trim_end()));
-        verdict_in(&rule_file::rules(), command, &output).is_some()
+        verdict_in(&rule_file::rules(), command, &output, |_| "").is_some()
     }
 
     fn command(&self, facts: Facts) -> Option<Command> {
