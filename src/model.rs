@@ -35,8 +35,10 @@ pub struct Layout {
 #[derive(Clone, Debug, Default)]
 pub struct Pane {
     pub id: String,
+    /// What people and agents call it. The gate fills it in, and in a listing it selects the pane.
     pub name: String,
-    /// Nothing has given it a title, and `name` is what the terminal calls every such pane.
+    pub title: String,
+    /// Nothing has given it a title, and `title` is what the terminal calls every such pane.
     pub is_untitled: bool,
     /// The name that it was opened under, which selects it. No program can change it.
     pub own_name: Option<String>,
@@ -72,6 +74,29 @@ pub struct Pane {
     pub profile_name: Option<String>,
     pub badge: Option<String>,
     pub agent_status: Option<String>,
+    pub status_origin: Option<StatusOrigin>,
+}
+
+/// For which job `set_status` was called, and when. It is kept in a variable, so that every copy of us can read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StatusOrigin {
+    pub status: String,
+    /// `Job::root`, or 0 for a shell at its prompt.
+    pub job: u32,
+    pub at: SystemTime,
+}
+
+impl StatusOrigin {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split(' ');
+        let (status, job, millis) = (words.next()?.into(), words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        Some(Self { status, job, at: SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis))? })
+    }
+
+    pub fn to_text(&self) -> String {
+        let millis = self.at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+        format!("{} {} {millis}", self.status, self.job)
+    }
 }
 
 /// The processes that hold a pane's terminal.
@@ -86,6 +111,10 @@ pub struct Job {
     pub agent: Option<String>,
     /// The executable, `argv[0]` and script of each process, without their directories, outermost first.
     pub names: Vec<String>,
+    /// Its outermost process. 0 while a shell holds the terminal.
+    pub root: u32,
+    /// One of its processes is using the processor.
+    pub is_computing: bool,
     /// The process groups in the pane that may listen on a port, those in the background too.
     pub server_groups: BTreeSet<u32>,
 }
@@ -301,6 +330,10 @@ impl UserVariable {
 
     pub fn agent_status() -> Self {
         Self("agent_status".into())
+    }
+
+    pub fn status_origin() -> Self {
+        Self("mcp_status_origin".into())
     }
 
     pub fn as_str(&self) -> &str {

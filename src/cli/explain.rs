@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use crate::analysis::commands::Located;
 use crate::analysis::problems::{self, ErrorRule, Output};
-use crate::analysis::state::{State, Verdict};
+use crate::analysis::rules::LineRule;
+use crate::analysis::state::Verdict;
 use crate::error::{Error, Result};
 use crate::model::{Holder, Job, Pane};
 use crate::operations::{Observer, SessionId};
@@ -33,17 +34,22 @@ pub async fn run(toolbox: &Toolbox, session_id: String) -> std::result::Result<E
 /// Judges a pane just as a listing does.
 async fn look(observer: &Observer, session_id: String) -> Result<(Pane, Vec<Row>)> {
     let handle = observer.pane(&SessionId(Some(session_id))).await?;
-    let pane = handle.info_with_job().await?;
-    let sight = observer.sight(&handle).await?;
-    let assessment = observer.assess(&pane, Ok(&sight));
+    let (pane, sight, assessment) = observer.examine(&handle).await?;
+    let sight = sight?;
     let mut rows = decision(&assessment.verdict);
-    rows.extend(assessment.newest_command.iter().flat_map(|command| errors(command, &sight.snapshot)));
+    if let Some(round) = &assessment.round {
+        let rule = round.rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
+        rows.push(("health", format!("{}{rule}: {}", name_of(round.health), round.evidence)));
+    }
+    let first_line = assessment.round.as_ref().map_or(0, |round| round.first_line);
+    rows.extend(assessment.newest_command.iter().flat_map(|command| errors(command, &sight.snapshot, first_line)));
     Ok((pane, rows))
 }
 
-/// The rules behind a command's failure and its first problems.
-fn errors(command: &Located, snapshot: &Snapshot) -> Vec<Row> {
-    let (rules, lines, first) = (rule_file::rules(), command.lines(snapshot), command.first_line(snapshot));
+/// The rules behind a command's failure and its first problems from line `from` on.
+fn errors(command: &Located, snapshot: &Snapshot, from: usize) -> Vec<Row> {
+    let (rules, first) = (rule_file::rules(), command.first_line(snapshot).max(from));
+    let lines = Vec::from_iter(command.lines(snapshot).into_iter().skip(first - command.first_line(snapshot)));
     let red_in = |index| snapshot.red_text(first + index);
     let describe = |rule: &ErrorRule, index: usize| {
         format!("{}{}: {}", rule.id(), if rule.is_own { " (yours)" } else { "" }, lines[index].trim())
@@ -85,7 +91,7 @@ fn facts(pane: &Pane) -> Vec<Row> {
         Some(Job { holder: Holder::Passage, names, .. }) => format!("{} (leads to another terminal)", names.join(" ")),
     };
     let facts = [
-        ("title", Some(pane.name.trim().into())),
+        ("title", Some(pane.title.trim().into())),
         ("job", pane.job.clone()),
         ("processes", Some(processes)),
         ("screen", Some(if pane.alternate_screen { "alternate" } else { "main" }.into())),
@@ -106,8 +112,8 @@ fn own_rules() -> Option<Row> {
     Some(("own rules", format!("{}{remark}", path.display())))
 }
 
-/// A state as the tools name it.
-fn name_of(state: State) -> String {
+/// A state or a health as the tools name it.
+pub(super) fn name_of(state: impl serde::Serialize) -> String {
     serde_json::json!(state).as_str().unwrap_or_default().into()
 }
 

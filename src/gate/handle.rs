@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::Gate;
+use super::naming::name_of;
 use super::redaction::cut_to_size;
 use super::survey::Survey;
 use super::tmux_clients::first_row_after_client;
@@ -180,7 +181,7 @@ impl<'a> Handle<'a> {
 
     async fn admitted_pane(&self) -> Result<Pane> {
         let pane = self.or_missing(self.terminal().pane(&self.id).await)?;
-        self.admit(pane.exposure).await.map(|()| pane)
+        self.admit(pane.exposure).await.map(|()| Pane { name: name_of(&pane), ..pane })
     }
 
     fn presentable(&self, mut pane: Pane) -> Pane {

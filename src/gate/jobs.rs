@@ -86,6 +86,11 @@ impl Processes {
     pub fn describe(&self, pane: &mut Pane) {
         let Some(occupants) = self.seen() else { return };
         pane.foreground = Some(occupants.job.clone());
+        // A status lasts no longer than the job that it was set for. One that was set in another way has no origin.
+        pane.status_origin.take_if(|origin| Some(&origin.status) != pane.agent_status.as_ref());
+        if pane.status_origin.take_if(|origin| origin.job != occupants.job.root).is_some() {
+            pane.agent_status = None;
+        }
         // A terminal can name the job after the `login` that started it.
         if occupants.is_below_login && !occupants.all_names.iter().any(|name| name == "login") {
             pane.job_aliases.retain(|name| name != "login");

@@ -99,6 +99,7 @@ mod tests {
     /// Each process is its tty, or `?`, and its command line.
     fn lineage(processes: &[(&str, &str)]) -> Lineage {
         let process = |&(tty, line): &(&str, &str)| Process {
+            is_computing: false,
             pid: 2,
             parent: 1,
             group: 2,

@@ -1,5 +1,7 @@
 //! Which panes of a survey a selector finds.
 
+use std::path::PathBuf;
+
 use super::Gate;
 use super::jobs::Processes;
 use super::selector::{Rule, Selector, real_paths};
@@ -23,6 +25,7 @@ pub struct Matcher<'a> {
     selector: &'a Selector,
     /// Other spellings of the selector's text: a directory's real paths, or an agent's usual name.
     synonyms: Vec<String>,
+    project: Option<PathBuf>,
 }
 
 impl<'a> Matcher<'a> {
@@ -32,7 +35,11 @@ impl<'a> Matcher<'a> {
             Rule::Agent(name) => Vec::from_iter(rule_file::rules().states.agent_name(name)),
             _ => Vec::new(),
         };
-        Self { gate, survey, selector, synonyms }
+        let project = match &selector.rule {
+            Rule::Project(directory) => gate.project_root(directory.as_deref(), survey).ok(),
+            _ => None,
+        };
+        Self { gate, survey, selector, synonyms, project }
     }
 
     /// Those of `candidates` that the selector means.
@@ -59,15 +66,16 @@ impl<'a> Matcher<'a> {
                 (Fit::MayMean, !is_me),
             ]),
             Rule::Title(part) => {
-                first([(Fit::Means, contain([&pane.name], part)), (Fit::MayMean, contain(tab_name, part))])
+                first([(Fit::Means, contain([&pane.title], part)), (Fit::MayMean, contain(tab_name, part))])
             }
             // A tab that has no name shows a pane's title.
-            Rule::Tab(part) => contain(tab_name.or(Some(&pane.name)), part).then_some(Fit::Means),
+            Rule::Tab(part) => contain(tab_name.or(Some(&pane.title)), part).then_some(Fit::Means),
             Rule::Job(part) => Self::by_job(entry, part),
             Rule::Command(part) => self.by_command(entry, part),
             Rule::Agent(name) => self.by_agent(entry, name),
             Rule::Directory(part) => self.by_directory(entry, &part.to_lowercase()),
             Rule::Port(port) => pane.ports.as_ref()?.contains(port).then_some(Fit::Means),
+            Rule::Project(_) => self.gate.is_in_project(self.project.as_ref()?, survey, index).then_some(Fit::Means),
             Rule::Word => self.by_word(entry),
         }
     }
@@ -145,7 +153,12 @@ impl<'a> Matcher<'a> {
             (Fit::Means, is_id || pane.own_name.as_ref() == Some(word)),
             (Fit::Means, containers.any(|container| container == word)),
             (Fit::Means, place.is_some_and(|place| place.tab_name.as_ref() == Some(word))),
-            (Fit::MayMean, names.chain([&pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
+            (Fit::MayMean, names.chain([&pane.title, &pane.name]).any(|name| name.trim().to_lowercase() == loosely)),
+            // A listing adds the id to a name that several panes have.
+            (
+                Fit::MayMean,
+                word.strip_suffix(')').and_then(|it| it.rsplit_once(" (")).is_some_and(|it| pane.id.starts_with(it.1)),
+            ),
             // A window that is in several tmux sessions is listed under one, and has an address in each.
             (Fit::MayMean, pane.addresses.iter().any(|address| address.to_lowercase().starts_with(&in_session))),
         ])

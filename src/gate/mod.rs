@@ -15,6 +15,8 @@ mod jobs;
 mod lineage;
 mod matching;
 mod me;
+mod naming;
+mod project;
 mod redaction;
 mod resolve;
 mod scope;
@@ -102,17 +104,21 @@ impl Gate {
         if depth >= Depth::Facts && may_be_listed {
             self.locate_me(&mut survey).await;
         }
+        Ok(self.listing(&survey, survey.shown()))
+    }
+
+    fn listing(&self, survey: &Survey, shown: impl Iterator<Item = usize>) -> Listing<'_> {
         let listed = |index: usize| Listed {
-            handle: self.handle(&survey, index),
+            handle: self.handle(survey, index),
             pane: cut_to_size(survey.entries[index].pane.clone()),
             is_me: survey.is(index, survey.me),
             shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
             is_focused: survey.is(index, survey.focused),
-            shows_another: self.refusal_of_text(&survey, index).is_some(),
+            shows_another: self.refusal_of_text(survey, index).is_some(),
             tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
         };
         let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
-        Ok(Listing { panes: survey.shown().map(listed).collect(), warnings })
+        Listing { panes: shown.map(listed).collect(), warnings }
     }
 
     /// Fails if any of these panes exists and is out of scope, so that text which was read earlier must be withheld.

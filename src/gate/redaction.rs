@@ -146,7 +146,7 @@ pub fn cut_to_size(mut pane: Pane) -> Pane {
 
 /// Each text of a pane that a person or a program chose, and the most characters that a result may give it.
 fn texts_of(pane: &mut Pane) -> impl Iterator<Item = (&mut String, usize)> {
-    let mut names = vec![&mut pane.name];
+    let mut names = vec![&mut pane.name, &mut pane.title];
     let mut lines = Vec::from_iter(&mut pane.working_directory);
     let facts = [&mut pane.job, &mut pane.profile_name, &mut pane.badge, &mut pane.agent_status];
     names.extend(facts.into_iter().flatten().chain(&mut pane.addresses));

@@ -73,26 +73,40 @@ impl Gate {
         if selectors.iter().any(Selector::depends_on_me) {
             self.locate_me(&mut survey).await;
         }
+        if selectors.iter().any(Selector::is_project) {
+            self.add_job_directories(&mut survey).await;
+        }
         Ok(survey)
     }
 
     /// The entries in scope that a selector means, of which there is at least one.
     fn meant_by(&self, selector: &Selector, survey: &Survey) -> Result<Vec<usize>> {
         // A caller that is in no pane has every pane for `others`.
-        let needs_me = selector.depends_on_me() && (selector.rule != Rule::Others || survey.me_is_in_doubt);
+        let needs_me = match &selector.rule {
+            Rule::Others => survey.me_is_in_doubt,
+            Rule::Project(directory) => self.project_root(directory.as_deref(), survey).map(|_| false)?,
+            _ => selector.depends_on_me(),
+        };
         if let Some(error) = survey.why_no_me.as_ref().filter(|_| needs_me) {
             return Err(error.clone());
         }
         // A twin's id means that twin, which has cursors of its own.
         let by_id = self.claim(&selector.text).and_then(|(_, id)| survey.position(&id));
-        // A pane's own name may also be that of its tab, which holds others.
-        let by_own_name =
-            || survey.shown().find(|&index| survey.entries[index].pane.own_name.as_ref() == Some(&selector.text));
-        let exact = by_id.filter(|&index| survey.entries[index].in_scope).or_else(by_own_name);
-        let found = match exact.filter(|_| selector.rule == Rule::Word) {
-            Some(index) => vec![index],
-            None => Matcher::new(self, survey, selector).meant(survey.shown()),
+        let is_with_an_id = |pane: &Pane| {
+            pane.own_name.is_none() && pane.name.rsplit_once(" (").is_some_and(|(name, _)| name == selector.text)
         };
+        // A pane's name comes before its tab's, which may be the same and hold others.
+        let found = [
+            Vec::from_iter(by_id.filter(|&index| survey.entries[index].in_scope)),
+            Vec::from_iter(survey.shown().filter(|&index| survey.entries[index].pane.name == selector.text)),
+            Matcher::new(self, survey, selector).meant(survey.shown()),
+            Vec::from_iter(
+                survey
+                    .shown()
+                    .filter(|&index| selector.rule == Rule::Word && is_with_an_id(&survey.entries[index].pane)),
+            ),
+        ];
+        let found = found.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
         match survey.failures.first() {
             _ if !found.is_empty() => Ok(found),
             Some((_, failure)) if selector.rule == Rule::Word => Err(Error::Refused(format!(

@@ -160,6 +160,7 @@ impl Gate {
         let job = pane.job.as_deref();
         match (&selector.rule, processes) {
             (Rule::Me | Rule::Sibling | Rule::Others, _) => survey.me_is_in_doubt,
+            (Rule::Project(_), _) => survey.me_is_in_doubt || pane.working_directory.is_none(),
             (Rule::Focused | Rule::Title(_) | Rule::Tab(_) | Rule::Word, _) => false,
             (Rule::Directory(_) | Rule::Command(_), _) if pane.is_dead => {
                 !locked(&self.scope.seen_alive).contains(&pane.key())
@@ -167,7 +168,8 @@ impl Gate {
             // The terminal remembers the programs that a dead pane was opened with.
             _ if pane.is_dead => false,
             (_, Processes::Unreadable) => true,
-            (Rule::Port(_), _) => pane.ports.is_none(),
+            (Rule::Port(_), Processes::Seen(_)) => pane.ports.is_none(),
+            (Rule::Port(_), _) => !self.is_local(*backend),
             (Rule::Directory(_), Processes::Seen(occupants)) if occupants.is_wrapped => occupants.directory.is_none(),
             (Rule::Directory(_), Processes::Seen(_)) => pane.working_directory.is_none(),
             (_, Processes::Seen(_)) => false,

@@ -30,6 +30,8 @@ pub(super) enum Rule {
     Tab(String),
     Directory(String),
     Port(u16),
+    /// The project that holds a directory, or else the caller's.
+    Project(Option<String>),
     /// An id, the start of one, an address or a name.
     Word,
 }
@@ -48,6 +50,7 @@ impl FromStr for Selector {
             ("me", None) => Rule::Me,
             ("sibling", None) => Rule::Sibling,
             ("others", None) => Rule::Others,
+            ("project", directory) => Rule::Project(directory.map(expand_home)),
             ("focused" | "active", None) => Rule::Focused,
             ("all" | "", None) => return refuse("must name one pane; \"all\" is refused. See list_sessions."),
             ("job" | "cmd" | "agent" | "title" | "tab" | "cwd", Some("")) => {
@@ -81,7 +84,7 @@ impl Selector {
         match self.rule {
             Rule::Title(_) | Rule::Tab(_) | Rule::Word => Depth::Names,
             Rule::Me | Rule::Sibling | Rule::Others | Rule::Focused => Depth::Facts,
-            Rule::Job(_) | Rule::Command(_) | Rule::Agent(_) | Rule::Directory(_) => Depth::Jobs,
+            Rule::Job(_) | Rule::Command(_) | Rule::Agent(_) | Rule::Directory(_) | Rule::Project(_) => Depth::Jobs,
             Rule::Port(_) => Depth::Ports,
         }
     }
@@ -90,8 +93,12 @@ impl Selector {
         self.rule == Rule::Others
     }
 
+    pub(super) fn is_project(&self) -> bool {
+        matches!(self.rule, Rule::Project(_))
+    }
+
     pub(super) fn depends_on_me(&self) -> bool {
-        matches!(self.rule, Rule::Me | Rule::Sibling | Rule::Others)
+        matches!(self.rule, Rule::Me | Rule::Sibling | Rule::Others | Rule::Project(_))
     }
 
     /// Whether it goes by one of tmux's numbered ids, or by the pane that the environment names.
@@ -112,7 +119,7 @@ impl Selector {
 }
 
 /// Expands `~` and `$HOME`. No shell does so in a client's configuration, or after `cwd:`.
-fn expand_home(part: &str) -> String {
+pub(super) fn expand_home(part: &str) -> String {
     let rest = ["~", "$HOME", "${HOME}"].iter().find_map(|home| part.strip_prefix(home));
     match rest.filter(|rest| rest.is_empty() || rest.starts_with('/')).zip(std::env::home_dir()) {
         Some((rest, home)) => format!("{}{rest}", home.display()),

@@ -92,7 +92,7 @@ impl Seats {
             let seat = seats.get(&entry.pane.id).filter(|seat| seat.process == process_in(entry));
             Candidate {
                 index,
-                is_working: survey.with_twin(index).any(|same| has_spinner(&survey.entries[same].pane.name)),
+                is_working: survey.with_twin(index).any(|same| has_spinner(&survey.entries[same].pane.title)),
                 shows_call: false,
                 is_callers: seat.filter(|seat| seat.caller == *caller).map(|seat| seat.determined_by),
                 is_anothers: seat.is_some_and(|seat| seat.caller != *caller),

@@ -9,6 +9,7 @@ use tokio::time::timeout;
 
 use super::Gate;
 use super::jobs::Processes;
+use super::naming::name_of;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane};
 use crate::system::process::Freshness;
@@ -41,6 +42,8 @@ pub struct Entry {
     /// The pane that a tmux client in this one is looking at.
     pub displays: Option<usize>,
     pub processes: Processes,
+    /// Where its program runs, if the terminal cannot say and a project was asked for.
+    pub job_directory: Option<String>,
     pub in_scope: bool,
 }
 
@@ -97,7 +100,7 @@ impl Gate {
                     clients.extend(layout.clients.into_iter().map(|client| (backend, client)));
                     survey.entries.extend(layout.panes.into_iter().map(|pane| Entry {
                         backend,
-                        pane,
+                        pane: Pane { name: name_of(&pane), ..pane },
                         ..Entry::default()
                     }));
                 }
@@ -177,9 +180,11 @@ impl Gate {
                 && nameless.contains(&(entry.backend, place.tab_id.clone()))
             {
                 place.tab_name = None;
+                entry.pane.name = name_of(&entry.pane);
             }
             self.redaction.clean_pane(&mut entry.pane);
         }
+        self.make_names_unique(survey);
     }
 }
 

@@ -13,11 +13,13 @@ use tokio::time::Instant;
 use super::Observer;
 use super::problems::{Problem, Problems};
 use super::request::{MOST_BYTES, MaxBytes};
+use super::scrollback::has_lost_its_top;
 use super::state::{Observed, fingerprint};
 use super::transcript::{Origin, read_back};
 use super::transition::{Acknowledged, StateKey};
 use super::wait::first_unfinished;
 use crate::analysis::commands::{Located, Transcript};
+use crate::analysis::rounds::Health;
 use crate::analysis::state::{Question, State};
 use crate::error::Result;
 use crate::gate::{Handle, Sight};
@@ -64,6 +66,8 @@ pub struct PaneActivity {
     pub state: State,
     pub evidence: String,
     pub question: Option<Question>,
+    /// Of a watcher or server, whose problems are those of its newest round
+    pub health: Option<Health>,
     pub new_lines: usize,
     /// With text
     #[serialize_always]
@@ -221,7 +225,8 @@ async fn news_of(pane: &Observed<'_>, start: Start<'_>) -> Result<News> {
     let marks = handle.marks(MOST_COMMANDS + 2).await?;
     let (snapshot, transcript) = read_back(handle, marks.as_ref(), facts, is_enough).await?;
     let mut news = News::after(origin, handle.id(), &snapshot, &transcript);
-    if has_gap {
+    // A watcher that clears the screen has lost nothing that still counts.
+    if has_gap && (pane.assessment.watcher().is_none() || has_lost_its_top(&snapshot)) {
         news.note = Some("The pane was cleared or printed more than its history holds, so this is inexact.".into());
     }
     Ok(News { position: Some(position), ..news })
@@ -276,8 +281,15 @@ impl EndedCommand {
 }
 
 impl PaneActivity {
-    fn new(Observed { listed, assessment, .. }: &Observed<'_>, news: News) -> Self {
+    fn new(Observed { listed, assessment, .. }: &Observed<'_>, mut news: News) -> Self {
+        if let Some(round) = assessment.watcher() {
+            // A server's older problems were given before. What is failing stays news.
+            let is_new = |problem: &&Problem| news.problems.iter().any(|new| new.message == problem.message);
+            let current = round.problems.listed.iter().filter(|it| round.health == Health::Failing || is_new(it));
+            news.problems = current.cloned().collect();
+        }
         Self {
+            health: assessment.watcher().map(|round| round.health),
             session_id: listed.pane.id.clone(),
             name: listed.pane.name.clone(),
             state: assessment.verdict.state,

@@ -26,7 +26,9 @@ impl Board {
             match card.attention {
                 Attention::NeedsYou | Attention::Working => (card.attention, time, Reverse(None)),
                 Attention::Failed | Attention::Finished => (card.attention, None, Reverse(time)),
-                Attention::SeenFailure | Attention::Unknown | Attention::Idle => (card.attention, None, Reverse(None)),
+                Attention::SeenFailure | Attention::Ready | Attention::Unknown | Attention::Idle => {
+                    (card.attention, None, Reverse(None))
+                }
             }
         });
         Self { cards, warnings }
@@ -55,14 +57,14 @@ pub struct LiveBoard<'a> {
     observer: &'a Observer,
     listener: Listener,
     stories: HashMap<String, Story>,
-    /// How many terminals did not answer in the last round. `None` before the first, and if none did.
+    /// How many terminals did not answer in the last pass. `None` before the first, and if none did.
     silent_terminals: Option<usize>,
 }
 
 impl<'a> LiveBoard<'a> {
     /// Returns after the first look.
     pub async fn new(observer: &'a Observer) -> Result<Self> {
-        let mut listener = observer.listen(Interest { all: true, ..Interest::default() });
+        let mut listener = observer.listen(Interest { all: true, ports: true, ..Interest::default() });
         listener.refresh().await?;
         Ok(Self { observer, listener, stories: HashMap::new(), silent_terminals: None })
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::monitor::Tracked;
 use super::problems::{Problem, Problems};
 use super::state::Assessment;
+use crate::analysis::rounds::Health;
 use crate::analysis::state::{State, Verdict};
 use crate::gate::Sight;
 use crate::model::{CommandState, Holder, Pane};
@@ -19,14 +20,17 @@ pub enum Attention {
     Working,
     /// A failure that the person has seen.
     SeenFailure,
+    /// A watcher or server at rest, whose newest round has not failed.
+    Ready,
     Unknown,
     Idle,
 }
 
 impl Attention {
     /// For a pane of whose past nothing is known.
-    pub(super) fn of(state: State) -> Self {
+    pub(super) fn of(state: State, watcher: Option<Health>) -> Self {
         match state {
+            State::Running | State::Unknown if watcher == Some(Health::Ok) => Self::Ready,
             State::NeedsInput => Self::NeedsYou,
             State::Failed => Self::Failed,
             State::Running => Self::Working,
@@ -54,7 +58,6 @@ impl Since {
 #[derive(Clone, Debug)]
 pub struct Card {
     pub id: String,
-    /// What tells it best from other panes: a name that someone chose, or else its directory's.
     pub name: String,
     pub title: Option<String>,
     /// Where to find it, such as `work:2.0`.
@@ -67,6 +70,9 @@ pub struct Card {
     /// The command that runs, or else the last that did, or else the shell.
     pub command: Option<String>,
     pub verdict: Verdict,
+    /// That of a watcher or server.
+    pub health: Option<Health>,
+    pub ports: Vec<u16>,
     pub attention: Attention,
     pub since: Option<Since>,
     /// The question, the failure or the latest sign of work.
@@ -84,11 +90,12 @@ impl Card {
     pub(super) fn new(pane: &Pane, is_focused: bool, sight: Option<&Sight>, assessment: &Assessment) -> Self {
         let place = pane.place.as_ref();
         let last_command = assessment.newest_command.as_ref().and_then(|command| command.text.clone());
+        let health = assessment.watcher().map(|round| round.health);
         let screen = sight.map(|sight| sight.snapshot.screen().lines.join("\n"));
         Self {
             id: pane.id.clone(),
-            name: name_of(pane, assessment.verdict.agent.as_deref()),
-            title: Some(pane.name.trim().to_owned()).filter(|title| !pane.is_untitled && !title.is_empty()),
+            name: pane.name.clone(),
+            title: Some(pane.title.trim().to_owned()).filter(|title| !pane.is_untitled && !title.is_empty()),
             position: place.map_or("buried".into(), |place| place.position.clone()),
             tab_id: place.map(|place| place.tab_id.clone()),
             pid: pane.pid,
@@ -96,7 +103,9 @@ impl Card {
             directory: pane.working_directory.clone(),
             command: assessment.command.clone().or(last_command).or_else(|| pane.job.clone()),
             verdict: assessment.verdict.clone(),
-            attention: Attention::of(assessment.verdict.state),
+            health,
+            ports: pane.ports.clone().unwrap_or_default(),
+            attention: Attention::of(assessment.verdict.state, health),
             since: since_of(pane, assessment),
             detail: detail_of(pane, sight, assessment),
             took: None,
@@ -110,21 +119,13 @@ impl Card {
     }
 }
 
-fn name_of(pane: &Pane, agent: Option<&str>) -> String {
-    let place = pane.place.as_ref().filter(|place| !place.tab_name_is_automatic);
-    let directory = pane.working_directory.as_deref().and_then(|path| path.rsplit('/').find(|part| !part.is_empty()));
-    // Agents put a spinner first. A title that repeats the agent or the directory tends to change with the state.
-    let title = pane.name.trim_start_matches(|first: char| agent.is_some() && !first.is_alphanumeric()).trim();
-    let repeats = |word: &str| title.to_lowercase().contains(&word.to_lowercase());
-    let is_telling = !pane.is_untitled && agent.is_none_or(|agent| !repeats(agent) && !directory.is_some_and(repeats));
-    let chosen = [pane.own_name.as_deref(), place.and_then(|place| place.tab_name.as_deref())];
-    let names = chosen.into_iter().chain([is_telling.then_some(title), directory, pane.job.as_deref()]);
-    names.flatten().find(|name| !name.is_empty()).unwrap_or(&pane.id).into()
-}
-
-/// From a shell's marks, or else from when the pane last printed, since when it cannot have changed its state.
-fn since_of(pane: &Pane, Assessment { verdict, newest_command, .. }: &Assessment) -> Option<Since> {
-    let command = newest_command.as_ref().filter(|_| verdict.agent.is_none());
+/// From `set_status` or a shell's marks, or else from when the pane last printed, since when it cannot have changed its state.
+fn since_of(pane: &Pane, assessment: &Assessment) -> Option<Since> {
+    let Assessment { verdict, newest_command, .. } = assessment;
+    if let Some(origin) = pane.status_origin.as_ref().filter(|_| verdict.reasons.rule == "pane.reported-status") {
+        return Some(Since { time: origin.at, is_exact: true });
+    }
+    let command = newest_command.as_ref().filter(|_| verdict.agent.is_none() && assessment.watcher().is_none());
     let marked = command.and_then(|command| match (verdict.state, command.state) {
         (State::Running, CommandState::Running) => command.started_at,
         (State::Idle | State::Failed, CommandState::Finished(_)) => command.ended_at,
@@ -142,6 +143,12 @@ fn detail_of(pane: &Pane, sight: Option<&Sight>, assessment: &Assessment) -> Str
     let detail = match verdict.state {
         _ if reported.is_some() && verdict.reasons.rule == "pane.reported-status" => reported,
         State::NeedsInput => verdict.question.as_ref().map(|question| one_line(&question.text)),
+        State::Failed if let Some(round) = &assessment.round => Some(round.headline()),
+        _ if let Some(round) =
+            assessment.watcher().filter(|round| round.health != Health::Unknown && round.rule.is_some()) =>
+        {
+            Some(round.evidence.clone())
+        }
         State::Failed if verdict.agent.is_none() => failure_of(sight, assessment),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),

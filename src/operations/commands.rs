@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::command_choice::{COVERED, Chosen, Found, MOST_COMMANDS, Wanted, find};
-use super::problems::{Problem, Problems};
+use super::problems::{Problem, Problems, excerpt};
 use super::request::MaxBytes;
-use super::scrollback::last_lines;
+use super::rounds::Round;
+use super::scrollback::{has_lost_its_top, last_lines};
 use super::{Observer, SessionId};
 use crate::analysis::commands::{Boundaries, Located, may_resume_a_job};
+use crate::analysis::rounds::Health;
 use crate::error::Result;
 use crate::gate::Handle;
-use crate::model::CommandState;
+use crate::model::{CommandState, Pane};
 use crate::text::budget;
 
 const TAIL_LINES: usize = 200;
@@ -54,6 +56,8 @@ pub struct CommandOutput {
     /// Never guessed
     #[serialize_always]
     pub exit_status: Option<i32>,
+    /// While it runs: that of its newest build, test run or restart, whose problems alone are given
+    pub health: Option<Health>,
     pub boundaries: Boundaries,
     /// The line that says it failed
     pub failure: Option<String>,
@@ -104,10 +108,23 @@ impl Observer {
     pub async fn command_output(self, request: CommandRequest) -> Result<CommandOutput> {
         let (pane, max_bytes) = (self.pane(&request.session_id).await?, request.max_bytes.get());
         let containing = request.command.as_deref().map(str::trim).filter(|text| !text.is_empty());
-        match find(&pane, Wanted { back: request.back, failed: request.failed, containing }).await? {
-            Found::Command(chosen) => Ok(report(&pane, *chosen, max_bytes)),
-            Found::Nothing(why) => tail(&pane, max_bytes, &why).await,
+        let mut wanted = Wanted { back: request.back, failed: request.failed, containing };
+        // A watcher whose newest round has failed is the newest failure.
+        let (facts, _, now) = self.examine(&pane).await?;
+        let text = now.newest_command.as_ref().and_then(|it| it.text.as_deref()).or(now.command.as_deref());
+        let is_meant = containing.is_none_or(|part| text.is_some_and(|text| text.contains(part)));
+        if wanted.failed && is_meant && now.health() == Some(Health::Failing) {
+            wanted = match wanted.back.checked_sub(1) {
+                Some(back) => Wanted { back, ..wanted },
+                None => Wanted { back: 0, failed: false, containing: None },
+            };
         }
+        let mut output = match find(&pane, wanted).await? {
+            Found::Command(chosen) => report(&pane, *chosen, now.round, max_bytes),
+            Found::Nothing(why) => tail(&pane, facts, now.round, max_bytes, &why).await?,
+        };
+        self.name_port_holders(&mut output.problems, output.command.as_deref()).await;
+        Ok(output)
     }
 }
 
@@ -145,13 +162,17 @@ fn describe_later(newest_first: &[Located], room: usize) -> (Vec<LaterCommand>, 
     (described, bytes)
 }
 
-fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput {
+/// `round` is that of the command that runs in the pane now.
+fn report(pane: &Handle<'_>, chosen: Chosen, round: Option<Round>, max_bytes: usize) -> CommandOutput {
     let (snapshot, mut command) = (&chosen.snapshot, chosen.command);
     let (state, exit_status) = progress(&command, &chosen.later);
     let (later, later_bytes) = describe_later(&chosen.later, max_bytes / 4);
     let max_bytes = max_bytes.saturating_sub(later_bytes);
     let (screen, screen_start) = (snapshot.screen(), snapshot.offset_of(snapshot.screen_line()));
     let is_running = command.state == CommandState::Running;
+    let round = round.filter(|_| is_running && chosen.later.is_empty());
+    // A watcher that clears the screen has lost nothing that still counts.
+    command.start_is_missing &= !round.as_ref().is_some_and(|it| it.keeps_running) || has_lost_its_top(snapshot);
     let is_covered = snapshot.frame.alternate_screen && !is_running;
     let end_is_covered = is_covered && command.output.end >= screen_start;
     if end_is_covered {
@@ -163,7 +184,15 @@ fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput 
         let note = is_covered.then_some(COVERED).or(command.start_is_missing.then_some(START_IS_MISSING));
         (command.lines(snapshot), command.first_line(snapshot), note)
     };
-    let (problems, fitted) = Problems::with_text(pane.id(), snapshot, first, &lines, command.has_failed(), max_bytes);
+    let health = round.as_ref().map(|round| round.health);
+    let (problems, fitted) = match round.filter(|round| round.keeps_running) {
+        Some(Round { mut problems, lines: in_round, .. }) => {
+            let room = problems.share_budget(&lines, max_bytes);
+            let all_fit = lines.iter().map(|line| line.len() + 1).sum::<usize>() <= room;
+            (problems, excerpt(&lines[if all_fit { 0 } else { lines.len().saturating_sub(in_round) }..], room))
+        }
+        None => Problems::with_text(pane.id(), snapshot, first, &lines, command.has_failed(), max_bytes),
+    };
     let now = Some(SystemTime::now());
     let may_have_failed =
         command.boundaries == Boundaries::Inferred && state == Progress::Finished && command.failure.is_none();
@@ -174,6 +203,7 @@ fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput 
         working_directory: command.working_directory,
         state,
         exit_status,
+        health,
         boundaries: command.boundaries,
         failure: command.failure,
         signal: command.signal,
@@ -191,18 +221,27 @@ fn report(pane: &Handle<'_>, chosen: Chosen, max_bytes: usize) -> CommandOutput 
 }
 
 /// The pane's last lines, for when its commands cannot be told apart.
-async fn tail(pane: &Handle<'_>, max_bytes: usize, note: &str) -> Result<CommandOutput> {
+async fn tail(
+    pane: &Handle<'_>,
+    facts: Pane,
+    round: Option<Round>,
+    max_bytes: usize,
+    note: &str,
+) -> Result<CommandOutput> {
     let snapshot = last_lines(pane, TAIL_LINES, max_bytes).await?;
     let end = snapshot.len_without_blank_tail();
     let first = end.saturating_sub(TAIL_LINES);
     let view = snapshot.view(first..end);
     let lines = Vec::from_iter(view.iter());
-    let mut problems = Problems::in_lines(pane.id(), &snapshot, first, &lines);
+    let health = round.as_ref().map(|round| round.health);
+    let of_round = round.filter(|round| round.keeps_running).map(|round| round.problems);
+    let mut problems = of_round.unwrap_or_else(|| Problems::in_lines(pane.id(), &snapshot, first, &lines));
     let fitted = budget::tail(view.iter(), problems.share_budget(&lines, max_bytes));
     let omitted_lines = view.lines.len() - fitted.lines;
     Ok(CommandOutput {
         session_id: pane.id().into(),
-        working_directory: pane.info().await?.working_directory,
+        working_directory: facts.working_directory,
+        health,
         problem_count: problems.count_if_any(),
         problems: problems.listed,
         text: fitted.text,

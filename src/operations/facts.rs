@@ -7,6 +7,7 @@ use serde_with::skip_serializing_none;
 
 use super::request::{MaxBytes, NoArguments, PaneRequest};
 use super::{Observer, SessionId};
+use crate::analysis::rounds::Health;
 use crate::error::Result;
 use crate::model::{Kind, Profile};
 use crate::text::budget;
@@ -42,6 +43,8 @@ pub struct SessionInfo {
     /// TCP ports that it listens on
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<u16>,
+    /// Of the running command's newest build, test run or restart
+    pub health: Option<Health>,
     pub alternate_screen: bool,
     pub is_me: bool,
     /// How this pane is known to be me
@@ -89,10 +92,8 @@ impl Observer {
     pub async fn session_info(self, request: PaneRequest) -> Result<SessionInfo> {
         let handle = self.pane(&request.session_id).await?;
         // A pane whose text cannot be read, such as a browser's, still has facts.
-        let (pane, sight) = tokio::join!(handle.info_with_job(), self.sight(&handle));
-        let (mut pane, me) = (pane?, handle.me_determined_by().await);
-        self.gate().add_ports(vec![&mut pane]).await;
-        let state = self.assess(&pane, sight.as_ref());
+        let (pane, _, state) = self.examine(&handle).await?;
+        let (me, health) = (handle.me_determined_by().await, state.health());
         let (cols, rows) = pane.size.unwrap_or_default();
         Ok(SessionInfo {
             session_id: pane.id,
@@ -107,6 +108,7 @@ impl Observer {
             command: state.command,
             agent: state.verdict.agent,
             ports: pane.ports.unwrap_or_default(),
+            health,
             alternate_screen: pane.alternate_screen,
             is_me: me.is_some(),
             me_determined_by: me,

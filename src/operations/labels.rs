@@ -1,5 +1,7 @@
 //! The operations that write. None of them can affect what runs in a pane.
 
+use std::time::SystemTime;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -7,7 +9,8 @@ use serde_with::skip_serializing_none;
 use super::request::PaneRequest;
 use super::{Observer, SessionId};
 use crate::error::{Error, Result};
-use crate::model::{Label, STATUS_COLORS, UserVariable};
+use crate::gate::Handle;
+use crate::model::{Label, STATUS_COLORS, StatusOrigin, UserVariable};
 use crate::system::notify::{self, Delivery};
 
 const LABEL_CHARACTERS: usize = 256;
@@ -167,8 +170,18 @@ impl Observer {
     pub async fn set_status(self, request: StatusRequest) -> Result<Labelled<Nothing>> {
         let ((state, color), variable) = (request.state.word_and_color(), UserVariable::agent_status());
         let text = one_line("text", request.text.as_deref().filter(|text| !text.is_empty()).unwrap_or(state))?;
-        let labels = [Label::TabColor(color), Label::Badge(text), Label::Variable(&variable, state)];
-        let mut labelled = self.label(&request.session_id, &labels, Nothing {}).await?;
+        let pane = self.pane(&request.session_id).await?;
+        // A `call` at the prompt is itself the job, and speaks for the shell.
+        let job =
+            pane.info_with_job().await?.foreground.map(|job| if job.root == std::process::id() { 0 } else { job.root });
+        let origin = job.map(|job| StatusOrigin { status: state.into(), job, at: SystemTime::now() }.to_text());
+        let labels = [
+            Label::TabColor(color),
+            Label::Badge(text),
+            Label::Variable(&UserVariable::status_origin(), origin.as_deref().unwrap_or_default()),
+            Label::Variable(&variable, state),
+        ];
+        let mut labelled = apply(&pane, &labels, Nothing {}).await?;
         if request.notify {
             // The status is set either way, so a failure here is no failure of the call.
             let delivery = self.notify(&format!("Agent {state}"), text).await;
@@ -191,12 +204,16 @@ impl Observer {
     }
 
     async fn label<T>(&self, session_id: &SessionId, labels: &[Label<'_>], written: T) -> Result<Labelled<T>> {
-        let (pane, mut notes) = (self.pane(session_id).await?, Vec::new());
-        for label in labels {
-            notes.extend(pane.label(*label).await?);
-        }
-        Ok(Labelled { ok: true, session_id: pane.id().into(), written, note: joined(notes) })
+        apply(&self.pane(session_id).await?, labels, written).await
     }
+}
+
+async fn apply<T>(pane: &Handle<'_>, labels: &[Label<'_>], written: T) -> Result<Labelled<T>> {
+    let mut notes = Vec::new();
+    for label in labels {
+        notes.extend(pane.label(*label).await?);
+    }
+    Ok(Labelled { ok: true, session_id: pane.id().into(), written, note: joined(notes) })
 }
 
 fn joined(notes: Vec<String>) -> Option<String> {

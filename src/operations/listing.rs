@@ -6,6 +6,7 @@ use serde_with::skip_serializing_none;
 
 use super::Observer;
 use super::state::{Assessment, Observed};
+use crate::analysis::rounds::Health;
 use crate::analysis::state::{Question, State};
 use crate::error::Result;
 use crate::gate::Listed;
@@ -50,7 +51,10 @@ pub struct Tab {
 #[derive(PartialEq, Serialize, JsonSchema)]
 pub struct Session {
     pub session_id: String,
+    /// It selects the pane, as a session_id
     pub name: String,
+    /// As its program set it, if that is not its name
+    pub title: Option<String>,
     pub active: Option<bool>,
     /// Its id on tmux
     pub tmux_pane_id: Option<String>,
@@ -73,6 +77,9 @@ pub struct Detail {
     /// TCP ports that it listens on
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<u16>,
+    /// Of the running command's newest build, test run or restart
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<Health>,
     /// From set_status
     pub agent_status: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -94,17 +101,15 @@ pub struct Detail {
 impl Observer {
     pub async fn list(self, ListRequest { detail, state }: ListRequest) -> Result<Sessions> {
         let has_detail = detail || state.is_some();
-        let mut listing = self.gate().list(if has_detail { Depth::Jobs } else { Depth::Names }).await?;
-        if has_detail {
-            self.gate().add_ports(listing.panes.iter_mut().map(|listed| &mut listed.pane).collect()).await;
-        }
-        listing.warnings.extend(self.gate().process_warnings().await);
+        let listing = self.gate().list(if has_detail { Depth::Jobs } else { Depth::Names }).await?;
         let mut sessions = Sessions { warnings: listing.warnings, ..Sessions::default() };
         if !has_detail {
             listing.panes.into_iter().for_each(|listed| sessions.add(listed, None));
+            sessions.warnings.extend(self.gate().process_warnings().await);
             return Ok(sessions);
         }
         let observed = self.observe(listing.panes).await;
+        sessions.warnings.extend(self.gate().process_warnings().await);
         self.audit_panes(observed.iter().map(|observed| observed.listed.handle.id()));
         for Observed { listed, assessment, .. } in observed {
             if state.is_none_or(|state| state == assessment.verdict.state) {
@@ -120,7 +125,8 @@ impl Sessions {
     /// Panes come in display order, so each belongs to the last window and tab, or to a new one.
     fn add(&mut self, Listed { pane, is_focused, tmux_alias, .. }: Listed<'_>, detail: Option<Detail>) {
         let active = pane.place.is_some().then_some(is_focused);
-        let session = Session { session_id: pane.id, name: pane.name, active, tmux_pane_id: tmux_alias, detail };
+        let title = Some(pane.title).filter(|title| !pane.is_untitled && !title.is_empty() && *title != pane.name);
+        let session = Session { session_id: pane.id, name: pane.name, title, active, tmux_pane_id: tmux_alias, detail };
         let Some(Place { window_id, window_name, tab_id, tab_name, .. }) = pane.place else {
             return self.buried_sessions.push(session);
         };
@@ -144,6 +150,7 @@ impl Sessions {
 
 impl Detail {
     fn new(Listed { pane, is_me, .. }: &Listed<'_>, assessment: Assessment) -> Self {
+        let health = assessment.health();
         let Assessment { verdict, command, last_line, last_exit_status, note, .. } = assessment;
         Self {
             is_me: *is_me,
@@ -152,6 +159,7 @@ impl Detail {
             agent: verdict.agent,
             working_directory: pane.working_directory.clone(),
             ports: pane.ports.clone().unwrap_or_default(),
+            health,
             agent_status: pane.agent_status.clone(),
             // `set_status` shows its text as the badge.
             status_text: pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty()),

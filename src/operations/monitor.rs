@@ -1,6 +1,6 @@
 //! The one task that keeps panes' states current, for as long as anyone listens. Waits and `watch` read its updates.
 //!
-//! A round reads only the panes that changed. Listing costs a terminal more, so titles and jobs are fetched again only
+//! A pass reads only the panes that changed. Listing costs a terminal more, so titles and jobs are fetched again only
 //! when they could matter: before a change of state is believed, and soon after any other change.
 
 use std::collections::{HashMap, HashSet};
@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
+use super::rounds::Round;
 use super::state::{Assessment, is_gone};
 use super::transition::{Acknowledged, Debouncer, StateKey, Transition};
 use super::{CallOptions, Observer};
@@ -22,17 +23,20 @@ use crate::gate::{Caller, Changes, Handle, Listed, Sight};
 use crate::locked;
 use crate::model::{Depth, Pane, PaneKey};
 
-/// The least time between two rounds.
-const ROUND_INTERVAL: Duration = Duration::from_millis(200);
+/// The least time between two passes.
+const PASS_INTERVAL: Duration = Duration::from_millis(200);
 /// The least time between two reads of a pane that keeps printing and stays in its state, as under a spinner.
 const BUSY_INTERVAL: Duration = Duration::from_millis(500);
-/// After a round, the terminals are left alone for this many times its length, up to `LISTING_INTERVAL`.
-const REST_PER_ROUND: u32 = 3;
+/// The same for a server that has logged so many lines since it started, all of which each read takes.
+const LONG_ROUND_INTERVAL: Duration = Duration::from_secs(2);
+const LONG_ROUND_LINES: usize = 500;
+/// After a pass, the terminals are left alone for this many times its length, up to `LISTING_INTERVAL`.
+const REST_PER_PASS: u32 = 3;
 /// How soon after a change the panes are listed again.
 const LISTING_INTERVAL: Duration = Duration::from_secs(1);
 /// The same with no change, since iTerm2 does not announce a new title, and a verdict can depend on a long silence.
 const IDLE_LISTING_INTERVAL: Duration = Duration::from_secs(5);
-/// For this long after a change a pane is judged again in each round, since a verdict can depend on a pause.
+/// For this long after a change a pane is judged again in each pass, since a verdict can depend on a pause.
 const SETTLING_TIME: Duration = Duration::from_secs(3);
 /// Up to this many panes are asked about by id, so that no other pane or terminal is involved.
 const FEW_PANES: usize = 4;
@@ -45,9 +49,11 @@ pub struct Interest {
     pub all: bool,
     /// Also `Update::listing`.
     pub listing: bool,
+    /// Also every pane's ports. Otherwise they are read only where a state depends on them.
+    pub ports: bool,
 }
 
-/// What the monitor knows after a round. It holds the panes of all listeners.
+/// What the monitor knows after a pass. It holds the panes of all listeners.
 #[derive(Default)]
 pub struct Update {
     /// In display order.
@@ -60,7 +66,7 @@ pub struct Update {
     pub has_failed: bool,
     /// Indices of `panes`, by id and by a `tmux -CC` twin's id.
     by_id: HashMap<String, usize>,
-    /// The last `Demand::requests` that this round has served.
+    /// The last `Demand::requests` that this pass has served.
     served: u64,
 }
 
@@ -153,7 +159,7 @@ impl Listener {
         Ok(self.latest())
     }
 
-    /// Returns after the next round. Safe to cancel.
+    /// Returns after the next pass. Safe to cancel.
     pub async fn changed(&mut self) -> Result<()> {
         self.updates.changed().await.map_err(|_| Error::Internal("Monitor"))
     }
@@ -230,9 +236,9 @@ impl<'a> Monitor<'a> {
             let started = Instant::now();
             let demand = demands.borrow_and_update().clone();
             self.take_demand(demand);
-            self.round().await;
+            self.pass().await;
             updates.send_replace(Arc::new(self.update()));
-            let rest = (started.elapsed() * REST_PER_ROUND).clamp(ROUND_INTERVAL, LISTING_INTERVAL);
+            let rest = (started.elapsed() * REST_PER_PASS).clamp(PASS_INTERVAL, LISTING_INTERVAL);
             tokio::select! {
                 () = self.pause(Instant::now() + rest) => {}
                 _ = demands.changed() => {}
@@ -249,6 +255,7 @@ impl<'a> Monitor<'a> {
             }
             self.wanted.ids.extend(interest.ids);
             self.wanted.all |= interest.all;
+            self.wanted.ports |= interest.ports;
             self.wanted.listing |= interest.listing || interest.all;
         }
         self.served = demand.requests;
@@ -256,7 +263,7 @@ impl<'a> Monitor<'a> {
         self.layout_changes.take_if(|_| !self.wanted.listing);
     }
 
-    /// Sleeps until a round is due, which is not before `earliest`. Safe to cancel.
+    /// Sleeps until a pass is due, which is not before `earliest`. Safe to cancel.
     async fn pause(&mut self, earliest: Instant) {
         let mut due = self.panes.iter().filter_map(Followed::due).fold(self.next_listing, Instant::min);
         let unchanged = self.panes.iter_mut().filter(|pane| !pane.needs_reading);
@@ -274,7 +281,7 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    async fn round(&mut self) {
+    async fn pass(&mut self) {
         // Only a listing shows that `--only` or `--hide` has come to rule a pane out.
         let is_due = |pane: &Followed| pane.is_to_be_read() && self.observer.gate().has_guards();
         let is_listed = Instant::now() >= self.next_listing || self.panes.iter().any(is_due);
@@ -345,19 +352,37 @@ impl<'a> Monitor<'a> {
         let mut changed = Vec::from_iter(self.panes.iter_mut().filter(|it| it.needs_reading && (is_due || is_listed)));
         let sights = self.observer.sights(&Vec::from_iter(changed.iter().map(|pane| &pane.handle))).await;
         for (pane, sight) in changed.iter_mut().zip(sights) {
+            let was_due_lately =
+                Instant::now() < (pane.last_read + LISTING_INTERVAL).max(pane.next_read() + BUSY_INTERVAL);
             let tracked = Arc::make_mut(&mut pane.tracked);
             // The listing's time of last output no longer holds, and its title and job may not.
             tracked.pane.silent_for.take_if(|_| !is_listed);
             if !is_listed || sight.is_err() {
                 self.next_listing = self.next_listing.min(self.last_listing + LISTING_INTERVAL);
             }
-            pane.is_busy = tracked.transition.is_some() && pane.last_read.elapsed() < LISTING_INTERVAL;
+            pane.is_busy = tracked.transition.is_some() && was_due_lately;
             (tracked.sight, pane.needs_reading, pane.last_read) = (Arc::new(sight), false, Instant::now());
         }
         self.panes.retain(|pane| !is_gone(&pane.tracked.sight));
-        for pane in self.panes.iter_mut().filter(|pane| is_listed || pane.last_read.elapsed() < SETTLING_TIME) {
-            let tracked = Arc::make_mut(&mut pane.tracked);
-            (tracked.assessment, tracked.key) = self.observer.judge(&tracked.pane, &tracked.sight);
+        let is_due = |pane: &&mut Followed| is_listed || pane.last_read.elapsed() < SETTLING_TIME;
+        let (observer, mut due) = (self.observer, Vec::from_iter(self.panes.iter_mut().filter(is_due)));
+        let mut lacking = Vec::new();
+        for pane in &mut due {
+            pane.judge(observer).await;
+            let depends_on_ports = pane.tracked.assessment.round.as_ref().is_some_and(Round::depends_on_ports);
+            if pane.tracked.pane.ports.is_none()
+                && pane.tracked.assessment.round.is_some()
+                && (self.wanted.ports || depends_on_ports)
+            {
+                lacking.push(pane);
+            }
+        }
+        observer
+            .gate()
+            .add_ports(lacking.iter_mut().map(|it| &mut Arc::make_mut(&mut it.tracked).pane).collect())
+            .await;
+        for pane in lacking {
+            pane.judge(observer).await;
         }
     }
 
@@ -369,15 +394,6 @@ impl<'a> Monitor<'a> {
         let panes = self.panes.iter().map(|pane| pane.tracked.clone()).collect();
         let (listing, warnings) = (self.listing.clone(), self.warnings.clone());
         Update { panes, listing, warnings, has_failed: self.has_failed, by_id, served: self.served }
-    }
-}
-
-impl Observer {
-    /// As `assess`, with the key of the state.
-    pub(super) fn judge(&self, pane: &Pane, sight: &Result<Sight>) -> (Arc<Assessment>, StateKey) {
-        let assessment = self.assess(pane, sight.as_ref());
-        let key = StateKey::of(pane, sight.as_ref().ok().map(|sight| &sight.snapshot), &assessment);
-        (Arc::new(assessment), key)
     }
 }
 
@@ -403,10 +419,23 @@ impl<'a> Followed<'a> {
         }
         let changes = Changes::of(observer.gate(), pane.id.clone()).await;
         let sight = Arc::new(Err(Error::Internal("Unread")));
-        let (assessment, key) = observer.judge(&pane, &sight);
+        let assessment = Arc::new(observer.assess(&pane, sight.as_ref().as_ref()));
+        let key = StateKey::of(&pane, None, &assessment);
         let tracked = Arc::new(Tracked { pane, is_focused, is_among_all, sight, assessment, key, transition: None });
         let (debouncer, last_read) = (Debouncer::default(), Instant::now());
         Self { handle, alias, tracked, debouncer, changes, needs_reading: true, last_read, is_busy: false }
+    }
+
+    async fn judge(&mut self, observer: &Observer) {
+        let tracked = Arc::make_mut(&mut self.tracked);
+        // A sight that an update shares has been read back as far as it needed.
+        let assessment = match Arc::get_mut(&mut tracked.sight) {
+            Some(sight) => observer.assess_whole_round(&self.handle, &tracked.pane, sight).await,
+            None => observer.assess(&tracked.pane, tracked.sight.as_ref().as_ref()),
+        };
+        let snapshot = tracked.sight.as_ref().as_ref().ok().map(|sight| &sight.snapshot);
+        tracked.key = StateKey::of(&tracked.pane, snapshot, &assessment);
+        tracked.assessment = Arc::new(assessment);
     }
 
     fn is_in(&self, interest: &Interest) -> bool {
@@ -421,14 +450,19 @@ impl<'a> Followed<'a> {
     }
 
     fn next_read(&self) -> Instant {
-        self.last_read + if self.is_busy { BUSY_INTERVAL } else { Duration::ZERO }
+        let has_long_round = self.tracked.assessment.watcher().is_some_and(|round| round.lines > LONG_ROUND_LINES);
+        match (self.is_busy, has_long_round) {
+            (true, true) => self.last_read + LONG_ROUND_INTERVAL,
+            (true, false) => self.last_read + BUSY_INTERVAL,
+            (false, _) => self.last_read,
+        }
     }
 
     fn is_to_be_read(&self) -> bool {
         self.needs_reading && self.next_read() <= Instant::now()
     }
 
-    /// When it needs a round, even if it does not change again.
+    /// When it needs a pass, even if it does not change again.
     fn due(&self) -> Option<Instant> {
         let settling = (self.last_read.elapsed() < SETTLING_TIME).then(|| Instant::now() + BUSY_INTERVAL);
         [self.needs_reading.then(|| self.next_read()), self.debouncer.due(), settling].into_iter().flatten().min()

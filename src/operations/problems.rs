@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use super::Observer;
 use super::scrollback::place_of;
 use crate::analysis::problems::{self, Output};
 use crate::analysis::programs::file_name;
@@ -14,7 +15,7 @@ use crate::text::budget::{self, Fitted};
 /// How many problems a result lists at most.
 const MOST_PROBLEMS: usize = 20;
 /// What a problem's keys and punctuation take in a result.
-const KEY_BYTES: usize = 48;
+const KEY_BYTES: usize = 56;
 
 #[skip_serializing_none]
 #[derive(Clone, Serialize, JsonSchema)]
@@ -27,6 +28,8 @@ pub struct Problem {
     pub line: Option<u32>,
     /// The name of the test that failed
     pub test: Option<String>,
+    /// The session_id of the pane that listens on the port which it could not have
+    pub held_by: Option<String>,
     /// Where it is in the pane, for get_scrollback
     pub at: String,
 }
@@ -64,33 +67,36 @@ impl Problems {
         (problems, output.excerpt(&found, left))
     }
 
-    fn placed(pane: &str, snapshot: &Snapshot, first: usize, found: &[problems::Problem]) -> Self {
+    pub(super) fn placed(pane: &str, snapshot: &Snapshot, first: usize, found: &[problems::Problem]) -> Self {
         let place = |problems::Problem { index, message, file, line, test }| {
             let at = place_of(pane, snapshot, (first + index).min(snapshot.len().saturating_sub(1)));
-            Problem { message, file, line, test, at }
+            Problem { message, file, line, test, held_by: None, at }
         };
         Self { listed: found.iter().take(MOST_PROBLEMS).cloned().map(place).collect(), count: found.len() }
     }
 
     /// Keeps those that fit beside `lines` in `max_bytes`, and returns the bytes that are left for the lines.
-    ///
-    /// Problems get what the whole text leaves, and two fifths at least. The first is cut rather than left out.
+    /// Problems get what the whole text leaves, and two fifths at least.
     pub fn share_budget(&mut self, lines: &[&str], max_bytes: usize) -> usize {
         let text_bytes: usize = lines.iter().map(|line| line.len() + 1).sum();
-        let share = max_bytes.saturating_sub(text_bytes).max(max_bytes / 5 * 2);
+        max_bytes - self.fit(max_bytes.saturating_sub(text_bytes).max(max_bytes / 5 * 2))
+    }
+
+    /// Keeps those that fit in `room`, and returns the bytes that they take. The first is cut rather than left out.
+    pub fn fit(&mut self, room: usize) -> usize {
         if let Some(first) = self.listed.first_mut() {
-            let room = share.saturating_sub(first.bytes() - first.message.len());
+            let room = room.saturating_sub(first.bytes() - first.message.len());
             first.message = budget::cut(&first.message, room).into_owned();
         }
         let mut used = 0;
         let fits = |problem: &&Problem| {
-            let fits = used + problem.bytes() <= share && !problem.message.is_empty();
+            let fits = used + problem.bytes() <= room && !problem.message.is_empty();
             used += if fits { problem.bytes() } else { 0 };
             fits
         };
         let kept = self.listed.iter().take_while(fits).count();
         self.listed.truncate(kept);
-        max_bytes - used
+        used
     }
 
     /// `count`, for a key that is left out when there are none.
@@ -110,14 +116,27 @@ impl Problem {
         }
     }
 
-    fn bytes(&self) -> usize {
-        let texts = [&self.message, &self.at].into_iter().chain(&self.file).chain(&self.test);
+    pub(super) fn bytes(&self) -> usize {
+        let texts = [&self.message, &self.at].into_iter().chain(&self.file).chain(&self.test).chain(&self.held_by);
         KEY_BYTES + texts.map(String::len).sum::<usize>()
     }
 }
 
-/// An excerpt of lines that are no longer in a snapshot.
-#[cfg(feature = "workbench")]
+impl Observer {
+    /// Names the pane that holds the port, in each problem that says that one is taken. `command` may give its number.
+    pub(super) async fn name_port_holders(&self, problems: &mut [Problem], command: Option<&str>) {
+        for problem in problems.iter_mut().filter(|problem| problems::is_about_a_taken_port(&problem.message)) {
+            for port in
+                problems::ports_in(&problem.message).or_else(|| problems::ports_in(command?)).into_iter().flatten()
+            {
+                let holder = self.gate().resolve(Some(&format!("port:{port}"))).await;
+                problem.held_by = problem.held_by.take().or(holder.ok().map(|pane| pane.id().into()));
+            }
+        }
+    }
+}
+
+/// An excerpt of lines whose problems are known in another way.
 pub fn excerpt(lines: &[&str], max_bytes: usize) -> Fitted {
     let rules = rule_file::rules();
     let output = Output::new(&rules.errors, lines);

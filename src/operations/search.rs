@@ -87,6 +87,8 @@ struct Search {
     max_matches: usize,
     /// The bytes that are left of the budget.
     room: usize,
+    /// The caller has named the pane, and so may count on its history.
+    is_of_one_pane: bool,
     found: Matches,
 }
 
@@ -100,6 +102,7 @@ impl Observer {
             context: clamped(request.context, 0, 50),
             max_matches: clamped(request.max_matches, 50, 1000),
             room: request.max_bytes.get(),
+            is_of_one_pane: request.session_id.is_some(),
             found: Matches::default(),
         };
         let lines = search.lines + BOOKMARK_LINES;
@@ -206,7 +209,7 @@ impl Search {
             true => Some(format!("Only the last {} lines were searched. Raise n_lines for older ones.", self.lines)),
             false => has_lost_its_top(snapshot).then(|| "The history is full, so older lines are gone.".into()),
         };
-        let full_screen = snapshot.frame.alternate_screen.then(|| {
+        let full_screen = (self.is_of_one_pane && snapshot.frame.alternate_screen).then(|| {
             "A full-screen program is showing. It keeps no history, and covers the lines that were on the screen."
                 .into()
         });

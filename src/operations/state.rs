@@ -1,26 +1,28 @@
 //! What a pane is doing, judged from its facts and the end of its text.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::time::Instant;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Observer;
+use super::rounds::Round;
 use crate::analysis::commands::{Located, Transcript, answers_no};
-use crate::analysis::state::{self, LastCommand, Observation, Verdict};
+use crate::analysis::rounds::{Health, MOST_LINES};
+use crate::analysis::state::{self, LastCommand, Observation, State, Verdict};
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::gate::{Handle, Listed, Sight};
-use crate::locked;
-use crate::model::{CommandState, Pane};
+use crate::model::{CommandState, Pane, PaneKey};
 use crate::system::rule_file;
-use crate::text::{Snapshot, budget};
+use crate::text::{Purpose, Snapshot, Span, budget, read_tail_until};
 
 /// Rows of history that are read with a screen, so that the last command's prompt or verdict is usually among them.
 const GLANCE_ROWS: u64 = 40;
 /// The running command, and the last that ended.
 const GLANCE_COMMANDS: usize = 2;
+const FIRST_ROUND_ROWS: u64 = 512;
 const LAST_LINE_BYTES: usize = 200;
 /// Two equal looks that are further apart than this do not show that a screen stood still between them.
 const LONGEST_GAP: Duration = Duration::from_secs(8);
@@ -41,6 +43,8 @@ pub struct Assessment {
     pub command: Option<String>,
     /// The command that runs, or else the last that did.
     pub newest_command: Option<Located>,
+    /// That of a running command, unless it is an agent or a program that a person works in.
+    pub round: Option<Round>,
     pub last_line: Option<String>,
     pub last_exit_status: Option<i32>,
     pub note: Option<&'static str>,
@@ -48,14 +52,50 @@ pub struct Assessment {
 
 impl Observer {
     /// Looks at listed panes with one request to each terminal, and leaves out those that have gone since.
-    pub async fn observe<'a>(&self, panes: Vec<Listed<'a>>) -> Vec<Observed<'a>> {
+    pub async fn observe<'a>(&self, mut panes: Vec<Listed<'a>>) -> Vec<Observed<'a>> {
+        self.gate().add_ports(panes.iter_mut().map(|listed| &mut listed.pane).collect()).await;
         let sights = self.sights(&Vec::from_iter(panes.iter().map(|listed| &listed.handle))).await;
         let present = panes.into_iter().zip(sights).filter(|(_, sight)| !is_gone(sight));
-        let assess = |(listed, sight): (Listed<'a>, Result<Sight>)| {
-            let assessment = self.assess(&listed.pane, sight.as_ref());
+        let assess = |(listed, mut sight): (Listed<'a>, Result<Sight>)| async move {
+            let assessment = self.assess_whole_round(&listed.handle, &listed.pane, &mut sight).await;
             Observed { listed, sight, assessment }
         };
-        present.map(assess).collect()
+        join_all(Vec::from_iter(present.map(assess))).await
+    }
+
+    /// One pane's facts with its ports, and what one look at it shows.
+    pub async fn examine(&self, handle: &Handle<'_>) -> Result<(Pane, Result<Sight>, Assessment)> {
+        let (pane, mut sight) = tokio::join!(handle.info_with_job(), self.sight(handle));
+        let mut pane = pane?;
+        self.gate().add_ports(vec![&mut pane]).await;
+        let assessment = self.assess_whole_round(handle, &pane, &mut sight).await;
+        Ok((pane, sight, assessment))
+    }
+
+    /// As `assess`, after reading back to the start of a watcher's newest round. `sight` becomes what was read.
+    pub(super) async fn assess_whole_round(
+        &self,
+        handle: &Handle<'_>,
+        pane: &Pane,
+        sight: &mut Result<Sight>,
+    ) -> Assessment {
+        let assessment = self.assess(pane, sight.as_ref());
+        let Some(marks) = sight.as_ref().ok().filter(|_| assessment.has_cut_round()).map(|sight| &sight.marks) else {
+            return assessment;
+        };
+        let read = read_tail_until(FIRST_ROUND_ROWS, |rows| async move {
+            let snapshot = handle.snapshot(Span::Tail(rows.min(MOST_LINES as u64)), Purpose::Tracking).await?;
+            let sight = Sight { snapshot, marks: marks.clone() };
+            let assessment = self.assess(pane, Ok(&sight));
+            let is_enough = !assessment.has_cut_round() || rows >= MOST_LINES as u64;
+            Ok(((sight, assessment), is_enough))
+        });
+        let (whole, assessment) = match read.await {
+            Ok((whole, assessment)) => (Ok(whole), assessment),
+            Err(error) => (Err(error.clone()), self.assess(pane, Err(&error))),
+        };
+        *sight = whole;
+        assessment
     }
 
     pub async fn sight(&self, pane: &Handle<'_>) -> Result<Sight> {
@@ -72,6 +112,7 @@ impl Observer {
             verdict,
             command: pane.foreground.as_ref().and_then(|job| job.command.clone()),
             newest_command: None,
+            round: None,
             last_line: None,
             last_exit_status: None,
             note: (pane.foreground.is_none() && pane.job.is_some() && !pane.is_dead).then_some(NO_PROCESSES),
@@ -84,21 +125,26 @@ impl Observer {
         let commands = Transcript::read(&rules, snapshot, marks.as_ref(), Some(pane)).commands;
         let screen = snapshot.screen();
         let lines = Vec::from_iter(screen.iter());
-        let verdict = state::classify(
-            &rules.states,
-            &Observation {
-                lines: &lines,
-                cursor_line: snapshot.cursor_line() - snapshot.screen_line(),
-                alternate_screen: snapshot.frame.alternate_screen,
-                title: &pane.name,
-                job: pane.job.as_deref(),
-                foreground: pane.foreground.as_ref(),
-                is_dead: pane.is_dead || snapshot.frame.is_dead,
-                still_for: self.shared.stillness.note(&pane.id, fingerprint(snapshot)).max(pane.silent_for),
-                last_command: commands.first().and_then(last_command),
-                agent_status: pane.agent_status.as_deref(),
-            },
-        );
+        let seen = Observation {
+            lines: &lines,
+            cursor_line: snapshot.cursor_line() - snapshot.screen_line(),
+            alternate_screen: snapshot.frame.alternate_screen,
+            title: &pane.title,
+            job: pane.job.as_deref(),
+            foreground: pane.foreground.as_ref(),
+            is_dead: pane.is_dead || snapshot.frame.is_dead,
+            still_for: self.shared.stillness.note(pane.key(), fingerprint(snapshot)).max(pane.silent_for),
+            last_command: commands.first().and_then(last_command),
+            agent_status: pane.agent_status.as_deref().filter(|_| !has_outlived_its_prompt(pane, commands.first())),
+        };
+        let mut verdict = state::classify(&rules.states, &seen);
+        let is_running = matches!(verdict.state, State::Running | State::Unknown);
+        let may_have_rounds = is_running && verdict.agent.is_none() && !seen.is_dead && !state::is_interactive(&seen);
+        let round = may_have_rounds.then(|| Round::of(pane, snapshot, commands.first(), seen.still_for)).flatten();
+        if let Some(round) = round.as_ref().filter(|round| round.health == Health::Failing) {
+            let evidence = format!("it runs, and its newest round has failed: {}", round.evidence);
+            verdict = Verdict::new(round.rule.as_deref().unwrap_or("pane.round"), State::Failed, evidence);
+        }
         // Behind a full-screen program there may be a later command than those that can be seen.
         let is_covered = marks.iter().flat_map(|marks| &marks.commands).any(|command| command.hides_earlier_commands);
         let last_ended = commands.iter().find(|command| command.state != CommandState::Running && !is_covered);
@@ -111,9 +157,31 @@ impl Observer {
                 .filter(|command| !command.is_stopped)
                 .and_then(|command| command.state.exit_status()),
             newest_command: commands.into_iter().next(),
+            round,
             ..assessment
         }
     }
+}
+
+impl Assessment {
+    fn has_cut_round(&self) -> bool {
+        self.round.as_ref().is_some_and(|round| round.is_cut)
+    }
+
+    /// The round of a watcher or server.
+    pub fn watcher(&self) -> Option<&Round> {
+        self.round.as_ref().filter(|round| round.keeps_running)
+    }
+
+    pub fn health(&self) -> Option<Health> {
+        self.round.as_ref().map(|round| round.health)
+    }
+}
+
+/// Whether a status was set for a shell at its prompt, in which a command has begun since.
+fn has_outlived_its_prompt(pane: &Pane, newest: Option<&Located>) -> bool {
+    let origin = pane.status_origin.as_ref().filter(|origin| origin.job == 0);
+    origin.is_some_and(|origin| newest.and_then(|command| command.started_at) > Some(origin.at))
 }
 
 pub(super) fn is_gone(sight: &Result<Sight>) -> bool {
@@ -148,8 +216,9 @@ pub(super) fn fingerprint(snapshot: &Snapshot) -> u64 {
 
 /// How long each pane has been seen to show the same screen, for terminals that cannot say when a pane last printed.
 #[derive(Default)]
-pub struct Stillness(Mutex<HashMap<String, Still>>);
+pub struct Stillness(Cache<PaneKey, Still>);
 
+#[derive(Clone, Copy)]
 struct Still {
     fingerprint: u64,
     first_seen: Instant,
@@ -158,18 +227,11 @@ struct Still {
 
 impl Stillness {
     /// Records a look, and gives the time for which it has been the same.
-    fn note(&self, pane: &str, fingerprint: u64) -> Option<Duration> {
-        let (mut panes, now) = (locked(&self.0), Instant::now());
-        let is_recent = |still: &Still| now - still.last_seen <= LONGEST_GAP;
-        if let Some(still) = panes.get_mut(pane).filter(|still| still.fingerprint == fingerprint && is_recent(still)) {
-            still.last_seen = now;
-            return Some(now - still.first_seen);
-        }
-        if panes.len() == panes.capacity() {
-            panes.retain(|_, still| is_recent(still));
-        }
-        panes.insert(pane.into(), Still { fingerprint, first_seen: now, last_seen: now });
-        None
+    fn note(&self, pane: PaneKey, fingerprint: u64) -> Option<Duration> {
+        let now = Instant::now();
+        let same = self.0.get(&pane).filter(|it| it.fingerprint == fingerprint && now - it.last_seen <= LONGEST_GAP);
+        self.0.put(pane, Still { fingerprint, first_seen: same.map_or(now, |it| it.first_seen), last_seen: now });
+        same.map(|still| now - still.first_seen)
     }
 }
 
@@ -182,12 +244,24 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_screen_is_still_only_while_it_is_looked_at_often_enough() {
         let (stillness, second) = (Stillness::default(), Duration::from_secs(1));
-        assert_eq!(stillness.note("%1", 7), None);
+        assert_eq!(stillness.note(PaneKey { id: "%1".into(), ..PaneKey::default() }, 7), None);
         advance(second).await;
-        assert_eq!((stillness.note("%1", 7), stillness.note("%2", 7)), (Some(second), None));
+        assert_eq!(
+            (
+                stillness.note(PaneKey { id: "%1".into(), ..PaneKey::default() }, 7),
+                stillness.note(PaneKey { id: "%2".into(), ..PaneKey::default() }, 7)
+            ),
+            (Some(second), None)
+        );
         advance(second).await;
-        assert_eq!((stillness.note("%1", 7), stillness.note("%2", 8)), (Some(2 * second), None));
+        assert_eq!(
+            (
+                stillness.note(PaneKey { id: "%1".into(), ..PaneKey::default() }, 7),
+                stillness.note(PaneKey { id: "%2".into(), ..PaneKey::default() }, 8)
+            ),
+            (Some(2 * second), None)
+        );
         advance(LONGEST_GAP + second).await;
-        assert_eq!(stillness.note("%1", 7), None);
+        assert_eq!(stillness.note(PaneKey { id: "%1".into(), ..PaneKey::default() }, 7), None);
     }
 }

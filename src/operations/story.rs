@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::card::{Attention, Card, Since};
 use super::monitor::Tracked;
 use super::transition::Acknowledged;
+use crate::analysis::rounds::Health;
 use crate::analysis::state::State;
 
 /// A command that ends sooner in the focused pane was watched as it ran.
@@ -20,6 +21,8 @@ pub struct Story {
     working_since: Option<Since>,
     /// The agent that is known to be past its start-up, the end of which is no finished work.
     started_agent: Option<String>,
+    /// Its watcher has failed and has not passed since, so another failed round is no news.
+    is_broken: bool,
 }
 
 impl Story {
@@ -32,6 +35,7 @@ impl Story {
             acknowledged: tracked.acknowledge(),
             working_since: since.filter(|_| card.verdict.state == State::Running),
             started_agent: card.verdict.agent.clone(),
+            is_broken: card.health == Some(Health::Failing),
             card: Card { since, ..card },
         }
     }
@@ -42,7 +46,7 @@ impl Story {
         let mut card = Card { since, attention: Attention::Idle, detail: String::new(), ..Card::of_tracked(tracked) };
         (card.verdict.state, card.verdict.question) = (State::Idle, None);
         let acknowledged = Acknowledged::OPENED;
-        Self { card, is_out_of_sight: false, acknowledged, working_since: None, started_agent: None }
+        Self { card, is_out_of_sight: false, acknowledged, working_since: None, started_agent: None, is_broken: false }
     }
 
     /// Takes in the monitor's latest look, and says whether it is news.
@@ -60,7 +64,14 @@ impl Story {
         if std::mem::replace(&mut self.acknowledged, tracked.acknowledge()).precedes(transition) {
             return self.enter(latest, Since { time: SystemTime::now() - transition.at.elapsed(), is_exact: true });
         }
-        self.card = Card { attention: self.card.attention, since: self.card.since, took: self.card.took, ..latest };
+        // A watcher goes between work and rest without a change of state.
+        let has_changed_pace = (latest.attention == Attention::Ready) != (self.card.attention == Attention::Ready);
+        let (attention, since) = match has_changed_pace && self.card.verdict.state == State::Running {
+            true => (latest.attention, Some(Since { time: SystemTime::now(), is_exact: true })),
+            false => (self.card.attention, self.card.since),
+        };
+        self.card = Card { attention, since, took: self.card.took, ..latest };
+        self.is_broken &= matches!(self.card.health, Some(Health::Failing | Health::Busy));
         self.note_agent();
         false
     }
@@ -70,13 +81,16 @@ impl Story {
         let (state, agent) = (latest.verdict.state, &latest.verdict.agent);
         let work = self.working_since.take().filter(|_| agent.is_none() || *agent == self.started_agent);
         let took = work.and_then(|work| now.time.duration_since(work.time).ok());
-        let was_watched = latest.is_focused && agent.is_none() && took.is_none_or(|took| took < BRIEF_WORK);
+        let was_watched = latest.is_focused
+            && agent.is_none()
+            && latest.health.is_none()
+            && took.is_none_or(|took| took < BRIEF_WORK);
         // What follows an answer may be over too soon to be seen at work.
         let was_answered = self.card.attention == Attention::NeedsYou && !latest.is_focused;
         let attention = match state {
             State::Idle if work.is_some() && !was_watched || was_answered => Attention::Finished,
             State::Failed if was_watched => Attention::SeenFailure,
-            _ => Attention::of(state),
+            _ => Attention::of(state, latest.health),
         };
         // Work goes on through a spell in which the pane's state is unknown.
         self.working_since = match state {
@@ -86,9 +100,12 @@ impl Story {
         };
         let since = self.working_since.filter(|_| state == State::Running).or(Some(now));
         let took = took.filter(|_| attention == Attention::Finished && work.is_some_and(|work| work.is_exact));
+        let was_broken = self.is_broken && latest.health == Some(Health::Failing);
+        self.is_broken =
+            latest.health == Some(Health::Failing) || self.is_broken && latest.health == Some(Health::Busy);
         self.card = Card { attention, since, took, ..latest };
         self.note_agent();
-        attention <= Attention::Finished && !was_watched
+        attention <= Attention::Finished && !was_watched && !was_broken
     }
 
     /// An agent has started once it rests, asks, or shows a sign of work of its own.

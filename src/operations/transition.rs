@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::rounds::Round;
 use super::state::Assessment;
 use crate::analysis::state::State;
 use crate::model::{CommandState, Pane};
@@ -21,7 +22,7 @@ pub struct StateKey {
     state: State,
     is_dead: bool,
     has_agent: bool,
-    /// A hash of the question, or else of the command that has ended.
+    /// A hash of the question, or else of a watcher's first problem or the command that has ended.
     subject: Option<u64>,
     /// The pane's size, and the row of a question or an unmarked command's end, since the same may come again.
     place: Option<((u64, u64), u64)>,
@@ -41,7 +42,8 @@ impl StateKey {
         let newest = assessment.newest_command.as_ref();
         let ended = newest.filter(|command| is_at_rest && matches!(command.state, CommandState::Finished(_)));
         let question = verdict.question.as_ref().map(|question| format!("{question:?}"));
-        let subject = question.or(ended.map(|command| format!("{} {:?}", command.id, command.text)));
+        let failure = assessment.round.as_ref().filter(|_| verdict.state == State::Failed).map(Round::headline);
+        let subject = question.or(failure).or(ended.map(|command| format!("{} {:?}", command.id, command.text)));
         let place = snapshot.filter(|it| !has_agent && !it.frame.alternate_screen).and_then(|snapshot| {
             let cursor = snapshot.cursor_line();
             let asks_there = verdict.state == State::NeedsInput && snapshot.len_without_blank_tail() == cursor + 1;

@@ -1,5 +1,6 @@
 //! The operating system: child processes, the process table and desktop notifications.
 
+pub mod checkout;
 pub mod child;
 pub mod deadline;
 pub mod files;

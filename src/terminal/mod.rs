@@ -34,6 +34,8 @@ pub struct Traits {
     pub has_long_ids: bool,
     /// Rows that leave the alternate screen enter its history, and so outlast the program that drew them.
     pub keeps_alternate_rows: bool,
+    /// A pane's directory is the one that its shell last reported, so `cd app && make` does not change it.
+    pub reports_shell_directory: bool,
     /// How a person gets shell marks there, as a sentence.
     pub how_to_get_marks: &'static str,
 }

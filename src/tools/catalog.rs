@@ -71,7 +71,8 @@ fn finders() -> [Tool; 4] {
     ]
 }
 
-fn readers() -> [Tool; 8] {
+fn readers() -> [Tool; 9] {
+    let project = "Call after an edit, and before you start a server or a watcher. It waits for the watchers, test runners and dev servers in this project's other panes, and gives each one's health, errors and ports.";
     let screen = "Read what a pane shows now. Use it for prompts, menus, editors and other full-screen programs.";
     let scrollback = "Read a pane's last lines, or those around a match, as far as its history goes. Use it for output \
                       that has scrolled away.";
@@ -86,6 +87,7 @@ fn readers() -> [Tool; 8] {
     let search = "Search the recent history of every pane, newest match first in each. Use it to find where some text \
                   appeared.";
     [
+        Tool::new("check_project", Access::READ, untrusted(project), Observer::check_project).waiting_long(),
         Tool::new("get_screen_contents", Access::READ, untrusted(screen), Observer::screen).with_snapshot_text(),
         Tool::new("get_scrollback", Access::READ, untrusted(scrollback), Observer::scrollback).with_snapshot_text(),
         Tool::new("get_recent_output", Access::READ, untrusted(recent), Observer::recent_output).with_snapshot_text(),

@@ -36,8 +36,8 @@ fn existing<T>(id: &str, outcome: Result<T>) -> Result<T> {
 
 /// Replaces a title that holds our trigger, since some shells put the line that was typed there.
 fn hide_trigger(pane: &mut Pane) {
-    if pane.name.contains(markers::PREFIX) {
-        pane.name = pane.job.clone().unwrap_or_default();
+    if pane.title.contains(markers::PREFIX) {
+        pane.title = pane.job.clone().unwrap_or_default();
     }
 }
 

@@ -1,11 +1,12 @@
 //! Which terminals are this project's. All workbenches of an account share one server, and choose the same names.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 use super::terminal::Facts;
 use crate::locked;
+use crate::system::checkout::root_of;
 
 /// This workbench's project, as it is known on one server.
 pub struct Project {
@@ -14,13 +15,6 @@ pub struct Project {
     is_local: bool,
     /// The panes that this process has opened or been given by `open_terminal`, each with its server's pid.
     adopted: Mutex<HashMap<String, String>>,
-}
-
-/// The checkout that holds `directory`, or else that directory. A home that is under git is no checkout.
-pub fn root_of(directory: &Path) -> PathBuf {
-    let home = std::env::home_dir();
-    let mut below_home = directory.ancestors().take_while(|parent| Some(*parent) != home.as_deref());
-    below_home.find(|parent| parent.join(".git").exists()).unwrap_or(directory).into()
 }
 
 impl Project {

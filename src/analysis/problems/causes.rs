@@ -6,6 +6,7 @@ use super::output::{Line, Output, indentation};
 use super::places::{Headings, Place};
 use super::rule::Role;
 use super::{MAX_MESSAGE_BYTES, Problem};
+use crate::analysis::rules::LineRule;
 use crate::text::budget;
 
 /// How many more lines complete a test's name, and a message that ends in a colon.

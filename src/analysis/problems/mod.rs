@@ -12,15 +12,18 @@ mod output;
 mod places;
 mod rule;
 mod rule_set;
+mod taken_port;
 #[cfg(test)]
 mod tests;
 mod verdicts;
 mod viewers;
 
-pub use output::Output;
-pub use rule::ErrorRule;
-pub use rule_set::ErrorRules;
+pub use output::{Output, examined};
+pub use rule::{ErrorRule, Role};
+pub use rule_set::{ErrorRules, spellings};
+pub use taken_port::{is_about_a_taken_port, ports_in};
 pub use verdicts::failure_of;
+pub use viewers::only_viewers;
 
 /// The length at which a problem's file, its test's name and each line of its message are cut.
 pub const MAX_MESSAGE_BYTES: usize = 300;

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::rule::{ErrorRule, Role};
-use super::rule_set::{ErrorRules, Unprefixed};
+use super::rule_set::ErrorRules;
+use crate::analysis::rules::LineRule;
 
 /// Rules see this many bytes of a line. A tool says what a line is at its start.
 const EXAMINED_BYTES: usize = 1024;
@@ -37,8 +38,8 @@ impl<'a> Output<'a> {
         // The labels whose indented lines so far are a trace that awaits its error.
         let mut in_trace: HashSet<&str> = HashSet::new();
         let classify = |(index, whole): (usize, &&'a str)| {
-            let whole = whole[..whole.floor_char_boundary(EXAMINED_BYTES)].trim_end();
-            let Unprefixed { label, text } = rules.strip_prefix(whole);
+            let whole = examined(whole);
+            let (label, text) = rules.without_prefixes(whole).last().map_or(("", whole), |it| (it.label, it.text));
             let (red, is_indented) = (red_in(index), indentation(text) > 0);
             let ends_trace = !is_indented && in_trace.remove(label);
             let candidates = rules.candidates(whole).filter(|rule| ends_trace || !rule.ends_trace);
@@ -61,6 +62,12 @@ impl<'a> Output<'a> {
     /// The rule that recognises a line.
     pub fn rule_at(&self, index: usize) -> Option<&'a ErrorRule> {
         self.lines[index].rule
+    }
+
+    /// The line of success with which the output ends, if only advice, timing and the like follow it.
+    pub fn success(&self) -> Option<usize> {
+        let counts = |line: &Line| line.is_boundary() && !line.is(Role::Warning) || self.is_other_work(line);
+        self.lines.iter().rposition(counts).filter(|&last| self.lines[last].is(Role::Success))
     }
 
     /// The lines after `index` that the same program printed, nearest first.
@@ -118,6 +125,11 @@ impl<'a> Line<'a> {
         use Role::*;
         matches!(self.role(), Some(Error | Log | Summary | Closing | Success | Progress | Warning))
     }
+}
+
+/// The part of a line that rules see.
+pub fn examined(line: &str) -> &str {
+    line[..line.floor_char_boundary(EXAMINED_BYTES)].trim_end()
 }
 
 pub(super) fn indentation(text: &str) -> usize {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::analysis::rules::{Identified, Pattern, one_or_many};
+use crate::analysis::rules::{Identified, LineRule, Pattern, one_or_many};
 
 /// Recognises one sort of line.
 #[derive(Clone, Deserialize)]
@@ -12,7 +12,6 @@ pub struct ErrorRule {
     pub id: Spanned<String>,
     #[serde(default)]
     pub role: Role,
-    /// The pattern is compiled and tried only on a line that holds one of these, in any ASCII case.
     #[serde(default, deserialize_with = "one_or_many")]
     pub keywords: Vec<String>,
     /// It may capture `file`, `line`, `test`, `label` and `red`.
@@ -99,16 +98,21 @@ impl Identified for ErrorRule {
     }
 }
 
+impl LineRule for ErrorRule {
+    fn keywords(&self) -> &[String] {
+        &self.keywords
+    }
+
+    fn patterns(&self) -> (&Spanned<Pattern>, Option<&Spanned<Pattern>>) {
+        (&self.pattern, self.unless.as_ref())
+    }
+
+    fn examples(&self) -> (&[String], &[String]) {
+        (&self.examples, &self.counterexamples)
+    }
+}
+
 impl ErrorRule {
-    pub fn id(&self) -> &str {
-        self.id.get_ref()
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.pattern.get_ref().is_match(text)
-            && !self.unless.as_ref().is_some_and(|unless| unless.get_ref().is_match(text))
-    }
-
     /// What the group `name` captures. Alternatives may number theirs, as in `file` and `file2`.
     pub fn capture<'a>(&self, name: &str, text: &'a str) -> Option<&'a str> {
         let regex = self.pattern.get_ref().regex();

@@ -2,8 +2,9 @@
 
 use proptest::prelude::*;
 
-use super::rule_set::{BUILT_IN, Unprefixed, check_examples};
+use super::rule_set::{BUILT_IN, Unprefixed, spellings};
 use super::*;
+use crate::analysis::rules::LineRule;
 use crate::analysis::rules::Rulebook;
 use crate::text::budget::Fitted;
 
@@ -35,7 +36,7 @@ fn every_rule_has_a_unique_id_and_examples_that_no_other_rule_takes() {
         let id = rule.id();
         assert!(BUILT_IN[..number].iter().all(|earlier| earlier.id() != id), "{id} is used twice");
         assert!(!rule.examples.is_empty(), "{id} has no example");
-        faults.extend(check_examples(rule).err());
+        faults.extend(rule.check_examples(spellings).err());
         for example in rule.examples.iter().filter(|_| rule.role.classifies()) {
             let lines = split(example);
             let output = Output::in_colour(rules(), &lines, |index| if rule.red { lines[index] } else { "" });
@@ -75,7 +76,7 @@ fn a_runners_prefix_is_set_apart_with_its_label() {
         ("#8 0.412 ", ""),
     ] {
         let line = format!("{prefix}  at main");
-        assert_eq!(rules().strip_prefix(&line), Unprefixed { label, text: "  at main" });
+        assert_eq!(rules().without_prefixes(&line).last(), Some(Unprefixed { label, text: "  at main" }));
     }
 }
 

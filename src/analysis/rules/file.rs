@@ -4,6 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::analysis::problems::ErrorRule;
+use crate::analysis::rounds::RoundRule;
 use crate::analysis::state::{Agent, Rule};
 
 #[derive(Default, Deserialize)]
@@ -17,10 +18,12 @@ pub struct RuleFile {
     pub rules: Vec<Rule>,
     #[serde(rename = "error")]
     pub errors: Vec<ErrorRule>,
+    #[serde(rename = "round")]
+    pub rounds: Vec<RoundRule>,
 }
 
 /// The names of the tables above.
-const TABLES: [&str; 3] = ["rule", "agent", "error"];
+const TABLES: [&str; 4] = ["rule", "agent", "error", "round"];
 
 /// Something wrong in a person's file.
 #[derive(Debug)]

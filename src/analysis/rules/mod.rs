@@ -4,14 +4,17 @@
 //! [`Overrides`]. Nothing here reads a file; `system::rule_file` does.
 
 mod file;
+mod line_rule;
 mod overrides;
 mod pattern;
 
 pub use file::{Mistake, RuleFile};
+pub use line_rule::{KeywordIndex, LineRule};
 pub use overrides::{Identified, Overrides};
 pub use pattern::{Pattern, one_or_many};
 
 use super::problems::ErrorRules;
+use super::rounds::RoundRules;
 use super::state::StateRules;
 
 /// All the rules in force. The default is the built-in ones.
@@ -19,6 +22,7 @@ use super::state::StateRules;
 pub struct Rulebook {
     pub states: StateRules,
     pub errors: ErrorRules,
+    pub rounds: RoundRules,
 }
 
 impl Rulebook {
@@ -30,8 +34,12 @@ impl Rulebook {
         mistakes.extend(file.agents.into_iter().filter_map(|agent| rules.states.add_agent(agent).err()));
         mistakes.extend(file.rules.into_iter().filter_map(|rule| rules.states.add_rule(rule).err()));
         mistakes.extend(file.errors.into_iter().filter_map(|rule| rules.errors.add(rule).err()));
+        mistakes.extend(file.rounds.into_iter().filter_map(|rule| rules.rounds.add(rule).err()));
         for id in &file.disable {
-            if !rules.states.disable(id.get_ref()) && !rules.errors.disable(id.get_ref()) {
+            if !rules.states.disable(id.get_ref())
+                && !rules.errors.disable(id.get_ref())
+                && !rules.rounds.disable(id.get_ref())
+            {
                 let message = format!("there is no rule {:?} to disable; `explain PANE` shows ids", id.get_ref());
                 mistakes.push(Mistake::at(id, message));
             }

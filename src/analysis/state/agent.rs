@@ -160,7 +160,11 @@ impl<'a> Sighting<'a> {
             return view.verdict(error);
         }
         match ordinary::reported_status(view.screen) {
-            Some(reported) if reported.state == State::Running && view.input.is_some() => unless_stalled(reported),
+            // An agent that we know shows its own work, and one that was interrupted never took "working" back.
+            Some(reported) if reported.state == State::Running && view.input.is_some() => match view.agent {
+                Some(_) if self.name.is_some() => self.without_signs_of_work(),
+                _ => unless_stalled(reported),
+            },
             Some(reported) => reported,
             None => self.without_signs_of_work(),
         }

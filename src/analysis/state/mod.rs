@@ -18,6 +18,7 @@ mod view;
 
 use std::time::Duration;
 
+use program::Program;
 pub use rule_set::StateRules;
 pub use rules::{Agent, Rule};
 use screen::Screen;
@@ -131,6 +132,11 @@ fn shows_other_panes(seen: &Observation) -> bool {
     seen.alternate_screen && !holds_an_agent && seen.lines.iter().any(is_headings)
 }
 
+/// Whether the foreground program is one that a person works in, such as an editor, so that it has no health.
+pub fn is_interactive(seen: &Observation) -> bool {
+    matches!(Program::in_foreground(seen), Some(Program::Editor | Program::Pager | Program::Interactive))
+}
+
 const LONGEST_EVIDENCE: usize = 200;
 
 impl Verdict {
@@ -139,7 +145,7 @@ impl Verdict {
         Self::new("pane.unread", State::Unknown, why)
     }
 
-    fn new(rule: &str, state: State, evidence: impl AsRef<str>) -> Self {
+    pub fn new(rule: &str, state: State, evidence: impl AsRef<str>) -> Self {
         let evidence = shortened(evidence.as_ref(), LONGEST_EVIDENCE);
         Verdict {
             state,

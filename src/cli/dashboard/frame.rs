@@ -206,6 +206,8 @@ mod tests {
             directory: Some(text.into()),
             command: Some(text.into()),
             verdict: Verdict::unread(text),
+            health: None,
+            ports: Vec::new(),
             attention: [Attention::NeedsYou, Attention::Failed, Attention::Working][index % 3],
             since: None,
             detail: text.repeat(3),

@@ -55,6 +55,8 @@ fn as_json(board: &Board) -> Value {
             "state": card.verdict.state,
             "agent": card.verdict.agent,
             "command": card.command,
+            "health": card.health,
+            "ports": card.ports,
             "working_directory": card.directory,
             "position": card.position,
             "since_s": card.since.map(|since| since.elapsed().as_secs()),

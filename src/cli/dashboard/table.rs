@@ -32,6 +32,12 @@ struct Column {
 
 const NAME: Column = Column { heading: "NAME", text: |card| phrase(&card.name), cut, widest: 28 };
 const RUNS: Column = Column { heading: "RUNS", text: |card| phrase(card.occupant()), cut, widest: 28 };
+const PORTS: Column = Column {
+    heading: "PORTS",
+    text: |card| Vec::from_iter(card.ports.iter().map(u16::to_string)).join(","),
+    cut,
+    widest: 11,
+};
 const WHERE: Column = Column { heading: "WHERE", text: |card| phrase(&card.position), cut: cut_start, widest: 24 };
 const DIRECTORY: Column = Column {
     heading: "DIRECTORY",
@@ -52,7 +58,9 @@ pub struct Table {
 impl Table {
     pub fn new<'a>(cards: impl Iterator<Item = &'a Card> + Clone, room: Option<usize>) -> Self {
         let directory = room.is_none_or(|room| room >= DIRECTORY_FROM).then_some(DIRECTORY);
-        let columns = [NAME, RUNS, WHERE].into_iter().chain(directory).chain(room.is_none().then_some(ID));
+        let ports = cards.clone().any(|card| !card.ports.is_empty()).then_some(PORTS);
+        let columns =
+            [NAME, RUNS].into_iter().chain(ports).chain([WHERE]).chain(directory).chain(room.is_none().then_some(ID));
         let measure = |column: Column| {
             let longest = cards.clone().map(|card| width(&(column.text)(card))).max().unwrap_or(0);
             let widest = if room.is_some() { column.widest } else { WIDEST_IN_A_PIPE };
@@ -81,7 +89,7 @@ impl Table {
         self.width.map_or(usize::MAX, |width| width.saturating_sub(self.columns_width()))
     }
 
-    /// `triage` knows the view by the first three.
+    /// `analysis::state` knows the view by the first three.
     pub fn heading(&self) -> Line<'static> {
         let state = if self.width.is_some() { "   STATE" } else { "STATE" };
         let mut text = format!("{state:STATE_WIDTH$}{:>TIME_WIDTH$}{:GAP$}", "FOR", "");
@@ -118,7 +126,9 @@ impl Table {
             Span::styled(format!("{padding}{time:>TIME_WIDTH$}{:GAP$}", ""), ordinary),
         ];
         let name = if is_selected || card.attention < Attention::Working { STRONG } else { PLAIN };
-        for ((column, width), style) in self.columns.iter().zip([name, ordinary, ordinary, FAINT, FAINT]) {
+        for ((column, width), style) in
+            self.columns.iter().zip([name, ordinary, ordinary].into_iter().chain(std::iter::repeat(FAINT)))
+        {
             let text = (column.text)(card);
             let text = if self.width.is_some() { (column.cut)(&text, *width) } else { text };
             spans.push(Span::styled(padded(text, *width), style));

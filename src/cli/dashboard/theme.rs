@@ -29,6 +29,7 @@ pub fn look(attention: Attention) -> Look {
         Attention::Finished => ("✓", "finished", STRONG.fg(Color::Green)),
         Attention::Working => ("●", "working", PLAIN.fg(Color::Cyan)),
         Attention::SeenFailure => ("✗", "failed", FAINT),
+        Attention::Ready => ("◉", "ready", PLAIN.fg(Color::Green)),
         Attention::Unknown => ("·", "unknown", FAINT),
         Attention::Idle => ("○", "idle", FAINT),
     };

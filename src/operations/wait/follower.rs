@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use super::command_end::{CommandEnd, Ended};
 use super::lines::{Hit, Lines, Patterns};
+use super::newest_round::NewestRound;
 use super::{Outcome, RECONNECT_PATIENCE};
 use crate::analysis::commands::{Boundaries, Transcript};
 use crate::error::{Error, Result};
@@ -138,21 +139,29 @@ struct Timers {
 }
 
 impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
-    /// Finds where to start: at the cursor, or else after all that is there with `new_only`, or else at the output of
-    /// the newest command, or else at the top of the screen.
+    /// Finds where to start: at the cursor, or else after all that is there with `new_only`, or else at a watcher's
+    /// newest round, or else at the output of the newest command, or else at the top of the screen.
     pub(super) async fn begin(
         pane: P,
-        changes: Changes,
+        mut changes: Changes,
         conditions: &'a Conditions,
         cursor: Option<Place>,
         new_only: bool,
+        deadline: Instant,
     ) -> Result<Self> {
         let marks = pane.marks(COMMANDS_KNOWN).await?;
-        let (takes_newest, reads_backlog) = (cursor.is_none() && !new_only, cursor.is_some() || !new_only);
-        let reading = match conditions.command_end || takes_newest {
+        let (takes_newest, mut reads_backlog) = (cursor.is_none() && !new_only, cursor.is_some() || !new_only);
+        let mut reading = match conditions.command_end || takes_newest {
             true => Some(read_commands(&*pane, marks.as_ref()).await?),
             false => None,
         };
+        let mut round_start = None;
+        if let Some(reading) = reading.as_mut().filter(|_| takes_newest && !conditions.patterns.is_empty()) {
+            let newest = NewestRound { pane: &*pane, marks: marks.as_ref(), patterns: &conditions.patterns };
+            let has_moved;
+            (round_start, has_moved) = newest.once_noticed(reading, &mut changes, deadline).await?;
+            reads_backlog = !has_moved;
+        }
         let readable = reading.as_ref().filter(|(_, it)| conditions.command_end && it.boundaries != Boundaries::None);
         let command_end = readable.map(|(snapshot, transcript)| CommandEnd::new(snapshot, transcript));
         let ended = readable.filter(|_| takes_newest).and_then(|(_, it)| Ended::of(it.commands.first()?));
@@ -162,9 +171,9 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
             (Some(Place { position, .. }), _) => Lines::from(position),
             (None, Some((snapshot, transcript))) if takes_newest => {
                 let newest = transcript.commands.first().filter(|_| !snapshot.frame.alternate_screen);
-                let start = newest.map_or(snapshot.main_screen_line(), |newest| newest.echo.end);
+                let start = round_start.unwrap_or(newest.map_or(snapshot.main_screen_line(), |newest| newest.echo.end));
                 let mut lines = Lines::from(Position::before(&snapshot, start));
-                if newest.is_some_and(|newest| newest.start_is_missing) {
+                if round_start.is_none() && newest.is_some_and(|newest| newest.start_is_missing) {
                     (lines.note, lines.expired) = (Some(START_IS_GONE), has_lost_its_top(&snapshot));
                 }
                 lines
@@ -458,6 +467,6 @@ fn newest_mark(marks: Option<&Marks>) -> Option<(String, CommandState)> {
 }
 
 /// The end of a pane, as far back as its newest command began.
-async fn read_commands(pane: &impl Subject, marks: Option<&Marks>) -> Result<(Snapshot, Transcript)> {
+pub(super) async fn read_commands(pane: &impl Subject, marks: Option<&Marks>) -> Result<(Snapshot, Transcript)> {
     read_back(pane, marks, &pane.facts().await?, holds_newest).await
 }

@@ -6,6 +6,7 @@
 mod command_end;
 mod follower;
 mod lines;
+mod newest_round;
 mod report;
 mod states;
 mod targets;
@@ -196,14 +197,15 @@ impl Observer {
 impl<'a> Wait<'a> {
     /// Takes the first look at the targets that have had none.
     async fn begin(&mut self, new_only: bool) -> Result<()> {
-        let (first, observer, conditions) = (self.followers.len(), self.observer, self.conditions);
+        let (first, observer, conditions, deadline) =
+            (self.followers.len(), self.observer, self.conditions, self.deadline);
         self.states.iter().for_each(|states| states.follow(&self.targets));
         let is_followed = conditions.concern_text() || self.targets.len() == 1;
         let begin = |Target { pane, start, is_new, .. }: &Target<'a>| {
             let (pane, start, new_only) = (pane.clone(), start.clone(), new_only && !is_new);
             OptionFuture::from(is_followed.then_some(async move {
                 let changes = Changes::of(observer.gate(), pane.id().into()).await;
-                Follower::begin(pane, changes, conditions, start, new_only).await
+                Follower::begin(pane, changes, conditions, start, new_only, deadline).await
             }))
         };
         let begun = stream::iter(Vec::from_iter(self.targets[first..].iter().map(begin))).buffered(PANES_AT_ONCE);

@@ -16,7 +16,8 @@ use crate::error::Result;
 use crate::gate::{Changes, Sight};
 use crate::operations::commands::COMMAND_BYTES;
 use crate::operations::monitor::Update;
-use crate::operations::transition::Acknowledged;
+use crate::operations::rounds::Round;
+use crate::operations::transition::{Acknowledged, StateKey};
 use crate::text::budget;
 
 /// How long a wait that did not follow a pane's text may take to read up to its end.
@@ -131,7 +132,13 @@ impl<'a> Wait<'a> {
                     Some(snapshot) => Ok(Sight { snapshot, marks }),
                     None => self.observer.sight(&pane).await,
                 };
-                let (assessment, key) = self.observer.judge(facts, &sight);
+                let (mut facts, mut sight) = (facts.clone(), sight);
+                let mut assessment = self.observer.assess(&facts, sight.as_ref());
+                if assessment.round.as_ref().is_some_and(Round::depends_on_ports) {
+                    self.observer.gate().add_ports(vec![&mut facts]).await;
+                    assessment = self.observer.assess_whole_round(&pane, &facts, &mut sight).await;
+                }
+                let key = StateKey::of(&facts, sight.as_ref().ok().map(|sight| &sight.snapshot), &assessment);
                 // A state that came with a line or a time-out is still news to the next wait.
                 let is_told = matches!(found.outcome, Outcome::CommandEnd | Outcome::Closed)
                     && assessment.verdict.state != State::NeedsInput;
@@ -173,7 +180,7 @@ impl<'a> Wait<'a> {
                 Some(follower) => follower,
                 None => {
                     let changes = Changes::of(self.observer.gate(), pane.id().into()).await;
-                    Follower::begin(pane.clone(), changes, self.conditions, start.clone(), false).await?
+                    Follower::begin(pane.clone(), changes, self.conditions, start.clone(), false, self.deadline).await?
                 }
             };
             follower.look(Instant::now() + CATCH_UP_TIME).await.map(|_| follower)

@@ -20,7 +20,7 @@ use crate::operations::monitor::{Listener, Tracked, Update};
 pub struct Wanted {
     pub needs_input: bool,
     pub idle: bool,
-    /// A command that fails.
+    /// A command that fails, or a watcher's round.
     pub failure: bool,
     /// Only a state that began after the wait's starting point counts.
     pub new_only: bool,
@@ -38,6 +38,7 @@ impl Wanted {
             state if pane.is_dead => (self.idle || self.failure && state == State::Failed).then_some(Outcome::Closed),
             State::NeedsInput if self.needs_input => Some(Outcome::NeedsInput),
             State::Failed if self.failure && has_failed => Some(Outcome::CommandEnd),
+            State::Failed if self.failure && assessment.watcher().is_some() => Some(Outcome::Failed),
             State::Idle | State::Failed if self.idle => Some(Outcome::Idle),
             _ => None,
         }
@@ -136,7 +137,7 @@ impl<'a> States<'a> {
         let mut hash = Xxh3::new();
         for pane in update.listing.iter().filter(|pane| !self.selectors.is_empty() && !taken.contains(&pane.key())) {
             // Agents put a spinner in their titles.
-            let title = pane.name.trim_start_matches(|first: char| !first.is_alphanumeric());
+            let title = pane.title.trim_start_matches(|first: char| !first.is_alphanumeric());
             let tab = pane.place.as_ref().map(|place| (&place.tab_id, &place.tab_name));
             let job = pane.foreground.as_ref().map(|job| (&job.command, &job.agent));
             hash.update(format!("{:?}", (pane.key(), title, tab, &pane.job, job, &pane.working_directory)).as_bytes());

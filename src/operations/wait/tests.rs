@@ -112,7 +112,8 @@ impl Fake {
         events: impl Future<Output = ()>,
     ) -> (Result<Outcome>, u64, Follower<'a, &'a Self>) {
         let (started, changes) = (Instant::now(), Changes::sent_by(&self.changes));
-        let begun = Follower::begin(self, changes, conditions, cursor.map(Into::into), self.new_only);
+        let begun =
+            Follower::begin(self, changes, conditions, cursor.map(Into::into), self.new_only, started + TIMEOUT);
         let mut follower = begun.await.unwrap();
         let waiting = async { (follower.run(started + TIMEOUT).await, started.elapsed().as_secs()) };
         let ((outcome, took), ()) = tokio::join!(waiting, events);

@@ -261,7 +261,7 @@ mod tests {
 
     fn process(name: &str, line: &str) -> Process {
         let (name, command_line) = (name.into(), line.into());
-        Process { pid: 2, parent: 1, group: 2, in_foreground: true, tty: None, name, command_line }
+        Process { pid: 2, parent: 1, group: 2, in_foreground: true, is_computing: false, tty: None, name, command_line }
     }
 
     #[test]

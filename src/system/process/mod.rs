@@ -21,6 +21,7 @@ use tokio::time::Instant;
 
 use self::budget::Budget;
 pub use self::invocation::{Invocation, is_pty_wrapper, is_shell, may_stand_for_another};
+pub use self::lsof::directories;
 use self::occupants::Knowledge;
 pub use self::occupants::Occupants;
 pub use self::ports::Ports;

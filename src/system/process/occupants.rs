@@ -111,7 +111,9 @@ fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
     let is_recorder = |layer: &Layer| layer.roots.iter().any(|root| Invocation::of(root).is_one_of(RECORDERS));
     let started = layers[typed.unwrap_or(0)..].iter().find(|layer| !is_recorder(layer)).unwrap_or(innermost);
     let holder = if is_passage { Holder::Passage } else { Holder::Program };
-    Job { holder, command: started.command(), was_typed: typed.is_some(), agent, names, ..Job::default() }
+    let (root, is_computing) = (innermost.roots[0].pid, innermost.members.iter().any(|process| process.is_computing));
+    let (command, was_typed) = (started.command(), typed.is_some());
+    Job { holder, command, was_typed, agent, names, root, is_computing, ..Job::default() }
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {

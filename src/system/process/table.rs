@@ -22,6 +22,8 @@ pub struct Process {
     pub group: u32,
     /// Its group holds its terminal.
     pub in_foreground: bool,
+    /// It is running, or ready to.
+    pub is_computing: bool,
     /// The path of its controlling terminal.
     pub tty: Option<String>,
     /// The kernel's name for it: the start of its executable's, or on Linux of its script's.
@@ -122,6 +124,7 @@ fn parse_row(row: &str) -> Option<Process> {
         parent: parent.parse().ok()?,
         group: group.parse().ok()?,
         in_foreground: tty.is_some() && group == foreground_group,
+        is_computing: state.starts_with('R'),
         tty,
         name: name.trim().into(),
         // Apple's `ps` prints a newline and a tab in octal, which would join them to the next word.

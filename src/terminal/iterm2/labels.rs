@@ -51,7 +51,10 @@ impl Labeller<'_> {
             Label::Title(title) => self.title(title).await,
             Label::TabColor(rgb) => self.color(rgb).await,
             Label::Variable(name, value) => self.write(&[], &[(name.clone(), value.into())]).await.map(|()| None),
-            Label::Clear => self.clear(|_| true, vec![(UserVariable::agent_status(), Value::Null)]).await,
+            Label::Clear => {
+                let status = [UserVariable::agent_status(), UserVariable::status_origin()];
+                self.clear(|_| true, status.map(|name| (name, Value::Null)).into()).await
+            }
             Label::ClearTabColor => self.clear(|part| matches!(part, Part::Color(_)), Vec::new()).await,
         };
         Ok(note?.map(str::to_owned))

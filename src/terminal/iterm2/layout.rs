@@ -8,7 +8,7 @@ use super::connection::Connection;
 use super::variables::{self, ALTERNATE, EXPOSURE, TMUX_ROLE, Variables, number};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::model::{Depth, Layout, Pane, Place, Role};
+use crate::model::{Depth, Layout, Pane, Place, Role, StatusOrigin};
 
 /// How stale the text of a pane that is not on show can be. iTerm2 refreshes it once a second.
 const BACKGROUND_DELAY: Duration = Duration::from_millis(1200);
@@ -42,7 +42,7 @@ pub async fn layout(connection: &Connection, depth: Depth) -> Result<Layout> {
             *window = tmux_window;
         }
         let place = place.map(|place| Place { tab_name, window_name, ..place });
-        panes.push(Pane { name: session.title().into(), place, ..pane });
+        panes.push(Pane { title: session.title().into(), place, ..pane });
     }
     let current_window = focus.facts.iter().flat_map(|fact| &fact.window).find(|window| window.status() < 2);
     let has_focus = |place: &Place| {
@@ -115,6 +115,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         "tmuxWindowPane",
         "tty",
         "pid",
+        "path",
         "columns",
         "rows",
         "tab.titleOverride",
@@ -124,10 +125,10 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
     ];
     const FACTS: &[&str] = &[
         "name",
-        "path",
         "profileName",
         "badge",
         "user.agent_status",
+        "user.mcp_status_origin",
         "processTitle",
         "commandLine",
         "deepestJob",
@@ -143,7 +144,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
     let exposure = values.exposure();
     let pane = Pane {
         id: id.into(),
-        name: values.text("name").unwrap_or_default(),
+        title: values.text("name").unwrap_or_default(),
         exposure,
         role,
         tty: values.text("tty"),
@@ -158,6 +159,7 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         profile_name: values.text("profileName"),
         badge: values.text("badge"),
         agent_status: values.text("user.agent_status"),
+        status_origin: values.text("user.mcp_status_origin").as_deref().and_then(StatusOrigin::parse),
         ..Pane::default()
     };
     Ok(Described { pane, tab_name: own_name(&values, "tab"), window_name: own_name(&values, "tab.window") })

@@ -153,6 +153,7 @@ impl Backend for Iterm2 {
             exits_with_last_pane: false,
             has_long_ids: true,
             keeps_alternate_rows: true,
+            reports_shell_directory: true,
             how_to_get_marks: "To get them, choose iTerm2 > Install Shell Integration.",
         }
     }

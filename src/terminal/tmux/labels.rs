@@ -136,14 +136,15 @@ impl Tmux {
 
     /// A title that has been changed since we set it is the person's, and stays.
     async fn clear_texts(&self, pane: PaneNumber) -> Result<()> {
-        let (badge, status) = (UserVariable::badge(), UserVariable::agent_status());
+        let (badge, status, origin) =
+            (UserVariable::badge(), UserVariable::agent_status(), UserVariable::status_origin());
         let ours = [Title(pane), SavedTitle(pane), SavedBadge(pane)];
         let (looks, [our_title, saved_title, saved_badge]) = self.look(pane, ours).await?;
         let mut commands = Vec::from_iter(saved_badge.as_deref().map(|saved| restore(User(pane, &badge), saved)));
         if let Some(saved) = saved_title.as_deref().filter(|_| our_title.as_ref() == Some(&looks.title)) {
             commands.extend([restore(Title(pane), saved), Command::ApplyTitle(pane)]);
         }
-        commands.extend(ours.into_iter().chain([User(pane, &status)]).map(Command::Unset));
+        commands.extend(ours.into_iter().chain([User(pane, &status), User(pane, &origin)]).map(Command::Unset));
         self.run(commands).await.map(drop)
     }
 

@@ -12,7 +12,7 @@ use super::command::{Command, PaneNumber};
 use super::frame::server_id;
 use super::record::{Record, record};
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, ServerId, TmuxClient, is_set};
+use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, ServerId, StatusOrigin, TmuxClient, is_set};
 use crate::terminal::tmux_sign;
 
 record! {
@@ -33,6 +33,8 @@ record! {
         window_is_active: "#{window_active}",
         session_id: "#{session_id}",
         session_name: "#{session_name}",
+        is_named_automatically: "#{automatic-rename}",
+        directory: "#{pane_current_path}",
     }
 }
 
@@ -44,15 +46,12 @@ record! {
         job: "#{pane_current_command}",
         /// The command that a dead pane was opened with, in quotes.
         ended_command: "#{?pane_dead,#{pane_start_command},}",
-        directory: "#{pane_current_path}",
         start_directory: "#{pane_start_path}",
         /// The URL that the pane last gave in an OSC 7 sequence.
         reported_directory: "#{pane_path}",
         badge: "#{@mcp_user_badge}",
         agent_status: "#{@mcp_user_agent_status}",
-        /// A pane's title is the host's name until something sets it.
-        is_untitled: "#{==:#{pane_title},#{host}}",
-        is_named_automatically: "#{automatic-rename}",
+        status_origin: "#{@mcp_user_mcp_status_origin}",
         /// Empty before 3.8, and until the pane prints.
         last_output: "#{pane_last_output_time}",
         /// When the window last printed or was selected, unless it has other panes.
@@ -85,6 +84,7 @@ record! {
         now: "%s",
         pid: "#{pid}",
         start_time: "#{start_time}",
+        host: "#{host}",
     }
 }
 
@@ -95,14 +95,16 @@ struct Context<'a> {
     /// Seconds on the server's clock.
     now: u64,
     server: ServerId,
+    /// A pane's title is the host's name until something sets it.
+    host: String,
 }
 
 impl<'a> Context<'a> {
     /// The command at `index` has printed `ServerFacts`.
     fn read(reply: &'a Reply, index: usize, mirrored: bool) -> Option<Self> {
-        let ServerFacts { now, pid, start_time } = reply.one(index)?;
+        let ServerFacts { now, pid, start_time, host } = reply.one(index)?;
         let server = server_id(pid.parse().ok()?, start_time.parse().ok()?);
-        Some(Self { version: &reply.version, mirrored, now: now.parse().ok()?, server })
+        Some(Self { version: &reply.version, mirrored, now: now.parse().ok()?, server, host })
     }
 }
 
@@ -186,8 +188,8 @@ impl Tmux {
         let other_directories = [known(facts.start_directory), path_in_url(&facts.reported_directory)];
         Some(Pane {
             id: self.id(number),
-            name: title_text(names.title, context.version),
-            is_untitled: facts.is_untitled == "1",
+            is_untitled: names.title == context.host,
+            title: title_text(names.title, context.version),
             addresses: addresses.chain([tab_id.clone(), window_id.clone()]).collect(),
             place: Some(Place {
                 window_id,
@@ -195,7 +197,7 @@ impl Tmux {
                 window_name: known(session_name),
                 tab_id,
                 tab_name: known(window_name),
-                tab_name_is_automatic: facts.is_named_automatically == "1",
+                tab_name_is_automatic: names.is_named_automatically == "1",
                 tab_is_selected: names.window_is_active == "1",
                 pane_is_selected: names.is_active == "1",
             }),
@@ -214,11 +216,12 @@ impl Tmux {
             pid: facts.pid.parse().ok().filter(|_| !is_dead),
             job: known(facts.job),
             job_aliases: programs_named_in(&facts.ended_command),
-            working_directory: known(facts.directory),
+            working_directory: known(names.directory),
             other_directories: other_directories.into_iter().flatten().collect(),
             silent_for: last_output.parse().ok().map(|time| Duration::from_secs(context.now.saturating_sub(time))),
             badge: known(facts.badge),
             agent_status: known(facts.agent_status),
+            status_origin: StatusOrigin::parse(&facts.status_origin),
             ..Pane::default()
         })
     }

@@ -196,6 +196,7 @@ impl Backend for Tmux {
             exits_with_last_pane: true,
             has_long_ids: false,
             keeps_alternate_rows: false,
+            reports_shell_directory: false,
             how_to_get_marks: "To get them, run `mcp-server-iterm2 setup` and open a new shell, or add \
                                eval \"$(mcp-server-iterm2 shell-init zsh)\" to the shell's start-up file (or bash; \
                                for fish, pipe it to source).",

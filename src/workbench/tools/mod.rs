@@ -65,7 +65,8 @@ const VIEWS: &[View] = &[View {
 }];
 
 /// The observer's tools that are served here too.
-const READERS: [&str; 7] = [
+const READERS: [&str; 8] = [
+    "check_project",
     "list_sessions",
     "get_session_info",
     "get_screen_contents",

@@ -11,11 +11,11 @@ use shell_words::quote;
 use super::{Bench, NAME_CHARACTERS, PATH_CHARACTERS, TerminalId, on, one_line};
 use crate::error::{Error, Result};
 use crate::operations::Observer;
+use crate::system::checkout::root_of;
 use crate::terminal::REQUEST_DEADLINE;
 use crate::tools::Tool;
 use crate::workbench::creation::{Place, Recipe, find_directory};
 use crate::workbench::host::Host;
-use crate::workbench::project::root_of;
 use crate::workbench::terminal::{Extent, Facts, Terminal, await_new_sizes};
 
 /// The longest command. tmux passes a new pane's arguments in one message of 16 KiB on some systems.

@@ -1,0 +1,77 @@
+//! Which panes are in a project.
+
+use std::path::{Path, PathBuf};
+
+use super::selector::expand_home;
+use super::survey::Survey;
+use super::{Gate, Listing};
+use crate::error::{Error, Result};
+use crate::model::{Depth, Holder};
+use crate::system::process::Freshness;
+use crate::system::{checkout, process};
+
+impl Gate {
+    /// The project that holds `directory`, or else the caller's, and its panes other than the caller's own.
+    pub async fn list_project(&self, directory: Option<&str>) -> Result<(PathBuf, Listing<'_>)> {
+        let mut survey = self.survey_with(Depth::Jobs, Freshness::Now).await?;
+        self.locate_me(&mut survey).await;
+        self.add_job_directories(&mut survey).await;
+        let root = self.project_root(directory, &survey)?;
+        let members = survey.shown().filter(|&index| self.is_in_project(&root, &survey, index));
+        let listing = self.listing(&survey, members);
+        Ok((root, listing))
+    }
+
+    /// A relative `directory` starts from the caller's.
+    pub(super) fn project_root(&self, directory: Option<&str>, survey: &Survey) -> Result<PathBuf> {
+        let given =
+            directory.map(str::trim).filter(|text| !text.is_empty()).map(|text| PathBuf::from(expand_home(text)));
+        let path = match given {
+            Some(path) if path.is_absolute() => path,
+            relative => self.caller_directory(survey)?.join(relative.unwrap_or_default()),
+        };
+        // Models also give the file that they have edited.
+        match if path.is_file() { path.parent() } else { Some(&*path) }.filter(|path| path.is_dir()) {
+            Some(directory) => Ok(checkout::root_of(directory)),
+            None => Err(Error::argument("directory", format!("does not exist on this machine: {}.", path.display()))),
+        }
+    }
+
+    /// That of the caller's pane. An editor's agent has none, and its client starts us in its project.
+    fn caller_directory(&self, survey: &Survey) -> Result<PathBuf> {
+        let me = survey.me.filter(|_| self.default_pane.shows_caller());
+        let of_pane =
+            me.and_then(|me| survey.with_twin(me).find_map(|it| survey.entries[it].pane.working_directory.as_ref()));
+        let is_a_project = |path: &PathBuf| path.parent().is_some() && Some(path) != std::env::home_dir().as_ref();
+        let own =
+            || std::env::current_dir().ok().filter(|path| is_a_project(path) && !self.default_pane.is_undecided());
+        of_pane.map(PathBuf::from).or_else(own).ok_or_else(|| {
+            let remedy = "Give its absolute path, as directory or as project:PATH.";
+            Error::Refused(format!("The caller's project is unknown, since it has no pane that says. {remedy}"))
+        })
+    }
+
+    pub(super) fn is_in_project(&self, root: &Path, survey: &Survey, index: usize) -> bool {
+        let is_inside = |index: usize| {
+            let entry = &survey.entries[index];
+            let known = entry.pane.working_directory.iter().chain(&entry.job_directory);
+            let outlasting = entry.pane.other_directories.iter().filter(|_| entry.pane.working_directory.is_none());
+            self.is_local(entry.backend) && known.chain(outlasting).any(|it| checkout::holds(root, Path::new(it)))
+        };
+        !(survey.is(index, survey.me) && self.default_pane.shows_caller()) && survey.with_twin(index).any(is_inside)
+    }
+
+    /// Asks the system where programs run, for the terminals that know only where their shells last were.
+    pub(super) async fn add_job_directories(&self, survey: &mut Survey) {
+        let root_of = |entry: &super::survey::Entry| {
+            let job =
+                entry.pane.foreground.as_ref().filter(|job| job.holder == Holder::Program && job.agent.is_none())?;
+            self.backends[entry.backend].traits().reports_shell_directory.then_some(job.root)
+        };
+        let roots = Vec::from_iter(survey.entries.iter().filter_map(root_of));
+        let directories = process::directories(&roots).await.unwrap_or_default();
+        for entry in &mut survey.entries {
+            entry.job_directory = root_of(entry).and_then(|root| directories.get(&root)).cloned();
+        }
+    }
+}
