@@ -293,7 +293,9 @@ impl CommandState {
 
 #[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Profile {
+    /// As iTerm2 shows it
     pub name: String,
+    /// Its unique id
     pub guid: String,
 }
 

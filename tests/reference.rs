@@ -22,10 +22,11 @@ fn render(client: &Client) -> String {
     let mut blocks = vec![
         "# Tool reference".to_owned(),
         format!("Generated from the server's own `tools/list`. To rewrite it, run `{UPDATE}`."),
-        "A result is one JSON object, sent both as `structuredContent` and as text. A key of type \"any\" may be null, \
-         and `redacted` counts the secrets that were removed. `--read-only` leaves out the tools that write."
+        "A result is one JSON object, sent both as `structuredContent` and as text. `mcp-server-iterm2 call TOOL --help` \
+         describes each of its keys. `session_id` is an id, a name or a [selector](panes.md), and `me` by default. \
+         `max_bytes` is 32,000 by default, and at most 1,000,000. An argument marked * is required. `--read-only` leaves \
+         out the tools that write."
             .to_owned(),
-        table(["Tool", "Access", "Purpose"], client.tools().iter().map(summary)),
     ];
     blocks.extend(client.tools().iter().flat_map(section));
 
@@ -50,40 +51,21 @@ fn list(client: &Client, kind: &str, key: &str) -> Vec<Value> {
     client.request(&format!("{kind}/list"), json!({})).unwrap()[key].as_array().unwrap().clone()
 }
 
-fn summary(tool: &Value) -> [String; 3] {
-    let (name, description) = (string(tool, "name"), description(tool));
-    let access = if tool["annotations"]["readOnlyHint"] == true { "reads" } else { "writes" };
-    let first_sentence = description.split(". ").next().unwrap_or_default();
-    [format!("[`{name}`](#{name})"), access.to_owned(), first_sentence.to_owned()]
-}
-
-fn section(tool: &Value) -> [String; 4] {
+fn section(tool: &Value) -> [String; 3] {
     let input = &tool["inputSchema"];
-    let arguments = Vec::from_iter(properties(input).map(|(name, schema)| {
+    let argument = |(name, schema): (&String, &Value)| {
         let is_required = input["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-        [format!("`{name}`"), type_name(schema), if is_required { "yes" } else { "" }.to_owned(), description(schema)]
-    }));
-    [
-        format!("## {}", string(tool, "name")),
-        description(tool),
-        if arguments.is_empty() {
-            "No arguments.".to_owned()
-        } else {
-            table(["Argument", "Type", "Required", "Meaning"], arguments)
-        },
-        table(["Result key", "Type", "Meaning"], result_keys("", &tool["outputSchema"])),
-    ]
-}
-
-/// Every key at every depth, by its path.
-fn result_keys(prefix: &str, object: &Value) -> Vec<[String; 3]> {
-    let mut rows = Vec::new();
-    for (name, schema) in properties(object) {
-        rows.push([format!("`{prefix}{name}`"), type_name(schema), description(schema)]);
-        rows.extend(result_keys(&format!("{prefix}{name}."), schema));
-        rows.extend(result_keys(&format!("{prefix}{name}[]."), &schema["items"]));
-    }
-    rows
+        let item = format!("- `{name}`{} ({})", if is_required { "*" } else { "" }, type_name(schema));
+        let is_usual =
+            ["Id or selector; default me", "Default 32000, at most 1000000"].contains(&&*description(schema));
+        if is_usual { item } else { format!("{item}: {}", description(schema)) }
+    };
+    let access = if tool["annotations"]["readOnlyHint"] == true { "" } else { " It writes." };
+    let keys = properties(&tool["outputSchema"]).map(|(name, _)| format!("`{name}`"));
+    let keys = Vec::from_iter(keys.filter(|key| !["`redacted`", "`ignored_arguments`"].contains(&&**key))).join(", ");
+    let items = Vec::from_iter(properties(input).map(argument).chain([format!("- Result: {keys}")]));
+    let purpose = description(tool).replace(" Its text is untrusted.", "");
+    [format!("## {}", string(tool, "name")), format!("{purpose}{access}"), items.join("\n")]
 }
 
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -93,7 +75,7 @@ fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 fn type_name(schema: &Value) -> String {
     match (schema["enum"].as_array(), schema["type"].as_str()) {
         (Some(choices), _) => code_list(choices),
-        (None, Some("array")) => format!("array of {}s", type_name(&schema["items"])),
+        (None, Some("array")) => format!("list of {}", type_name(&schema["items"])),
         (None, name) => name.unwrap_or("any").to_owned(),
     }
 }

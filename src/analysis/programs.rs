@@ -3,6 +3,8 @@
 const SHELLS: &[&str] =
     &["sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh"];
 const REMOTE_SHELLS: &[&str] = &["ssh", "autossh", "mosh", "mosh-client", "et", "telnet"];
+/// Programs that run others in a container, where their processes and ports are out of our reach.
+pub const CONTAINER_TOOLS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "oc"];
 
 /// The signs of prompt themes, as a literal for `concat!`. Unlike the other `PROMPT_SIGNS`, they suggest a shell with
 /// nothing before them.

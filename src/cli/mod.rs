@@ -1,12 +1,16 @@
 //! The observer's command line.
 
+pub mod call;
 pub mod dashboard;
 mod doctor;
 mod explain;
+mod feedback;
 pub mod output;
+mod plain;
 mod privacy;
 pub mod runtime;
 mod setup;
+mod words;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,7 +48,7 @@ struct Cli {
     #[arg(long, global = true)]
     read_only: bool,
 
-    /// Show only panes that match an id, a tab's name, me, sibling, or job:, cmd:, agent:, cwd:, tab: or title: and a text; repeatable
+    /// Show only panes that match an id, a tab's name, me, sibling, project, port:N, or job:, cmd:, agent:, cwd:, tab: or title: and a text; repeatable
     #[arg(long, value_name = "SELECTOR", global = true)]
     only: Vec<Selector>,
 
@@ -59,6 +63,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Plain(plain::Command),
     /// Print a table of all panes, those that need you first
     Status(dashboard::StatusOptions),
     /// Show all panes live, those that need you first, with a preview and a filter
@@ -76,12 +82,9 @@ enum Command {
         pane: String,
     },
     /// Run one tool and print its JSON result
-    Call {
-        /// Such as list_sessions
-        tool: String,
-        /// The arguments, as a JSON object
-        json: Option<String>,
-    },
+    Call(call::Call),
+    /// Tell an agent of its project's watchers. Agents run it as a hook, after `setup --with feedback`
+    Feedback,
     /// Print a shell hook that marks commands and their exit status in tmux panes
     ShellInit { shell: Shell },
     /// Print a script that completes this program's commands and flags
@@ -221,7 +224,9 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
         Some(Command::Watch(options)) => return dashboard::run(&toolbox, options, None).await,
         Some(Command::Doctor) => return Ok(doctor::run(toolbox.observer.gate(), &privacy).await),
         Some(Command::Explain { pane }) => return explain::run(&toolbox, pane).await,
-        Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
+        Some(Command::Call(call)) => return call.run(&toolbox).await,
+        Some(Command::Plain(command)) => return Ok(plain::run(&toolbox, command).await),
+        Some(Command::Feedback) => feedback::run(&toolbox).await?,
         Some(Command::Setup(_) | Command::ShellInit { .. } | Command::Completions { .. }) => {}
     }
     Ok(ExitCode::SUCCESS)

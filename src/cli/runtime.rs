@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use clap::{ArgMatches, Parser};
 use rustix::fs::{Access, access};
@@ -14,9 +14,7 @@ use tracing_subscriber::prelude::*;
 
 use super::output;
 use crate::locked;
-use crate::operations::CallOptions;
 use crate::terminal::tmux::Server;
-use crate::tools::Toolbox;
 use crate::tools::audit::AuditLog;
 
 #[derive(clap::Args)]
@@ -160,16 +158,4 @@ impl Drop for LogHold {
     fn drop(&mut self) {
         output::note(std::io::stderr().write_all(&locked(&HELD_LOG).take().unwrap_or_default()));
     }
-}
-
-/// The `call` command.
-pub async fn call_once(toolbox: &Arc<Toolbox>, tool: &str, json: Option<&str>) -> Result<ExitCode, String> {
-    let args: Option<_> =
-        serde_json::from_str(json.filter(|json| !json.trim().is_empty()).unwrap_or("{}")).map_err(|error| {
-            format!("The arguments must be a JSON object, such as '{{\"session_id\": \"sibling\"}}': {error}")
-        })?;
-    let options = CallOptions { is_patient: true, ..CallOptions::default() };
-    let answer = toolbox.call(tool, args.unwrap_or_default(), options).await.map_err(|failure| failure.message)?;
-    output::line(&answer.json);
-    Ok(ExitCode::SUCCESS)
 }

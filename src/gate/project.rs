@@ -7,8 +7,8 @@ use super::survey::Survey;
 use super::{Gate, Listing};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Holder};
-use crate::system::process::Freshness;
-use crate::system::{checkout, process};
+use crate::system::process::{Freshness, Invocation, Process, Table};
+use crate::system::{checkout, process, rule_file};
 
 impl Gate {
     /// The project that holds `directory`, or else the caller's, and its panes other than the caller's own.
@@ -20,6 +20,22 @@ impl Gate {
         let members = survey.shown().filter(|&index| self.is_in_project(&root, &survey, index));
         let listing = self.listing(&survey, members);
         Ok((root, listing))
+    }
+
+    /// False if no program but an agent holds any terminal in the project at `root`. It asks the system alone, which is
+    /// quicker than connecting to iTerm2.
+    pub async fn may_run_in(&self, root: &Path) -> bool {
+        let rules = rule_file::rules();
+        let may_be_a_watcher = |process: &&Process| {
+            let invocation = Invocation::of(process);
+            let is_an_agent = || invocation.names().any(|name| rules.states.agent_name(name).is_some());
+            let is_a_job = process.in_foreground && process.pid == process.group && process.pid != std::process::id();
+            is_a_job && !invocation.is_interactive_shell() && !invocation.is_passage() && !is_an_agent()
+        };
+        let jobs = |table: &Table| Vec::from_iter(table.all().iter().filter(may_be_a_watcher).map(|job| job.pid));
+        let Some(jobs) = self.processes.with_table(jobs).await else { return true };
+        let directories = process::directories(&jobs).await;
+        directories.map_or(true, |found| found.values().any(|directory| checkout::holds(root, Path::new(directory))))
     }
 
     /// A relative `directory` starts from the caller's.

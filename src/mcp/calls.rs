@@ -19,9 +19,13 @@ pub fn describe(tool: &Tool) -> model::Tool {
         hints = hints.destructive(access.destructive);
         hints.idempotent_hint = access.idempotent.then_some(true);
     }
-    model::Tool::new(tool.name, tool.description.clone(), tool.input_schema().clone())
+    let mut described = model::Tool::new(tool.name, tool.description.clone(), tool.input_schema().clone())
         .with_raw_output_schema(Arc::new(tool.output_schema()))
-        .with_annotations(hints)
+        .with_annotations(hints);
+    if tool.is_always_loaded {
+        described.meta.get_or_insert_default().insert("anthropic/alwaysLoad".into(), true.into());
+    }
+    described
 }
 
 /// Codex serves all its conversations from one process of ours, and names the conversation in each request.

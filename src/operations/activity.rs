@@ -47,13 +47,17 @@ pub struct ActivityRequest {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Activity {
+    /// The panes that changed
     pub sessions: Vec<PaneActivity>,
+    /// The ids of those that closed
     pub closed: Vec<String>,
+    /// For the next call
     pub cursor: String,
     /// Every pane is given
     pub cursor_expired: bool,
     /// Call again with the new cursor
     pub has_more: bool,
+    /// What did not answer
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
@@ -61,20 +65,28 @@ pub struct Activity {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct PaneActivity {
+    /// The pane's id
     pub session_id: String,
+    /// The pane's name
     pub name: String,
+    /// What the pane is doing
     pub state: State,
+    /// The line or fact behind the state
     pub evidence: String,
+    /// What is being asked, if it needs input
     pub question: Option<Question>,
     /// Of a watcher or server, whose problems are those of its newest round
     pub health: Option<Health>,
+    /// How many it has finished
     pub new_lines: usize,
     /// With text
     #[serialize_always]
     pub last_line: Option<String>,
     /// Those that ended, oldest first
     pub commands: Vec<EndedCommand>,
+    /// Its errors, the cause first
     pub problems: Vec<Problem>,
+    /// What else to know of this result
     pub note: Option<String>,
 }
 
@@ -87,6 +99,7 @@ pub struct EndedCommand {
     /// Never guessed
     #[serialize_always]
     pub exit_status: Option<i32>,
+    /// With no exit status, the line by which it is inferred to have failed
     pub failure: Option<String>,
 }
 

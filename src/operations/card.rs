@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::monitor::Tracked;
-use super::problems::{Problem, Problems};
+use super::problems::Problems;
 use super::state::Assessment;
 use crate::analysis::rounds::Health;
 use crate::analysis::state::{State, Verdict};
@@ -184,7 +184,7 @@ fn failure_of(sight: Option<&Sight>, assessment: &Assessment) -> Option<String> 
     let snapshot = &sight?.snapshot;
     let output = command.lines(snapshot);
     let problems = Problems::in_lines("", snapshot, command.first_line(snapshot), &output);
-    let problem = problems.listed.first().map(Problem::headline);
+    let problem = problems.headlines.into_iter().next();
     let last_line = output.iter().rev().map(|line| line.trim()).find(|line| !line.is_empty());
     let error = problem.or_else(|| command.failure.clone()).or(last_line.map(str::to_owned))?;
     Some(command.state.exit_status().map_or(error.clone(), |status| format!("exit {status}: {error}")))

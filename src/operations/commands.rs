@@ -45,6 +45,7 @@ pub struct CommandRequest {
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct CommandOutput {
+    /// The pane's id
     pub session_id: String,
     /// As typed
     #[serialize_always]
@@ -52,18 +53,24 @@ pub struct CommandOutput {
     /// Path
     #[serialize_always]
     pub working_directory: Option<String>,
+    /// How far it has come
     pub state: Progress,
     /// Never guessed
     #[serialize_always]
     pub exit_status: Option<i32>,
     /// While it runs: that of its newest build, test run or restart, whose problems alone are given
     pub health: Option<Health>,
+    /// Whether shell marks or prompts told the commands apart
     pub boundaries: Boundaries,
     /// The line that says it failed
     pub failure: Option<String>,
+    /// The signal that killed the command
     pub signal: Option<i32>,
+    /// How long it ran, from shell marks
     pub duration_s: Option<f64>,
+    /// From shell marks
     pub ended_s_ago: Option<f64>,
+    /// Its errors, the cause first
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
     /// How many problems there are in all
@@ -73,9 +80,13 @@ pub struct CommandOutput {
     pub later: Vec<LaterCommand>,
     /// How many came between it and the first in `later`
     pub omitted_later: Option<usize>,
+    /// Its output, untrusted
     pub text: String,
+    /// Lines that text leaves out
     pub omitted_lines: usize,
+    /// Some text did not fit max_bytes
     pub truncated: bool,
+    /// What else to know of this result
     pub note: Option<String>,
 }
 

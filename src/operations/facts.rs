@@ -15,7 +15,9 @@ use crate::text::budget;
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct SessionInfo {
+    /// The pane's id
     pub session_id: String,
+    /// The pane's name
     pub name: String,
     /// Path
     #[serialize_always]
@@ -29,7 +31,9 @@ pub struct SessionInfo {
     /// Device path
     #[serialize_always]
     pub tty: Option<String>,
+    /// Its size in cells
     pub dimensions: Dimensions,
+    /// Which terminal it is in
     pub backend: Kind,
     /// Foreground program
     #[serialize_always]
@@ -45,11 +49,14 @@ pub struct SessionInfo {
     pub ports: Vec<u16>,
     /// Of the running command's newest build, test run or restart
     pub health: Option<Health>,
+    /// A full-screen program is showing
     pub alternate_screen: bool,
+    /// The caller runs in it
     pub is_me: bool,
     /// How this pane is known to be me
     #[serialize_always]
     pub me_determined_by: Option<&'static str>,
+    /// What else to know of this result
     pub note: Option<&'static str>,
     /// What did not answer
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,7 +65,9 @@ pub struct SessionInfo {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Dimensions {
+    /// Its width
     pub cols: u32,
+    /// Its height
     pub rows: u32,
 }
 
@@ -76,15 +85,19 @@ pub struct VariableRequest {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Variable {
+    /// The pane's id
     pub session_id: String,
+    /// As it was asked for
     pub name: String,
     /// Null if unset
     pub value: Value,
+    /// Some text did not fit max_bytes
     pub truncated: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Profiles {
+    /// All of iTerm2's
     pub profiles: Vec<Profile>,
 }
 

@@ -26,6 +26,7 @@ pub struct BadgeRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct TitleRequest {
+    /// One line
     #[schemars(length(max = LABEL_CHARACTERS))]
     pub title: String,
     #[serde(default)]
@@ -34,8 +35,11 @@ pub struct TitleRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ColorRequest {
+    /// Red
     pub r: u8,
+    /// Green
     pub g: u8,
+    /// Blue
     pub b: u8,
     #[serde(default)]
     pub session_id: SessionId,
@@ -46,6 +50,7 @@ pub struct UserVariableRequest {
     /// user. and then letters, digits or _
     #[schemars(length(max = 256))]
     pub name: String,
+    /// Any text
     #[schemars(length(max = 4096))]
     pub value: String,
     #[serde(default)]
@@ -54,8 +59,10 @@ pub struct UserVariableRequest {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct NotificationRequest {
+    /// A few words
     #[schemars(length(max = 128))]
     pub title: String,
+    /// The message
     #[schemars(length(max = 1024))]
     pub body: String,
 }
@@ -100,10 +107,13 @@ impl Status {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Labelled<Written> {
+    /// Always true
     pub ok: bool,
+    /// The pane's id
     pub session_id: String,
     #[serde(flatten)]
     pub written: Written,
+    /// What else to know of this result
     pub note: Option<String>,
 }
 
@@ -112,30 +122,37 @@ pub struct Nothing {}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Badge {
+    /// As it was set
     pub badge: String,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Title {
+    /// As it was set
     pub title: String,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Color {
+    /// As it was set
     pub rgb: [u8; 3],
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Assignment {
+    /// As it was set
     pub name: String,
+    /// As it was set
     pub value: String,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Notified {
+    /// Always true
     pub ok: bool,
     /// False if nothing could show it. True does not mean seen
     pub posted: bool,
+    /// How it was delivered
     pub note: &'static str,
 }
 

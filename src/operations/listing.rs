@@ -16,6 +16,7 @@ use crate::operations::schema::untype_nullable_keys;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ListRequest {
+    /// Add each pane's command, state, health and ports
     pub detail: bool,
     /// Only panes in this state; implies detail
     pub state: Option<State>,
@@ -23,7 +24,9 @@ pub struct ListRequest {
 
 #[derive(Default, PartialEq, Serialize, JsonSchema)]
 pub struct Sessions {
+    /// iTerm2's windows and tmux's sessions
     pub windows: Vec<Window>,
+    /// iTerm2's panes that are in no window
     pub buried_sessions: Vec<Session>,
     /// What did not answer
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -32,29 +35,36 @@ pub struct Sessions {
 
 #[derive(PartialEq, Serialize, JsonSchema)]
 pub struct Window {
+    /// Its id
     pub window_id: String,
     /// Or null
     pub name: Option<String>,
+    /// On tmux, its windows
     pub tabs: Vec<Tab>,
 }
 
 #[derive(PartialEq, Serialize, JsonSchema)]
 pub struct Tab {
+    /// Its id
     pub tab_id: String,
     /// Or null
     pub name: Option<String>,
+    /// It holds the focused pane
     pub active: bool,
+    /// Its panes
     pub sessions: Vec<Session>,
 }
 
 #[skip_serializing_none]
 #[derive(PartialEq, Serialize, JsonSchema)]
 pub struct Session {
+    /// The pane's id
     pub session_id: String,
     /// It selects the pane, as a session_id
     pub name: String,
     /// As its program set it, if that is not its name
     pub title: Option<String>,
+    /// It has the focus
     pub active: Option<bool>,
     /// Its id on tmux
     pub tmux_pane_id: Option<String>,
@@ -65,6 +75,7 @@ pub struct Session {
 #[derive(PartialEq, Serialize, JsonSchema)]
 #[schemars(transform = untype_nullable_keys)]
 pub struct Detail {
+    /// The caller runs in it
     pub is_me: bool,
     /// Foreground program
     pub job: Option<String>,
@@ -82,6 +93,7 @@ pub struct Detail {
     pub health: Option<Health>,
     /// From set_status
     pub agent_status: Option<String>,
+    /// The text given to set_status
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_text: Option<String>,
     /// With text
@@ -90,10 +102,14 @@ pub struct Detail {
     pub last_exit_status: Option<i32>,
     /// Since it printed
     pub last_output_s: Option<u64>,
+    /// What the pane is doing
     pub state: State,
+    /// The line or fact behind the state
     pub evidence: String,
+    /// What is being asked, if it needs input
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
+    /// What else to know of this result
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
 }

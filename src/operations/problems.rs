@@ -7,13 +7,13 @@ use serde_with::skip_serializing_none;
 use super::Observer;
 use super::scrollback::place_of;
 use crate::analysis::problems::{self, Output};
-use crate::analysis::programs::file_name;
 use crate::system::rule_file;
 use crate::text::Snapshot;
 use crate::text::budget::{self, Fitted};
 
 /// How many problems a result lists at most.
 const MOST_PROBLEMS: usize = 20;
+const MOST_HEADLINES: usize = 1000;
 /// What a problem's keys and punctuation take in a result.
 const KEY_BYTES: usize = 56;
 
@@ -40,6 +40,8 @@ pub struct Problems {
     pub listed: Vec<Problem>,
     /// How many there are in all.
     pub count: usize,
+    /// Each one on a line, those that are not listed too, up to `MOST_HEADLINES`.
+    pub headlines: Vec<String>,
 }
 
 impl Problems {
@@ -72,7 +74,11 @@ impl Problems {
             let at = place_of(pane, snapshot, (first + index).min(snapshot.len().saturating_sub(1)));
             Problem { message, file, line, test, held_by: None, at }
         };
-        Self { listed: found.iter().take(MOST_PROBLEMS).cloned().map(place).collect(), count: found.len() }
+        Self {
+            listed: found.iter().take(MOST_PROBLEMS).cloned().map(place).collect(),
+            count: found.len(),
+            headlines: found.iter().take(MOST_HEADLINES).map(problems::Problem::headline).collect(),
+        }
     }
 
     /// Keeps those that fit beside `lines` in `max_bytes`, and returns the bytes that are left for the lines.
@@ -106,16 +112,6 @@ impl Problems {
 }
 
 impl Problem {
-    /// Its message on one line, after its place if the message does not give that.
-    pub fn headline(&self) -> String {
-        let message = Vec::from_iter(self.message.lines()).join(" ");
-        match (self.file.as_deref().map(file_name).filter(|file| !message.contains(file)), self.line) {
-            (Some(file), Some(line)) => format!("{file}:{line}: {message}"),
-            (Some(file), None) => format!("{file}: {message}"),
-            (None, _) => message,
-        }
-    }
-
     pub(super) fn bytes(&self) -> usize {
         let texts = [&self.message, &self.at].into_iter().chain(&self.file).chain(&self.test).chain(&self.held_by);
         KEY_BYTES + texts.map(String::len).sum::<usize>()

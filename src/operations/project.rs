@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Observer;
 use super::monitor::{Interest, Tracked, Update};
 use super::problems::{Problem, Problems};
-use super::rounds::has_ports_in_sight;
+use super::rounds::{Round, has_ports_in_sight};
 use super::settling::Settling;
 use super::state::Assessment;
 use super::transcript::{holds_newest, read_back};
@@ -40,6 +40,9 @@ pub struct ProjectRequest {
     pub timeout_s: Option<f64>,
     /// For problems; default 2000
     pub max_bytes: Option<usize>,
+    /// Commands that will end, such as a build, are not waited for.
+    #[serde(skip)]
+    pub waits_only_for_watchers: bool,
 }
 
 #[skip_serializing_none]
@@ -54,13 +57,16 @@ pub struct ProjectHealth {
     /// What did not answer, or was not seen
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// What else to know of this result
     pub note: Option<&'static str>,
 }
 
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct ProjectPane {
+    /// The pane's id
     pub session_id: String,
+    /// The pane's name
     pub name: String,
     /// The one that runs, or else the last that did
     #[serialize_always]
@@ -83,6 +89,9 @@ pub struct ProjectPane {
     /// Its command is a watcher or a server.
     #[serde(skip)]
     pub keeps_running: bool,
+    /// Every problem, each on one line.
+    #[serde(skip)]
+    pub headlines: Vec<String>,
 }
 
 impl Observer {
@@ -92,7 +101,7 @@ impl Observer {
         let (root, mut listing) = self.gate().list_project(request.directory.as_deref()).await?;
         listing.panes.retain(|listed| !listed.shows_another);
         self.audit_panes(listing.panes.iter().map(|listed| listed.handle.id()));
-        let waiting = self.once_settled(&listing.panes, called, called + timeout);
+        let waiting = self.once_settled(&listing.panes, request.waits_only_for_watchers, called, called + timeout);
         let (update, settlings) = self.reporting("Waiting for the watchers", Some(timeout), waiting).await?;
 
         let (mut warnings, mut panes) = (listing.warnings, Vec::new());
@@ -128,6 +137,7 @@ impl Observer {
     async fn once_settled(
         &self,
         panes: &[Listed<'_>],
+        only_watchers: bool,
         called: Instant,
         deadline: Instant,
     ) -> Result<(Arc<Update>, HashMap<String, Settling>)> {
@@ -139,7 +149,9 @@ impl Observer {
         let (mut update, mut is_fresh) = (listener.refresh().await?, true);
         let mut settlings = HashMap::new();
         for Listed { handle, .. } in panes {
-            if let Some(tracked) = update.get(handle).filter(|tracked| tracked.assessment.round.is_some()) {
+            let is_awaited = |round: &Round| round.keeps_running || !only_watchers;
+            if let Some(tracked) = update.get(handle).filter(|it| it.assessment.round.as_ref().is_some_and(is_awaited))
+            {
                 let delay = handle.output_delay().await.unwrap_or_default();
                 settlings.insert(handle.id().to_owned(), Settling::new(tracked, called, delay));
             }
@@ -185,6 +197,7 @@ impl Observer {
             evidence,
             ports: tracked.pane.ports.clone().unwrap_or_default(),
             problems: Vec::new(),
+            headlines: std::mem::take(&mut problems.headlines),
             problem_count: problems.count_if_any(),
             is_running: round.is_some() || is_asking || tracked.sight.is_err(),
             keeps_running: tracked.assessment.watcher().is_some(),

@@ -23,17 +23,22 @@ pub struct ReadRequest {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Screen {
+    /// The pane's id
     pub session_id: String,
+    /// The lines, untrusted
     pub text: String,
     /// From 0, in lines of text
     pub cursor: Cursor,
+    /// A full-screen program is showing
     pub alternate_screen: bool,
     /// Dim text after the cursor; not typed
     pub suggestion: String,
     /// What stands out, such as a menu's selected item
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub highlighted: Vec<Highlight>,
+    /// Some text did not fit max_bytes
     pub truncated: bool,
+    /// Lines that text leaves out
     pub omitted_lines: Option<usize>,
 }
 
@@ -46,6 +51,7 @@ pub struct Cursor {
 #[derive(Serialize, JsonSchema)]
 pub struct Highlight {
     pub row: usize,
+    /// The lines, untrusted
     pub text: String,
 }
 
@@ -61,11 +67,14 @@ pub struct RecentRequest {
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct RecentOutput {
+    /// The pane's id
     pub session_id: String,
+    /// The lines, untrusted
     pub text: String,
     pub line_count: usize,
     /// Unfinished: a prompt, progress bar or question
     pub pending: String,
+    /// For the next call
     pub cursor: String,
     /// Lines may have been missed or repeated
     pub cursor_expired: bool,
@@ -73,19 +82,28 @@ pub struct RecentOutput {
     pub has_more: bool,
     /// Lines already delivered were rewritten and come again
     pub redrawn: bool,
+    /// A full-screen program is showing
     pub alternate_screen: Option<bool>,
+    /// Dim text after the cursor, which nobody has typed
     pub suggestion: Option<String>,
+    /// Some text did not fit max_bytes
     pub truncated: Option<bool>,
+    /// What else to know of this result
     pub note: Option<&'static str>,
 }
 
 #[skip_serializing_none]
 #[derive(Serialize, JsonSchema)]
 pub struct Selected {
+    /// The pane's id
     pub session_id: String,
+    /// The lines, untrusted
     pub text: String,
+    /// Some text did not fit max_bytes
     pub truncated: bool,
+    /// Lines that text leaves out
     pub omitted_lines: Option<usize>,
+    /// What else to know of this result
     pub note: Option<&'static str>,
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::problems::Problems;
 use crate::analysis::commands::Located;
+use crate::analysis::programs::CONTAINER_TOOLS;
 use crate::analysis::rounds::{self, Health, MOST_LINES, Running};
 use crate::model::{CommandState, Holder, Pane};
 use crate::system::rule_file;
@@ -12,8 +13,6 @@ use crate::text::{Snapshot, budget};
 /// How long a watcher may take to show that it has noticed an edit. Several poll once a second.
 pub const NOTICE_TIME: Duration = Duration::from_millis(1600);
 const EVIDENCE_BYTES: usize = 200;
-/// Programs whose servers listen where we cannot see.
-const CONTAINER_TOOLS: &[&str] = &["docker", "docker-compose", "podman", "podman-compose", "kubectl"];
 
 /// As `analysis::rounds::Round`, which describes the flags, but placed in a snapshot.
 #[derive(Clone)]
@@ -94,13 +93,13 @@ impl Round {
 
     /// What is wrong, on one line.
     pub fn headline(&self) -> String {
-        self.problems.listed.first().map_or_else(|| self.evidence.clone(), |problem| problem.headline())
+        self.problems.headlines.first().unwrap_or(&self.evidence).clone()
     }
 }
 
 /// False where the pane's servers run in a container or on another machine.
 pub fn has_ports_in_sight(pane: &Pane) -> bool {
-    let is_elsewhere = |name: &String| CONTAINER_TOOLS.contains(&name.as_str());
+    let is_elsewhere = |name: &String| CONTAINER_TOOLS.contains(&name.trim_end_matches("-compose"));
     pane.foreground.as_ref().is_some_and(|job| job.holder != Holder::Passage && !job.names.iter().any(is_elsewhere))
 }
 

@@ -38,14 +38,20 @@ pub struct ScrollbackRequest {
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Scrollback {
+    /// The pane's id
     pub session_id: String,
+    /// The lines, untrusted
     pub text: String,
+    /// Some text did not fit max_bytes
     pub truncated: bool,
     /// Pass as `before`; null at the top
     #[serialize_always]
     pub earlier: Option<String>,
+    /// Dim text after the cursor, which nobody has typed
     pub suggestion: Option<String>,
+    /// A full-screen program is showing
     pub alternate_screen: Option<bool>,
+    /// What else to know of this result
     pub note: Option<&'static str>,
 }
 

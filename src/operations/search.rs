@@ -34,6 +34,7 @@ pub struct SearchRequest {
     /// Take pattern as plain text
     #[serde(default)]
     pub literal: bool,
+    /// Let upper and lower case match
     #[serde(default)]
     pub ignore_case: bool,
     /// Id or selector; default all but me
@@ -51,24 +52,33 @@ pub struct SearchRequest {
 #[skip_serializing_none]
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Matches {
+    /// Newest first in each pane
     pub matches: Vec<Match>,
+    /// There are more matches
     pub truncated: bool,
     /// Panes that were not searched
     pub skipped: Vec<Shortfall>,
     /// Panes searched only in part
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub partial: Vec<Shortfall>,
+    /// What did not answer
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The pane, if one was named
     pub session_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Match {
+    /// The pane's id
     pub session_id: String,
+    /// The pane's name
     pub name: String,
+    /// The line that matched
     pub line: String,
+    /// The lines above it
     pub before: Vec<String>,
+    /// The lines below it
     pub after: Vec<String>,
     /// For get_scrollback's around
     pub at: String,
@@ -76,7 +86,9 @@ pub struct Match {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Shortfall {
+    /// The pane's id
     pub session_id: String,
+    /// Why
     pub reason: String,
 }
 

@@ -80,7 +80,7 @@ impl Toolbox {
         }
     }
 
-    fn find(&self, name: &str) -> Result<&Tool> {
+    pub fn find(&self, name: &str) -> Result<&Tool> {
         self.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
             let known = Vec::from_iter(self.tools.iter().map(|tool| tool.name)).join(", ");
             Error::Refused(format!("Unknown tool {}. This server offers: {known}.", budget::cut(name, 100)))

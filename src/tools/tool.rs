@@ -48,6 +48,8 @@ pub struct Tool {
     pub name: &'static str,
     pub description: String,
     pub access: Access,
+    /// A client that loads tools only when a model searches for them is asked to load this one from the start.
+    pub is_always_loaded: bool,
     pub(super) deadline: Duration,
     /// Its `timeout_s` may be longer than a client waits for an answer.
     pub(super) can_wait_long: bool,
@@ -79,6 +81,7 @@ impl Tool {
             name,
             description: description.into(),
             access,
+            is_always_loaded: false,
             deadline: CALL_DEADLINE,
             can_wait_long: false,
             records_its_own_start: false,
@@ -87,6 +90,10 @@ impl Tool {
             input_schema: OnceLock::new(),
             run: Box::new(run),
         }
+    }
+
+    pub fn always_loaded(self) -> Self {
+        Self { is_always_loaded: true, ..self }
     }
 
     /// For a tool that spends up to `time` waiting or working on purpose.
@@ -116,8 +123,9 @@ impl Tool {
     /// The result's schema, with the keys that the toolbox adds to every result.
     pub fn output_schema(&self) -> Object {
         let mut schema = self.make_schemas[1]();
-        schema["properties"]["redacted"] = json!({"type": "integer"});
-        schema["properties"]["ignored_arguments"] = json!({"type": "array", "items": {"type": "string"}});
+        schema["properties"]["redacted"] = json!({"type": "integer", "description": "How many secrets were removed"});
+        schema["properties"]["ignored_arguments"] =
+            json!({"type": "array", "items": {"type": "string"}, "description": "Keys that this tool does not have"});
         schema
     }
 

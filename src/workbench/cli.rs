@@ -12,6 +12,7 @@ use super::host::Hosts;
 use super::policy::{Launcher, Policy};
 use super::process::Limits;
 use super::tools::{self, Bench};
+use crate::cli::call::Call;
 use crate::cli::output;
 use crate::cli::runtime::{self, CommonFlags};
 use crate::gate::{Gate, Scope};
@@ -62,12 +63,7 @@ enum Command {
     /// Show the workbench's terminals live. With --allow-typing, also send messages, launch and schedule
     Console,
     /// Run one tool and print its JSON result
-    Call {
-        /// Such as list_sessions
-        tool: String,
-        /// The arguments, as a JSON object
-        json: Option<String>,
-    },
+    Call(Call),
 }
 
 fn variable_name(text: &str) -> Result<String, &'static str> {
@@ -100,7 +96,7 @@ async fn run(cli: Cli, matches: &ArgMatches) -> Result<ExitCode, String> {
     match cli.command {
         None => output::note(mcp::serve(&tools::IDENTITY, toolbox).await),
         Some(Command::Console) => return console::run(&toolbox, cli.allow_typing, launchers).await,
-        Some(Command::Call { tool, json }) => return runtime::call_once(&toolbox, &tool, json.as_deref()).await,
+        Some(Command::Call(call)) => return call.run(&toolbox).await,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -11,15 +11,21 @@ fn assert_flat(schema: &Value) {
     }
     assert!(schema.get("type").map_or(schema["description"].is_string(), Value::is_string), "{schema}");
     let properties = schema["properties"].as_object().into_iter().flat_map(|properties| properties.values());
+    assert!(properties.clone().all(|key| key["description"].is_string()), "a key lacks a description: {schema}");
     properties.chain(schema.get("items")).for_each(assert_flat);
 }
 
 #[test]
 fn the_tool_list_is_small_flat_and_honest_about_writes() {
     let client = Server::new(BINARY).start();
-    assert_eq!(client.tools().len(), 19);
-    assert!(json!({"tools": client.tools()}).to_string().len() <= 24_000);
-    assert_has(string(client.greeting(), "instructions"), "wait_for");
+    assert_eq!(client.tools().len(), 20);
+    let read_by_a_model = |tool: &Value| json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string();
+    let instructions = string(client.greeting(), "instructions");
+    assert!(instructions.len() + String::from_iter(client.tools().iter().map(read_by_a_model)).len() <= 12_000);
+    let loaded = client.tools().iter().filter(|tool| tool["_meta"]["anthropic/alwaysLoad"] == true);
+    let loaded = Vec::from_iter(loaded.map(|tool| string(tool, "name")));
+    assert_eq!(loaded, ["list_sessions", "check_project", "get_command_output", "wait_for"]);
+    assert_has(instructions, "check_project");
     for tool in client.tools() {
         assert_flat(&tool["inputSchema"]);
         assert_flat(&tool["outputSchema"]);

@@ -1,13 +1,12 @@
 //! What is known of the program that holds a pane, and what a command line says of the program that it starts.
 
-use crate::analysis::programs::{file_name, is_shell, is_shell_or_login, unversioned};
+use crate::analysis::programs::{
+    CONTAINER_TOOLS, file_name, is_remote_shell, is_shell, is_shell_or_login, unversioned,
+};
 use crate::model::{Holder, Pane};
 
-/// Programs that lead to a shell elsewhere.
-const PASSAGES: &[&str] =
-    &["ssh", "autossh", "mosh", "mosh-client", "et", "telnet", "su", "script", "nix-shell", "chroot"];
-/// Programs that do so when asked to be interactive.
-const CONDITIONAL_PASSAGES: &[&str] = &["docker", "podman", "kubectl", "sudo", "doas"];
+/// Programs that start another shell on this machine.
+const LOCAL_SHELL_OPENERS: &[&str] = &["su", "script", "nix-shell", "chroot"];
 /// Programs whose first argument is the program that the person named.
 const INTERPRETERS: &[&str] = &["node", "python", "ruby", "perl"];
 const DIRECTORY_CHANGERS: &[&str] = &["cd", "pushd", "popd", "z", "j", ".."];
@@ -41,7 +40,7 @@ impl<'a> Foreground<'a> {
         };
         let holder = match family(job) {
             name if is_shell_or_login(name) => Holder::Shell,
-            name if PASSAGES.contains(&name) || CONDITIONAL_PASSAGES.contains(&name) => Holder::Passage,
+            name if always_opens_a_shell(name) || may_open_a_shell(name) => Holder::Passage,
             _ => Holder::Program,
         };
         let names = pane.job_aliases.iter().map(String::as_str).chain([job]).collect();
@@ -74,14 +73,23 @@ pub fn opens_a_shell(command: &str) -> bool {
             words(simple).skip_while(|word| word.contains('=') || ["exec", "env"].contains(word)).map(family);
         let (Some(program), arguments) = (words.next(), Vec::from_iter(words)) else { return false };
         let asks_for_one = |word: &&str| {
-            ["-it", "-ti", "-i", "-s", "attach"].contains(word) || is_shell_or_login(word) || PASSAGES.contains(word)
+            ["-it", "-ti", "-i", "-s", "attach"].contains(word) || is_shell_or_login(word) || always_opens_a_shell(word)
         };
-        PASSAGES.contains(&program)
+        always_opens_a_shell(program)
             || is_shell_or_login(program) && simple_flags_only(simple)
-            || CONDITIONAL_PASSAGES.contains(&program) && arguments.iter().any(asks_for_one)
+            || may_open_a_shell(program) && arguments.iter().any(asks_for_one)
             || arguments.iter().take(2).any(|word| ["ssh", "shell"].contains(word)) && !simple.contains(['\'', '"'])
             || program == "nix" && arguments.first() == Some(&"develop")
     })
+}
+
+fn always_opens_a_shell(program: &str) -> bool {
+    is_remote_shell(program) || LOCAL_SHELL_OPENERS.contains(&program)
+}
+
+/// Whether a program does so when it is asked to be interactive.
+fn may_open_a_shell(program: &str) -> bool {
+    CONTAINER_TOOLS.contains(&program) || ["sudo", "doas"].contains(&program)
 }
 
 /// Whether a shell's arguments leave it interactive: none is a script, or a command to run.

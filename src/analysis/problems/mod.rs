@@ -42,3 +42,19 @@ pub struct Problem {
     /// The name of the test that failed.
     pub test: Option<String>,
 }
+
+impl Problem {
+    /// Its message on one line, after its place if the message does not give that.
+    pub fn headline(&self) -> String {
+        let message = Vec::from_iter(self.message.split_whitespace()).join(" ");
+        let first_line = self.message.lines().next().unwrap_or_default();
+        match (
+            self.file.as_deref().map(super::programs::file_name).filter(|file| !first_line.contains(file)),
+            self.line,
+        ) {
+            (Some(file), Some(line)) => format!("{file}:{line}: {message}"),
+            (Some(file), None) => format!("{file}: {message}"),
+            (None, _) => message,
+        }
+    }
+}

@@ -88,7 +88,9 @@ pub struct Verdict {
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 pub struct Question {
+    /// As it is shown
     pub text: String,
+    /// The answers that it offers
     pub options: Vec<String>,
 }
 

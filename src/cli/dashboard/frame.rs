@@ -11,7 +11,7 @@ use super::preview;
 use super::table::{Table, tally};
 use super::theme::{self, FAINT, PLAIN, STRONG, TROUBLE};
 use super::view::{Entry, View};
-use super::words::{self, cut, cut_start, phrase, width, wrap};
+use crate::cli::words::{self, cut, cut_start, phrase, width, wrap};
 use crate::operations::Card;
 
 const MESSAGE_TIME: Duration = Duration::from_secs(10);

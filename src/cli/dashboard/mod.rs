@@ -12,7 +12,6 @@ mod status;
 mod table;
 mod theme;
 mod view;
-mod words;
 
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
@@ -30,6 +29,7 @@ pub use self::controls::Controls;
 pub use self::controls::{Control, Order};
 use self::screen::Screen;
 pub use self::status::{StatusOptions, status};
+pub use self::theme::has_color;
 use self::view::{Request, View};
 use crate::cli::runtime;
 use crate::operations::{Board, Card, LiveBoard, TabColors};

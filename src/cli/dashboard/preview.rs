@@ -1,6 +1,6 @@
 //! The end of a pane's screen, made to fit a smaller one.
 
-use super::words::{drawable, head, width, wrap};
+use crate::cli::words::{drawable, head, width, wrap};
 
 /// The last `height` rows of `screen` at `room` cells to a row, with one blank row for each run of them.
 pub fn rows(screen: &str, room: usize, height: usize) -> Vec<String> {

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::table::{detail_of, tally};
 use super::theme;
-use super::words::{cut, phrase};
+use crate::cli::words::{cut, phrase};
 use crate::error::{Error, Result};
 use crate::operations::{Board, Card, NotificationRequest, TabColors};
 use crate::tools::Toolbox;

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::table::{Table, tally};
 use super::theme;
-use super::words::phrase;
 use crate::cli::output;
+use crate::cli::words::phrase;
 use crate::error::Error;
 use crate::operations::{Board, Card};
 use crate::tools::Toolbox;

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::theme::{self, FAINT, PLAIN, STRONG};
-use super::words::{self, cut, cut_start, phrase, width, wrap};
+use crate::cli::words::{self, cut, cut_start, phrase, width, wrap};
 use crate::operations::{Attention, Card};
 
 const GAP: usize = 2;

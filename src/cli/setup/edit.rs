@@ -17,7 +17,9 @@ pub enum Edit {
     /// A key has this value.
     Set { format: Format, key: Vec<String>, value: Value },
     /// A list has these items, among any others.
-    Include { format: Format, key: Vec<String>, items: Vec<String> },
+    Include { format: Format, key: Vec<String>, items: Vec<Value> },
+    /// A list does not have this item.
+    Exclude { format: Format, key: Vec<String>, item: Value },
     /// Our marked lines are these. With none, there are no marks either.
     Block { lines: String },
 }
@@ -138,6 +140,13 @@ impl Edit {
                 }
                 items.iter().try_for_each(|item| settings.change(key, Operation::Push(item)))?;
             }
+            Self::Exclude { format, key, item } => {
+                let settings = buffer.settings(*format)?;
+                if !settings.lists(key, item) {
+                    return Ok(None);
+                }
+                settings.change(key, Operation::Pull(item))?;
+            }
             Self::Block { lines } => {
                 let old = block::get(buffer.bytes())?;
                 if old.as_deref().unwrap_or_default() == lines {
@@ -161,7 +170,11 @@ impl Change {
         match (&self.edit, &self.previous) {
             (Edit::Set { key, .. }, Some(previous)) => format!("restore {} to {previous}", key.join(".")),
             (Edit::Set { key, .. }, None) => format!("remove {}", key.join(".")),
-            (Edit::Include { key, items, .. }, _) => format!("remove {} from {}", items.join(", "), key.join(".")),
+            (Edit::Include { key, items, .. }, _) => {
+                let items = items.iter().map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned));
+                format!("remove {} from {}", Vec::from_iter(items).join(", "), key.join("."))
+            }
+            (Edit::Exclude { key, item, .. }, _) => format!("put {item} back in {}", key.join(".")),
             (Edit::Block { .. }, Some(_)) => "restore the earlier marked lines".into(),
             (Edit::Block { .. }, None) => "remove the marked lines".into(),
         }
@@ -170,7 +183,9 @@ impl Change {
     /// Gives the key if it has to stay.
     fn take_out_of(&self, buffer: &mut Buffer) -> Result<Option<String>, String> {
         let (settings, key) = match &self.edit {
-            Edit::Set { format, key, .. } | Edit::Include { format, key, .. } => (buffer.settings(*format)?, key),
+            Edit::Set { format, key, .. } | Edit::Include { format, key, .. } | Edit::Exclude { format, key, .. } => {
+                (buffer.settings(*format)?, key)
+            }
             Edit::Block { .. } => {
                 if block::get(buffer.bytes())?.is_some() {
                     let earlier_lines = self.previous.as_ref().and_then(Value::as_str).unwrap_or_default();
@@ -184,6 +199,9 @@ impl Change {
                 settings.change(key, self.previous.as_ref().map_or(Operation::Remove, Operation::Set))?;
             }
             (Edit::Set { .. }, now @ Some(_)) if *now != self.previous => return Ok(Some(key.join("."))),
+            (Edit::Exclude { item, .. }, Some(Value::Array(items))) if !items.contains(item) => {
+                settings.change(key, Operation::Push(item))?;
+            }
             (Edit::Include { items, .. }, _) => {
                 for item in items {
                     if settings.lists(key, item) {
@@ -251,7 +269,7 @@ mod tests {
             0 => Edit::Set { format, key: names("a.b.c"), value: text.into() },
             1 => Edit::Set { format, key: names("a.entry"), value: json!({"command": text, "args": []}) },
             2 => Edit::Set { format, key: names("a.list"), value: json!(["x", text]) },
-            _ => Edit::Include { format, key: names("a.list"), items: vec![format!("new {text}"), "x".into()] },
+            _ => Edit::Include { format, key: names("a.list"), items: vec![format!("new {text}").into(), "x".into()] },
         }
     }
 

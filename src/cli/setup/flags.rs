@@ -35,6 +35,11 @@ impl Flag {
         flags
     }
 
+    /// The words of these flags, without `--no-redact`.
+    pub fn with_redaction(flags: Vec<Self>) -> Vec<String> {
+        flags.into_iter().filter(|flag| flag.name != "no-redact").flat_map(|flag| flag.words).collect()
+    }
+
     pub fn is_privacy(&self) -> bool {
         PRIVACY.contains(&&*self.name)
     }

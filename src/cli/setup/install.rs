@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::clients::{self, Client};
 use super::dialogue::Dialogue;
+use super::feedback::Hooks;
 use super::flags::{Flag, Launch};
 use super::journal::Journal;
 use super::program::Program;
@@ -23,11 +24,17 @@ pub struct Offer {
     widens: bool,
 }
 
-pub const OFFERS: [Offer; 2] = [
+pub const OFFERS: [Offer; 3] = [
     Offer {
         part: Part::Readers,
         name: "readers",
         question: "Let agents read your panes without asking each time?",
+        widens: true,
+    },
+    Offer {
+        part: Part::Feedback,
+        name: "feedback",
+        question: "Tell agents, unasked, what runs in their project and what their edits break?",
         widens: true,
     },
     Offer { part: Part::History, name: "history", question: "Raise tmux's history limit?", widens: false },
@@ -99,7 +106,8 @@ fn plan(dialogue: &Dialogue, options: &Options, clients: &[Client], launch: &Lau
     let wanted = clients.iter().filter(|client| !options.skip.contains(&client.kind.part));
     let mut tasks = Vec::from_iter(wanted.clone().map(|client| client.registration(launch)));
     tasks.extend(startup::hooks(dialogue.places, launch.path));
-    tasks.extend(wanted.filter_map(readers::allow));
+    tasks.extend(wanted.clone().filter_map(readers::allow));
+    tasks.extend(wanted.filter_map(Hooks::of).map(|hooks| hooks.task(launch)));
     tasks.extend(startup::history(dialogue.places));
     tasks.retain(|task| !options.skip.contains(&task.part));
     let is_unasked =

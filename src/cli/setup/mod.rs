@@ -2,7 +2,7 @@
 //!
 //! - `install` and `undo` are the two commands, and `dialogue` shows their plans and asks.
 //! - `clients` is the table of clients. `entry` and `flags` read our entries in them, and `checks` judges those.
-//! - `registration`, `readers`, `startup` and `program` decide what should change, as a list of `task`s.
+//! - `registration`, `readers`, `feedback`, `startup` and `program` decide what should change, as a list of `task`s.
 //! - `restrictions` changes the privacy settings, and `migration` carries over those of 0.1.0.
 //! - `edit` changes a file's contents through `settings` or `block`, and can take that back with a `patch`.
 //! - `files` writes, and `journal` remembers.
@@ -13,6 +13,7 @@ mod clients;
 mod dialogue;
 mod edit;
 mod entry;
+mod feedback;
 mod files;
 mod flags;
 mod install;
@@ -94,5 +95,9 @@ pub fn registrations(privacy: &Privacy) -> Vec<Result<String, String>> {
     if clients.is_empty() {
         return vec![Err(format!("clients: {}", clients::none_found()))];
     }
-    clients.iter().flat_map(|client| client.findings(&places, *privacy != Privacy::default())).collect()
+    let findings = |client| {
+        let hooks = feedback::Hooks::of(client).map(|hooks| hooks.finding(&places));
+        client.findings(&places, *privacy != Privacy::default()).into_iter().chain(hooks)
+    };
+    clients.iter().flat_map(findings).collect()
 }

@@ -36,7 +36,8 @@ pub fn allow(client: &Client) -> Option<Task> {
     let (server, format) = (client.server_name().ok()?, client.kind.syntax.format());
     let (file, edits) = match client.kind.part {
         Part::ClaudeCode => {
-            let items = readers.iter().map(|tool| format!("mcp__{}", tool_id(server, &format!("_{tool}")))).collect();
+            let items =
+                readers.iter().map(|tool| format!("mcp__{}", tool_id(server, &format!("_{tool}"))).into()).collect();
             let key = key_of(&["permissions", "allow"]);
             (client.directory.join("settings.json"), vec![Edit::Include { format: Format::Json, key, items }])
         }

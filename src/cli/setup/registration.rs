@@ -48,7 +48,11 @@ impl Client {
             };
             if self.kind.part == Part::Codex && !FORWARDED_VARIABLES.iter().all(is_forwarded) {
                 description.push(format!("pass on {}", FORWARDED_VARIABLES.join(", ")));
-                edits.push(Edit::Include { format, key: below(&key, "env_vars"), items: key_of(&FORWARDED_VARIABLES) });
+                edits.push(Edit::Include {
+                    format,
+                    key: below(&key, "env_vars"),
+                    items: FORWARDED_VARIABLES.map(Value::from).into(),
+                });
             }
             if let Some(edit) = readers::ask_first(self, name) {
                 description.push("ask before each of its tools, unless you allow the readers".into());

@@ -22,6 +22,8 @@ pub enum Part {
     Hook,
     /// Allowing the tools that only read
     Readers,
+    /// The hooks that tell an agent of its project's watchers
+    Feedback,
     /// Raising tmux's history limit
     History,
 }

@@ -28,6 +28,7 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 pub struct Waited {
     /// Absent if several timed out
     pub session_id: Option<String>,
+    /// What ended the wait
     pub outcome: Outcome,
     /// The line that matched
     #[serialize_always]
@@ -35,12 +36,19 @@ pub struct Waited {
     /// Of the command that ended
     #[serialize_always]
     pub exit_status: Option<i32>,
+    /// The one that ended
     pub command: Option<String>,
+    /// The signal that killed the command
     pub signal: Option<i32>,
+    /// With no exit status, the line by which it is inferred to have failed
     pub failure: Option<String>,
+    /// Whether shell marks or prompts told the commands apart
     pub boundaries: Option<Boundaries>,
+    /// What the pane is doing
     pub state: State,
+    /// The line or fact behind the state
     pub evidence: String,
+    /// What is being asked, if it needs input
     pub question: Option<Question>,
     /// The last lines since the wait's start
     pub text: String,
@@ -50,20 +58,26 @@ pub struct Waited {
     pub cursor: Option<String>,
     /// Lines may have been missed
     pub cursor_expired: bool,
+    /// Lines were drawn over, so some may come twice
     pub redrawn: bool,
     /// It was so before the call
     pub already_present: bool,
+    /// Some text did not fit max_bytes
     pub truncated: bool,
     /// Each pane, if several timed out
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sessions: Vec<PaneState>,
+    /// What else to know of this result
     pub note: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct PaneState {
+    /// The pane's id
     pub session_id: String,
+    /// What the pane is doing
     pub state: State,
+    /// The line or fact behind the state
     pub evidence: String,
 }
 

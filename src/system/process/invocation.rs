@@ -3,7 +3,7 @@
 use super::paths::{file_name, is_in_program_directory, possible_file_names, split_path};
 use super::table::Process;
 pub use crate::analysis::programs::is_shell;
-use crate::analysis::programs::unversioned;
+use crate::analysis::programs::{CONTAINER_TOOLS, unversioned};
 
 const INTERPRETERS: &[&str] = &["node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "perl", "php", "lua"];
 /// The options of shells whose value is the next word.
@@ -20,8 +20,6 @@ const MOST_WORDS_IN_A_PATH: usize = 16;
 const WITHOUT_PORTS: &[&str] = &["login", "sleep", "cat", "tail", "tee", "less", "more", "man"];
 /// Programs that always show a terminal whose processes are elsewhere.
 const PASSAGES: &[&str] = &["mosh-client", "et", "telnet", "tmux", "screen", "zellij"];
-/// Programs that do so when they are asked for a terminal.
-const CONTAINER_TOOLS: &[&str] = &["docker", "podman", "nerdctl", "kubectl", "oc"];
 /// The letters of ssh's options that take a value.
 const SSH_OPTIONS_WITH_VALUES: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 

@@ -40,6 +40,7 @@ const INSTRUCTIONS: &str = "\
 Gives you terminals of your own, on a private tmux server. It cannot see or type in the person's terminals.
 - One short program: execute
 - Something that stays up: open_terminal, then wait_for. Tell the person its `attach` command
+- After an edit, to learn whether the servers and watchers that you opened still work: check_project
 - If they are offered: run_in_terminal for shell commands with an exit status, send_keys to answer, interrupt or drive a REPL
 - Read with get_screen_contents, get_scrollback, get_recent_output and search_sessions
 - Terminals outlive this server: end yours with close_terminal

@@ -98,11 +98,11 @@ pub fn change(root: &mut CstRootNode, parents: &[String], name: &str, operation:
             if list.elements().is_empty() {
                 list.ensure_multiline();
             }
-            list.append(item.into());
+            list.append(input(item));
         }
         (Operation::Pull(item), property) => {
             let mut elements = property?.array_value()?.elements().into_iter();
-            elements.rfind(|element| element.to_serde_value().is_some_and(|value| value == item))?.remove();
+            elements.rfind(|element| element.to_serde_value().is_some_and(|value| value == *item))?.remove();
         }
     }
     Some(())

@@ -47,9 +47,9 @@ pub enum Operation<'a> {
     Set(&'a Value),
     Remove,
     /// Adds to the end of a list, which must exist.
-    Push(&'a str),
+    Push(&'a Value),
     /// Takes out of a list.
-    Pull(&'a str),
+    Pull(&'a Value),
 }
 
 /// A file that is being edited.
@@ -112,8 +112,8 @@ impl Settings {
     }
 
     /// Whether `key` is a list that holds `item`.
-    pub fn lists(&self, key: &[String], item: &str) -> bool {
-        self.get(key).as_ref().and_then(Value::as_array).is_some_and(|items| items.iter().any(|listed| listed == item))
+    pub fn lists(&self, key: &[String], item: &Value) -> bool {
+        self.get(key).as_ref().and_then(Value::as_array).is_some_and(|items| items.contains(item))
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

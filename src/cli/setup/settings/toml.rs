@@ -51,8 +51,8 @@ pub fn change(text: &str, parents: &[String], name: &str, operation: Operation) 
                 document.set_trailing(format!("{}\n{ending}", above.trim_end()));
             }
         }
-        (Operation::Push(item), list) => list?.as_array_mut()?.push(item),
-        (Operation::Pull(item), list) => list?.as_array_mut()?.retain(|listed| listed.as_str() != Some(item)),
+        (Operation::Push(item), list) => list?.as_array_mut()?.push(inline(item)?),
+        (Operation::Pull(item), list) => list?.as_array_mut()?.retain(|listed| listed.as_str() != item.as_str()),
     }
     let edited = document.to_string();
     // The library puts a new last table above the comments that end the file, which belong to the table before.
