@@ -25,7 +25,7 @@ if [[ ${1-} == --newest-tmux ]]; then
         skip "tmux 3.8 or later cannot be installed here"
         exit 0
     fi
-    observer=(--test tmux)
+    observer=(--test tmux --test scenarios)
     workbench=(--test 'workbench*')
 elif [[ ${1-} == --oldest-tmux ]]; then
     shift
@@ -33,7 +33,7 @@ elif [[ ${1-} == --oldest-tmux ]]; then
         skip "tmux 3.2a cannot be installed here"
         exit 0
     fi
-    observer=(--test tmux)
+    observer=(--test tmux --test scenarios)
     workbench=(--test 'workbench*')
 fi
 

@@ -117,6 +117,8 @@ pub struct Job {
     pub is_computing: bool,
     /// The process groups in the pane that may listen on a port, those in the background too.
     pub server_groups: BTreeSet<u32>,
+    /// A process's name has a parenthesis, as Next's `next-server (v1` has. Linux's `lsof` may then pass it over.
+    pub has_odd_name: bool,
 }
 
 /// What sort of program holds a pane's terminal.

@@ -44,7 +44,10 @@ impl Gate {
 
     pub(super) async fn add_ports_with(&self, panes: Vec<&mut Pane>, freshness: Freshness) {
         let groups = panes.iter().flat_map(|pane| &pane.foreground).flat_map(|job| &job.server_groups);
-        let Ok(ports) = self.processes.ports.of(groups.copied().collect(), freshness).await else { return };
+        let has_odd_name = panes.iter().flat_map(|pane| &pane.foreground).any(|job| job.has_odd_name);
+        let Ok(ports) = self.processes.ports.of(groups.copied().collect(), has_odd_name, freshness).await else {
+            return;
+        };
         for pane in panes {
             pane.ports = pane.foreground.as_ref().map(|job| {
                 let own = job.server_groups.iter().filter_map(|group| ports.get(group)).flatten();

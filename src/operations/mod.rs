@@ -41,7 +41,7 @@ pub use self::board::{Board, LiveBoard};
 pub use self::card::{Attention, Card};
 pub use self::labels::NotificationRequest;
 pub use self::listing::{ListRequest, Sessions};
-pub use self::project::{ProjectHealth, ProjectPane, ProjectRequest};
+pub use self::project::{ProjectPane, ProjectRequest};
 pub use self::reading::ReadRequest;
 pub use self::request::{PaneRequest, SessionId};
 pub use self::search::SEARCH_TIME_LIMIT;

@@ -44,14 +44,17 @@ pub struct Screen {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Cursor {
+    /// Its line in text, from 0
     pub row: usize,
+    /// From 0
     pub col: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Highlight {
+    /// Its line in text, from 0
     pub row: usize,
-    /// The lines, untrusted
+    /// What stands out
     pub text: String,
 }
 
@@ -71,6 +74,7 @@ pub struct RecentOutput {
     pub session_id: String,
     /// The lines, untrusted
     pub text: String,
+    /// How many finished lines text holds
     pub line_count: usize,
     /// Unfinished: a prompt, progress bar or question
     pub pending: String,

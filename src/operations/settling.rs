@@ -57,13 +57,12 @@ impl Settling {
         waits.into_iter().flatten().max().map(|due| due.min(deadline))
     }
 
-    /// A better health than the round's, and its evidence, where that may be about an earlier edit.
+    /// A truer health than the round's, and its evidence, where that may be about an earlier edit.
     pub fn doubt(&self, tracked: &Tracked) -> Option<(Health, &'static str)> {
         if computes_unseen(tracked) {
             return Some((Health::Busy, "it is computing, and has given no new verdict"));
         }
-        let is_stale =
-            self.printed_at.is_some() && may_work_unseen(tracked) && tracked.assessment.health() == Some(Health::Ok);
+        let is_stale = self.printed_at.is_some() && may_work_unseen(tracked) && !has_ports(tracked);
         (is_stale && self.changed_at.is_none())
             .then_some((Health::Unknown, "it has printed more since its last verdict, and given no new one"))
     }

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::iterm2::Pane;
-use crate::support::screens::{AGENTS, drawing};
-use crate::support::{Client, Era, assert_has, assert_keys, eventually, string};
+use crate::support::{Client, Era, assert_keys, eventually, string};
 use crate::{BINARY, start};
 
 fn others(until: &[&str]) -> Value {
@@ -21,24 +20,6 @@ fn with_tasks(client: &Client, method: &str, mut params: Value) -> Value {
 fn long_wait(client: &Client, pane: &Pane, timeout_s: u32) -> Value {
     let arguments = json!({"session_id": pane.id, "pattern": "ready", "timeout_s": timeout_s});
     with_tasks(client, "tools/call", json!({"name": "wait_for", "arguments": arguments}))
-}
-
-#[test]
-fn a_wait_on_the_others_gives_the_agent_that_asks_and_then_the_one_that_finishes() {
-    let (_iterm2, me, client) = start();
-    let panes = AGENTS.map(|agent| me.tab_running(agent));
-    AGENTS.iter().zip(&panes).for_each(|(agent, pane)| pane.feed(drawing(agent, "working").as_bytes()));
-    for (agent, pane) in AGENTS.iter().zip(&panes) {
-        let asking = client.begin_wait(others(&["needs_input", "idle"]));
-        pane.feed(drawing(agent, "asking to run a command").as_bytes());
-        let asked = client.finish(asking).unwrap();
-        assert_keys(&asked, json!({"session_id": pane.id, "outcome": "needs_input", "state": "needs_input"}));
-        assert_has(asked["question"]["text"].to_string(), "touch x");
-
-        let finishing = client.begin_wait(others(&["needs_input", "idle"]));
-        pane.feed(drawing(agent, "finished").as_bytes());
-        assert_keys(&client.finish(finishing).unwrap(), json!({"session_id": pane.id, "outcome": "idle"}));
-    }
 }
 
 #[test]
@@ -63,19 +44,6 @@ fn a_marked_command_ends_a_wait_on_many_panes_with_its_status() {
         &result,
         json!({"session_id": quick.id, "outcome": "command_end", "exit_status": 2, "state": "failed"}),
     );
-}
-
-#[test]
-fn a_command_with_no_marks_ends_at_its_prompt() {
-    let (_iterm2, me, client) = start();
-    let pane = me.new_tab();
-    let shell = pane.plain_bash("dev@box:~$ ");
-    shell.execute("echo listening");
-    shell.enter("head -n 1");
-    let waiting = client.begin_wait(json!({"session_id": pane.id, "pattern": "listening", "until": ["command_end"]}));
-    shell.press("crashed\n");
-    let result = client.finish(waiting).unwrap();
-    assert_keys(&result, json!({"outcome": "command_end", "command": "head -n 1", "boundaries": "inferred"}));
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub mod support;
 mod clients;
 mod consent;
 mod doctor;
+mod feedback;
 mod files;
 mod output;
 mod privacy;

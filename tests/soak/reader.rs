@@ -81,7 +81,9 @@ impl<'a, 't> Reader<'a, 't> {
         arguments["session_id"] = json!(pane);
         arguments["cursor"] = json!(self.place.as_ref().map(|place| &place.cursor));
         let result = self.caller.call(tool, &arguments, self.stream, replacements)?;
-        let was_blank = began_blank || self.stream.erasures.since(erasures);
+        // A wait's text also holds the line that is not finished.
+        let gave_no_line = string(&result, "text").lines().count() <= usize::from(tool == "wait_for");
+        let was_blank = gave_no_line && (began_blank || self.stream.erasures.since(erasures));
         Some(Exchange { from: self.place.clone(), arguments, result, erasures, was_blank })
     }
 
@@ -103,6 +105,8 @@ impl<'a, 't> Reader<'a, 't> {
             (Some(lines), promised) => {
                 if let Some(promised) = promised {
                     exchange.require(lines.start <= *promised.end(), "a silent gap");
+                    let has_gap = exchange.from.as_ref().is_some_and(|from| lines.start > *from.next.end());
+                    findings.add("unflagged gaps, printed in a blank pane and erased unread", has_gap.into());
                     exchange.require(lines.start >= *promised.start() || page["redrawn"] == true, "a silent repeat");
                 } else if exchange.from.is_some() {
                     exchange.require(lines.start <= self.stream.survives_from(), "lines that survive were left out");

@@ -128,6 +128,32 @@ impl Client {
         self.finish(self.begin(tool, arguments))
     }
 
+    /// A pane's entry in a detailed listing.
+    #[track_caller]
+    pub fn entry(&self, pane: &str) -> Value {
+        let listing = self.call("list_sessions", json!({"detail": true}));
+        super::listed(&listing)
+            .into_iter()
+            .find(|entry| entry["session_id"] == pane)
+            .expect("the pane is listed")
+            .clone()
+    }
+
+    /// The same, once it has this state.
+    #[track_caller]
+    pub fn once(&self, pane: &str, state: &str) -> Value {
+        let mut last = Value::Null;
+        super::eventually(&format!("{pane} is {state}"), || {
+            let now = self.entry(pane);
+            if now["evidence"] != last["evidence"] {
+                println!("{now}");
+            }
+            last = now;
+            last["state"] == state
+        });
+        last
+    }
+
     pub fn begin(&self, tool: &str, arguments: Value) -> Call {
         Call { id: self.send("tools/call", json!({"name": tool, "arguments": arguments})), tool: tool.to_owned() }
     }

@@ -4,9 +4,8 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::BINARY;
-use crate::support::calls::token;
-use crate::support::sandbox::{find_program, search_path};
-use crate::support::screens::{AGENTS, SIZE, drawing};
+use crate::support::sandbox::find_program;
+use crate::support::screens::{SIZE, drawing};
 use crate::support::tmux::SILENT;
 use crate::support::{Server, Tmux, assert_has, assert_keys, assert_lacks, eventually, listed, string};
 
@@ -69,54 +68,6 @@ fn status_puts_first_who_needs_the_person_and_says_why() {
     tmux.stop();
     let stopped = server.run(&["status"]);
     assert!(stopped.code == Some(1) && stopped.stdout.is_empty() && stopped.stderr.contains("not running"));
-}
-
-#[test]
-fn both_go_through_the_gate_and_the_audit_log() {
-    let (tmux, secret) = (Tmux::default(), token());
-    let (shown, log) = (asking(&tmux, "deploy", &format!("Use {secret}?")), tmux.sandbox.path("audit"));
-    asking(&tmux, "private", "Open the vault?");
-    let server = outside(&tmux).args(&["--hide", "tab:private", "--audit-log", &log]);
-    let (table, viewer) = (server.run(&["status"]).stdout, server.view(&["watch"]));
-    viewer.await_row(&["│", "Use [REDACTED"]);
-    assert_has(&table, "Use [REDACTED");
-    for text in [table, viewer.output()] {
-        [&secret, "private", "vault"].iter().for_each(|hidden| assert_lacks(&text, hidden));
-    }
-    let lines = Vec::from_iter(tmux.sandbox.read("audit").lines().map(|line| serde_json::from_str(line).unwrap()));
-    assert_keys(&lines[0], json!({"tool": "status", "panes": [shown, "%0"]}));
-    assert_keys(&lines[1], json!({"tool": "watch", "panes": [shown, "%0"]}));
-    assert_has(server.run(&["status", "--no-redact"]).stdout, &secret);
-
-    tmux.run(&["set-option", "-p", "-t", &shown, "@mcp_hidden", "1"]);
-    viewer.await_absence("deploy");
-    assert_has(server.run(&["watch", "--read-only", "--label"]).stderr, "--read-only forbids");
-    assert_has(server.run(&["watch"]).stderr, "use status");
-}
-
-#[test]
-fn agents_move_between_working_asking_and_finished_and_each_is_announced_once() {
-    let tmux = Tmux::default();
-    let panes = AGENTS.map(|name| (name, agent(&tmux, name, "working")));
-    tmux.sandbox.script("bin/notify-send", &format!("#!/bin/sh\necho \"$2\" >>{}\n", tmux.sandbox.path("notes")));
-    let server = outside(&tmux).env("PATH", format!("{}:{}", tmux.sandbox.path("bin"), search_path()));
-    let viewer = server.view(&["watch", "--notify"]);
-    viewer.await_row(&["my-claude"]);
-    for (screen, state) in [(ASKING, "needs you"), ("working", "working"), ("finished", "finished")] {
-        panes.iter().for_each(|(name, pane)| tmux.print(pane, &drawing(name, screen)));
-        AGENTS.iter().for_each(|name| _ = viewer.await_row(&[state, &format!("my-{name}")]));
-    }
-    eventually("six notifications are posted", || tmux.sandbox.read("notes").lines().count() >= 6);
-    let mut notes = Vec::from_iter(tmux.sandbox.read("notes").lines().map(str::to_owned));
-    notes.sort();
-    assert_eq!(notes, AGENTS.map(|name| [format!("my-{name} finished"), format!("my-{name} needs you")]).concat());
-
-    viewer.press("/codex\r\r");
-    viewer.await_row(&["idle", "my-codex"]);
-    viewer.await_row(&["2 finished"]);
-    let _person = tmux.attach(&[]);
-    tmux.run(&["select-window", "-t", &panes[0].1]);
-    viewer.await_row(&["1 finished"]);
 }
 
 #[test]

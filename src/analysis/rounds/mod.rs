@@ -16,7 +16,7 @@ use self::health::{Evidence, Judge};
 use self::newest::Newest;
 use self::rule::{Marker, Sign};
 pub use self::rule::{RoundRule, RoundRules};
-use super::problems::{Output, Problem, only_viewers};
+use super::problems::{Output, Problem, Role, only_viewers};
 use super::programs::file_name;
 use super::rules::{LineRule, Rulebook};
 
@@ -150,10 +150,14 @@ impl Round {
 }
 
 impl<'a> Reader<'a> {
-    /// Labels tell programs apart, unless a line with none begins a round. They are then one program's own tags.
+    /// Labels tell programs apart only under a runner, which leaves no program's error or sign without one. Otherwise
+    /// they are one program's own tags, as in `[watch]`.
     fn programs(&self) -> Vec<Program<'a>> {
-        let begins = |rule: &RoundRule| matches!(rule.sign, Sign::Start | Sign::Restart);
-        let has_runner = !self.signs.iter().any(|(label, rule)| label.is_empty() && rule.is_some_and(begins));
+        let is_a_programs = |index: usize| match self.signs[index].1 {
+            Some(rule) => rule.sign != Sign::Failed,
+            None => self.output.rule_at(index).is_some_and(|rule| rule.role == Role::Error),
+        };
+        let has_runner = !(0..self.signs.len()).any(|index| self.signs[index].0.is_empty() && is_a_programs(index));
         let mut programs = Vec::new();
         for ((label, rule), line) in self.signs.iter().zip(self.running.lines).rev() {
             let label = has_runner.then_some(*label);
@@ -176,9 +180,11 @@ impl<'a> Reader<'a> {
         };
         let own_signs = Vec::from_iter((0..signs.len()).filter(is_own).filter_map(marker).map(|it| it.rule.sign));
         let shows = |wanted: &[Sign]| own_signs.iter().any(|sign| wanted.contains(sign));
-        let watches = running.is_named_a_watcher() || shows(&[Sign::Start, Sign::Restart, Sign::Waiting]);
-        // Ports are the pane's. Under a runner, a program that only gives verdicts is not the one that listens.
         let is_labelled = program.label.is_some_and(|label| !label.is_empty());
+        // The command's name and its ports are the whole pane's, and say less of one program among several.
+        let is_alone =
+            program.label.is_none() || signs.iter().all(|(label, rule)| rule.is_none() || program.label == Some(label));
+        let watches = is_alone && running.is_named_a_watcher() || shows(&[Sign::Start, Sign::Restart, Sign::Waiting]);
         let may_listen = !is_labelled || shows(&[Sign::Ready]) || !shows(&[Sign::Start, Sign::Done, Sign::Waiting]);
         let listens = program.name.is_none() && may_listen && running.ports.is_some_and(|ports| !ports.is_empty());
         let serves = listens || running.ports.is_none() && shows(&[Sign::Ready]);

@@ -21,7 +21,7 @@ pub struct Newest<'a> {
     pub summary: Option<usize>,
     /// The last line of success.
     pub success: Option<usize>,
-    /// An earlier round ended in a verdict, so this one is expected to.
+    /// An earlier round that was announced ended in a good verdict, so this one is expected to.
     pub expects_verdict: bool,
     /// Where the round before it began, if that one failed.
     failed_from: Option<usize>,
@@ -38,7 +38,8 @@ impl<'a> Newest<'a> {
             from,
             is_announced: opening.is_some(),
             opening,
-            expects_verdict: self.expects_verdict || matches!(ending, Some(Sign::Ready | Sign::Passed | Sign::Done)),
+            expects_verdict: self.expects_verdict
+                || self.opening.is_some() && matches!(ending, Some(Sign::Ready | Sign::Passed | Sign::Done)),
             failed_from: (ending == Some(Sign::Failed)).then_some(self.from),
             ..Self::default()
         };

@@ -4,7 +4,8 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use tokio::time::Instant;
 
 use super::controls::{Control, Order};
-use super::{theme, words};
+use super::theme;
+use crate::cli::words;
 use crate::operations::{Board, Card};
 
 /// What a key asks for beyond the view itself.

@@ -78,6 +78,7 @@ impl Occupants {
         let mut all = table.family(&eldest, |process| process.parent != knowledge.own_pid);
         let servers = all.iter().filter(|process| Invocation::of(process).may_listen());
         job.server_groups = servers.map(|process| process.group).collect();
+        job.has_odd_name = all.iter().any(|process| process.name.contains('('));
         all.retain(|process| {
             process.tty.is_some()
                 && !is_waiting_login(process, table)
