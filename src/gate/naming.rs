@@ -6,8 +6,10 @@ use super::survey::Survey;
 use crate::model::Pane;
 use crate::system::rule_file;
 
-/// What agents put before their titles to show their state, besides a braille spinner.
-const STATE_GLYPHS: &str = "✳✶✻✽✢·◇✦✋◐◑◒◓";
+/// What Claude Code puts before its title, besides a braille spinner.
+const STATE_GLYPHS: &str = "✳✶✻✽✢·◐◑◒◓";
+/// How the titles begin by which Gemini CLI and Codex only say what they are doing.
+const STATE_TITLES: [&str; 5] = ["◇ ", "✦ ", "✋ ", "[ ! ] ", "[ . ] "];
 /// The most characters of a title that a name takes.
 const LONGEST_NAME: usize = 256;
 /// How much of a long id tells two panes of one name apart.
@@ -17,26 +19,27 @@ const ID_CHARACTERS: usize = 8;
 pub fn name_of(pane: &Pane) -> String {
     let tab = pane.place.as_ref().filter(|place| !place.tab_name_is_automatic).and_then(|it| it.tab_name.as_deref());
     let directory = pane.working_directory.as_deref().and_then(|path| path.rsplit('/').find(|part| !part.is_empty()));
-    let title = telling_title(&pane.title, directory).filter(|_| !pane.is_untitled);
-    let names = [pane.own_name.as_deref(), title, tab, directory].into_iter().flatten();
+    let is_glyph = |first: char| STATE_GLYPHS.contains(first) || ('\u{2800}'..='\u{28FF}').contains(&first);
+    let agents_title = pane.title.strip_prefix(is_glyph).map(str::trim);
+    let is_telling = |title: &&str| !pane.is_untitled && is_telling(title, directory);
+    // An agent's title is its topic, which changes, so a tab's name comes before it.
+    let titles = match agents_title {
+        Some(title) => [tab, Some(title).filter(is_telling).filter(|title| !is_an_agents_name(title))],
+        None => [Some(pane.title.trim()).filter(is_telling), tab],
+    };
+    let names = [pane.own_name.as_deref()].into_iter().chain(titles).chain([directory]).flatten();
     names.map(str::trim).find(|name| !name.is_empty()).unwrap_or(&pane.id).into()
 }
 
-/// A title without an agent's glyph, unless it only says where the pane is, or what its agent is called or doing.
-fn telling_title<'a>(title: &'a str, directory: Option<&str>) -> Option<&'a str> {
-    let is_glyph = |first: char| STATE_GLYPHS.contains(first) || ('\u{2800}'..='\u{28FF}').contains(&first);
-    let is_an_agents = title.starts_with(is_glyph) || title.starts_with("[ ! ]") || title.starts_with("[ . ]");
-    let text =
-        if is_an_agents { title.trim_start_matches(|first: char| !first.is_alphanumeric()) } else { title }.trim();
-    let is_generic = || {
-        let first_word = text.split(' ').next().unwrap_or_default().to_lowercase();
-        let ends_in =
-            |directory| text.trim_end_matches(')').rsplit(['(', '|']).next().map(str::trim) == Some(directory);
-        directory.is_some_and(ends_in)
-            || text.matches(' ').count() < 2 && rule_file::rules().states.is_agent(&first_word)
-    };
-    let is_a_prompt = text.split_once(':').is_some_and(|(login, _)| login.contains('@') && !login.contains(' '));
-    (!(is_a_prompt || is_an_agents && is_generic())).then_some(text)
+/// False for a title that repeats the prompt, ends in the directory, or gives an agent's state.
+fn is_telling(title: &str, directory: Option<&str>) -> bool {
+    let is_a_prompt = title.split_once(':').is_some_and(|(login, _)| login.contains('@') && !login.contains(' '));
+    !is_a_prompt && title.rsplit(" | ").next() != directory && !STATE_TITLES.iter().any(|it| title.starts_with(it))
+}
+
+fn is_an_agents_name(title: &str) -> bool {
+    let first_word = title.split(' ').next().unwrap_or_default().to_lowercase();
+    title.matches(' ').count() < 2 && rule_file::rules().states.is_agent(&first_word)
 }
 
 impl Gate {

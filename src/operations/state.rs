@@ -141,9 +141,17 @@ impl Observer {
         let is_running = matches!(verdict.state, State::Running | State::Unknown);
         let may_have_rounds = is_running && verdict.agent.is_none() && !seen.is_dead && !state::is_interactive(&seen);
         let round = may_have_rounds.then(|| Round::of(pane, snapshot, commands.first(), seen.still_for)).flatten();
-        if let Some(round) = round.as_ref().filter(|round| round.health == Health::Failing) {
-            let evidence = format!("it runs, and its newest round has failed: {}", round.evidence);
-            verdict = Verdict::new(round.rule.as_deref().unwrap_or("pane.round"), State::Failed, evidence);
+        if let Some(round) = &round {
+            let rule = round.rule.as_deref().unwrap_or("pane.round");
+            let by_round = |state, words| Verdict::new(rule, state, format!("{words}: {}", round.evidence));
+            match round.health {
+                Health::Failing => verdict = by_round(State::Failed, "it runs, and its newest round has failed"),
+                // A watcher's list of keys can look like a question.
+                Health::Ok | Health::Busy if round.watches && verdict.state == State::Unknown => {
+                    verdict = by_round(State::Running, "it watches for changes");
+                }
+                _ => {}
+            }
         }
         // Behind a full-screen program there may be a later command than those that can be seen.
         let is_covered = marks.iter().flat_map(|marks| &marks.commands).any(|command| command.hides_earlier_commands);

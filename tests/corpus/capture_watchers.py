@@ -56,7 +56,7 @@ WATCHERS = {
     "vitest": Watcher("vitest --globals", "sum.test.js", CHECK % 4, CHECK % 5),
     "jest": Watcher("jest --watchAll", "sum.test.js", CHECK % 4, CHECK % 5),
     "mocha": Watcher("mocha --watch sum.js", "sum.js", "it('sums', () => {})\n", "it('sums', () => total)\n"),
-    "vite": Watcher(f"vite --host 127.0.0.1 --port {PORT}", "sum.js", SUM, BAD_SUM, page="/sum.js"),
+    "vite": Watcher(f"vite --host 127.0.0.1 --port {PORT}", "sum.ts", SUM, BAD_SUM, page="/sum.ts"),
     "next": Watcher(
         f"next dev -H 127.0.0.1 -p {PORT}", "pages/index.js", "export default () => 1\n", BAD_SUM, page="/"
     ),
@@ -151,7 +151,7 @@ def record(watcher: Watcher, project: Path) -> list[dict[str, object]]:
             if watcher.page:
                 time.sleep(1)
                 request(watcher.page)
-                printed += read_round(ours) if source or select.select([ours], [], [], 1)[0] else b""
+                printed += read_round(ours) if select.select([ours], [], [], 1)[0] else b""
             rounds.append({"listens": is_listening(), "printed": anonymous(printed, project)})
     finally:
         os.write(ours, b"\x03")

@@ -63,7 +63,7 @@ fn explain_shows_the_rule_that_decided_and_only_what_the_gate_allows(terminal: &
         "rule      codex.dialog-keys\n",
         "agent     codex, known by its ",
         "option    Yes, proceed (y)\n",
-        "holds     codex.title-asks, for needs_input: [ ! ] Action Required",
+        "holds     agent.dialog-keys, for needs_input: Press enter to confirm",
     ] {
         assert_has(&explained, row);
     }

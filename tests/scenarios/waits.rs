@@ -208,8 +208,8 @@ fn a_server_that_crashes_after_a_restart_is_not_taken_to_listen(terminal: &Termi
     assert_keys(&result, json!({"boundaries": "inferred", "failure": "make: *** [Makefile:2: all] Error 1"}));
 
     let next = client.begin_wait(json!({"session_id": pane, "until": ["command_end"], "cursor": result["cursor"]}));
-    terminal.execute(&pane, "echo again");
-    assert_keys(&client.finish(next).unwrap(), json!({"command": "echo again", "already_present": false}));
+    terminal.execute(&pane, "sleep 1");
+    assert_keys(&client.finish(next).unwrap(), json!({"command": "sleep 1", "already_present": false}));
 }
 
 fn a_pane_with_no_prompt_cannot_be_waited_on_for_a_commands_end_alone(terminal: &Terminal) {

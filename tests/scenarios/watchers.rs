@@ -35,8 +35,8 @@ impl<'a> Replay<'a> {
             }
         }
         let (script, pane) =
-            (terminal.sandbox.write(&format!("{folder}/p"), include_str!("replay.pl")), terminal.bash_in(directory));
-        let words = string(&recording, "command").replace(['|', '\''], "");
+            (terminal.sandbox.write(&format!("{folder}/replay"), include_str!("replay.pl")), terminal.bash_in(directory));
+        let words = string(&recording, "command").replace(" |", "").replace('\'', "");
         terminal.enter(&pane, &format!("perl {script} {} {words}", terminal.sandbox.path(&folder)));
         let replay = Self { terminal, pane, recording, folder, round: 0 };
         replay.port();
@@ -91,8 +91,9 @@ fn every_recorded_watcher_passes_breaks_and_is_mended(terminal: &Terminal) {
             let pane = of(&project, &replay.pane);
             let listed =
                 crate::support::listed(&listing).into_iter().find(|it| it["session_id"] == replay.pane).unwrap();
-            let output =
-                client.call("get_command_output", json!({"session_id": replay.pane, "failed": health != "ok"}));
+            let output = client
+                .try_call("get_command_output", json!({"session_id": replay.pane, "failed": health != "ok"}))
+                .unwrap_or_default();
             let names_the_source = |problems: &Value| match problems.as_array() {
                 Some(all) => {
                     all.iter().take(3).any(|it| it["file"].to_string().contains(string(&replay.recording, "source")))

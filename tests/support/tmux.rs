@@ -136,7 +136,8 @@ impl Tmux {
     pub fn program_named(&self, name: &str) -> String {
         let path = self.sandbox.path(name);
         std::os::unix::fs::symlink(find_program("sleep"), &path).unwrap();
-        let pane = self.window(&format!("exec {path} 600"));
+        // The agents' screens were captured in a directory of this name, which their titles show.
+        let pane = self.window(&format!("cd {} && exec {path} 600", self.sandbox.directory("project")));
         self.resize(&pane, SIZE.0, SIZE.1);
         pane
     }

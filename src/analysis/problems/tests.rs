@@ -50,7 +50,7 @@ fn every_rule_has_a_unique_id_and_examples_that_no_other_rule_takes() {
 #[test]
 fn a_person_can_add_replace_and_disable_rules() {
     let (own, mistakes) = Rulebook::load(
-        "disable = ['make.recipe']\n\
+        "disable = ['make.recipe', 'make.stop']\n\
          [[error]]\nid = 'ours.halt'\npattern = '^HALT (?<file>\\S+)@(?<line>\\d+)'\nfatal_within = 0\n\
          examples = '''\n[error] first\n[api] HALT é.x@3'''\n\
          [[error]]\nid = 'apt.error'\nrole = 'warning'\npattern = '^E: '\n\

@@ -202,7 +202,9 @@ impl<'a> Reader<'a> {
         }
 
         let end = round.ending.filter(|_| program.name.is_some()).map_or(signs.len(), |ending| ending.index + 1);
-        let own_line = |index| if is_own(&index) { running.lines[index] } else { "" };
+        // The line that begins a round may say how the last one ended.
+        let is_opening = |index| round.opening.is_some_and(|opening| opening.index == index);
+        let own_line = |index| if is_own(&index) && !is_opening(index) { running.lines[index] } else { "" };
         let lines = Vec::from_iter((round.from..end.max(round.from)).map(own_line));
         let output = Output::in_colour(&self.rules.errors, &lines, |index| running.red_in(round.from + index));
         let since_opening = round.opening.map_or(0..0, |opening| opening.index + 1..end);

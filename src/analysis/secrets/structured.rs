@@ -133,7 +133,9 @@ pub fn element_below(text: &str, line: Range<usize>, name: Range<usize>) -> Opti
 }
 
 fn is_from_code(value: &str) -> bool {
-    is_from_source(value) || is_code(value, "")
+    // A lock file gives a checksum under each package, and one may be called `jsonwebtoken`.
+    let is_checksum = ["sha1-", "sha256-", "sha384-", "sha512-"].iter().any(|start| value.starts_with(start));
+    is_checksum || is_from_source(value) || is_code(value, "")
 }
 
 /// The value of a line that is `password VALUE`.
