@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use lru::LruCache;
 
-use crate::locked;
+use crate::sync::locked;
 
 /// Holds at most `CAPACITY` values, and drops the one that was used least recently. By default it has room for a value
 /// for each pane.

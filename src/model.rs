@@ -113,6 +113,8 @@ pub struct Job {
     pub names: Vec<String>,
     /// Its outermost process. 0 while a shell holds the terminal.
     pub root: u32,
+    /// Our own `watch` runs in the pane.
+    pub has_our_watch: bool,
     /// One of its processes is using the processor.
     pub is_computing: bool,
     /// The process groups in the pane that may listen on a port, those in the background too.
@@ -186,6 +188,13 @@ pub struct PaneKey {
 }
 
 impl Pane {
+    /// Whether our `watch` is on its screen. The questions there are other panes', and some of those may be hidden.
+    pub fn shows_watch(&self) -> bool {
+        // macOS cuts a program's name after 16 bytes, and Linux after 15.
+        let has_our_name = || self.job.as_ref().is_some_and(|job| job.starts_with(&env!("CARGO_PKG_NAME")[..15]));
+        self.alternate_screen && self.foreground.as_ref().map_or_else(has_our_name, |job| job.has_our_watch)
+    }
+
     pub fn key(&self) -> PaneKey {
         PaneKey { id: self.id.clone(), server: self.exposure.server }
     }

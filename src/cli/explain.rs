@@ -62,7 +62,7 @@ fn errors(command: &Located, snapshot: &Snapshot, from: usize) -> Vec<Row> {
     failure.into_iter().chain(problems).collect()
 }
 
-fn decision(Verdict { state, evidence, agent, question, reasons }: &Verdict) -> Vec<Row> {
+fn decision(Verdict { state, evidence, agent, question, reasons, .. }: &Verdict) -> Vec<Row> {
     let is_own = |id: &str| reasons.signs.iter().any(|sign| sign.rule == id && sign.is_own);
     let rule = |id: &str| format!("{id}{}", if is_own(id) { " (yours)" } else { "" });
     let agent = match (agent.as_deref(), reasons.agent_known_by) {

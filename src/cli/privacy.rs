@@ -128,7 +128,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn a_sum_shows_only_what_both_parts_show(a in settings(), b in settings(), pane in prop::collection::vec("[a-d]", 0..3)) {

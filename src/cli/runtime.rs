@@ -13,7 +13,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use super::output;
-use crate::locked;
+use crate::sync::locked;
 use crate::terminal::tmux::Server;
 use crate::tools::audit::AuditLog;
 

@@ -82,7 +82,7 @@ pub fn duration(time: Duration) -> String {
 
 /// With `~` for the home directory.
 pub fn path(path: &str) -> String {
-    let home = crate::env("HOME").filter(|home| home != "/");
+    let home = crate::system::env("HOME").filter(|home| home != "/");
     let inside = home.and_then(|home| path.strip_prefix(home.trim_end_matches('/')));
     drawable(
         &inside.filter(|rest| rest.is_empty() || rest.starts_with('/')).map_or(path.into(), |rest| format!("~{rest}")),
@@ -102,7 +102,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn what_is_cut_or_wrapped_fits_and_wrapping_loses_nothing(text in "[a 日é\u{301}🙂]{0,40}", room in 2..20usize) {

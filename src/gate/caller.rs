@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::locked;
+use crate::sync::locked;
 
 tokio::task_local! {
     static CURRENT: Caller;

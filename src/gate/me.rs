@@ -12,8 +12,8 @@ use super::shared_daemon::Seats;
 use super::survey::Survey;
 use super::{Caller, DefaultPane, Gate, Lookup, Me};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::Depth;
+use crate::sync::locked;
 use crate::system::process::Freshness;
 
 /// Variables that editors set for what they start. Such a program is not in the pane that the editor was started from.
@@ -100,7 +100,7 @@ impl DefaultPane for OwnPane {
 
 /// The pane that the environment names. Where two terminals name one, the multiplexer's is the nearer.
 fn inherited(gate: &Gate) -> Option<Me> {
-    if EDITOR_VARIABLES.into_iter().any(|name| crate::env(name).is_some()) {
+    if EDITOR_VARIABLES.into_iter().any(|name| crate::system::env(name).is_some()) {
         return None;
     }
     let named = gate.backends.iter().filter_map(|backend| Some((backend.traits(), backend.inherited_pane()?)));

@@ -11,8 +11,8 @@ use super::jobs::Processes;
 use super::matching::Matcher;
 use super::selector::{Rule, Selector};
 use super::survey::{Entry, Survey};
-use crate::locked;
 use crate::model::{Depth, PaneKey, Role, ServerId};
+use crate::sync::locked;
 use crate::system::process;
 
 #[derive(Default)]
@@ -82,15 +82,6 @@ impl Scope {
     }
 }
 
-impl Entry {
-    /// Whether our `watch` is on its screen, which may run without our flags and preview a pane that they hide.
-    fn shows_watch(&self) -> bool {
-        // macOS cuts a program's name after 16 bytes, and Linux after 15.
-        let has_our_name = || self.pane.job.as_ref().is_some_and(|job| job.starts_with(&env!("CARGO_PKG_NAME")[..15]));
-        self.pane.alternate_screen && self.processes.seen().map_or_else(has_our_name, |seen| seen.has_our_watch)
-    }
-}
-
 impl Gate {
     /// Whether each entry is in scope.
     pub(super) fn scope_of(&self, survey: &Survey) -> Vec<bool> {
@@ -105,7 +96,7 @@ impl Gate {
             let is_unclear = |selector| self.cannot_be_checked(selector, survey, index);
             once_hidden.contains(&entries[index].pane.key())
                 || scope.hide.iter().any(is_unclear)
-                || scope.has_selectors() && entries[index].shows_watch()
+                || scope.has_selectors() && entries[index].pane.shows_watch()
         }));
         if scope.depth() >= Depth::Jobs {
             let checked = all.clone().filter(|&index| !is_selected[index]);

@@ -167,7 +167,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn no_selector_is_empty_or_means_every_pane(text in r"\s?(?i:all|job:|cwd:|title:|tab:|cmd:|me|\PC){0,3}\s?") {

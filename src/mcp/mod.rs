@@ -26,41 +26,18 @@ use self::resources::Address;
 use self::subscription::Subscription;
 use self::tasks::Tasks;
 use crate::gate::Caller;
-use crate::locked;
 use crate::operations::PaneRequest;
 use crate::operations::schema;
+use crate::sync::locked;
 use crate::tools::arguments::Arguments;
 use crate::tools::{Failure, PANE_KEYS, Toolbox};
+use crate::tools::{Identity, Prompt};
 
 /// Once stdin has closed, calls under way get this long to be answered.
 const PARTING_TIME: Duration = Duration::from_millis(500);
 const MAX_SUBSCRIPTIONS: usize = 256;
 /// How long a client may keep the lists of tools, prompts and resources, which do not change while we run.
 const LIST_TTL_MS: u64 = 300_000;
-
-/// What a program says about itself, apart from its tools.
-pub struct Identity {
-    pub name: &'static str,
-    pub instructions: &'static str,
-    pub prompts: &'static [Prompt],
-    pub views: &'static [View],
-}
-
-/// A further resource, which is the result of a tool that takes no arguments.
-pub struct View {
-    pub uri: &'static str,
-    pub name: &'static str,
-    pub description: &'static str,
-    pub tool: &'static str,
-}
-
-pub struct Prompt {
-    pub name: &'static str,
-    pub description: &'static str,
-    /// If given, the prompt takes a `session_id`, which stands for `{session_id}` in the text.
-    pub default_session: Option<&'static str>,
-    pub text: &'static str,
-}
 
 struct Server {
     identity: &'static Identity,

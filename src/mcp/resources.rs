@@ -3,9 +3,9 @@
 use rmcp::model::{Resource, ResourceContents, ResourceTemplate};
 use serde_json::Map;
 
-use super::View;
 use crate::gate::{Caller, Gate};
 use crate::operations::CallOptions;
+use crate::tools::View;
 use crate::tools::{Failure, Toolbox};
 
 const SESSIONS: &str = "terminal://sessions";

@@ -10,8 +10,8 @@ use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
 use super::{Context, calls};
-use crate::locked;
 use crate::operations::{CallOptions, LONGEST_WAIT};
+use crate::sync::locked;
 use crate::tools::Toolbox;
 
 /// Counts finished tasks too, of which the oldest makes room for a new one.

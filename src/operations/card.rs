@@ -152,7 +152,7 @@ fn detail_of(pane: &Pane, sight: Option<&Sight>, assessment: &Assessment) -> Str
         State::Failed if verdict.agent.is_none() => failure_of(sight, assessment),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),
-        State::Running | State::Failed if verdict.agent.is_some() => Some(quotation(&verdict.evidence).into()),
+        State::Running | State::Failed if verdict.agent.is_some() => verdict.line.as_deref().map(without_glyph),
         State::Running | State::Failed | State::Unknown => None,
     };
     detail.unwrap_or_else(|| verdict.evidence.clone())
@@ -172,10 +172,13 @@ fn one_line(text: &str) -> String {
     }
 }
 
-/// What a piece of evidence such as `spinner: ✻ Thinking…` quotes, less the glyph that turns.
-fn quotation(evidence: &str) -> &str {
-    let quoted = evidence.split_once(": ").map_or(evidence, |(_, quoted)| quoted);
-    quoted.split_once(' ').filter(|(first, _)| !first.contains(char::is_alphanumeric)).map_or(quoted, |(_, rest)| rest)
+/// A line such as `✻ Thinking…`, less the glyph that turns.
+fn without_glyph(line: &str) -> String {
+    line.trim()
+        .split_once(' ')
+        .filter(|(first, _)| !first.contains(char::is_alphanumeric))
+        .map_or(line, |it| it.1)
+        .into()
 }
 
 /// The first error that the failed command printed, as far as its output was read, after its exit status.

@@ -184,7 +184,9 @@ fn report(pane: &Handle<'_>, chosen: Chosen, round: Option<Round>, max_bytes: us
     let round = round.filter(|_| is_running && chosen.later.is_empty());
     // A watcher that clears the screen has lost nothing that still counts.
     command.start_is_missing &= !round.as_ref().is_some_and(|it| it.keeps_running) || has_lost_its_top(snapshot);
-    let is_covered = snapshot.frame.alternate_screen && !is_running;
+    // The alternate screen stays on when ssh dies under a full-screen program, and later commands run on it.
+    let ran_on_the_screen = !command.start_is_missing && command.echo.start >= snapshot.screen_line();
+    let is_covered = snapshot.frame.alternate_screen && !is_running && !ran_on_the_screen;
     let end_is_covered = is_covered && command.output.end >= screen_start;
     if end_is_covered {
         command.output.end = screen_start;

@@ -1,19 +1,16 @@
 //! What the latest cursors of waits and of `get_activity` stand for. No cursor has room for that itself.
 
-use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use lru::LruCache;
+use crate::cache::Cache;
 
-use crate::locked;
+const REMEMBERED_CURSORS: usize = 64;
 
-const REMEMBERED_CURSORS: NonZeroUsize = NonZeroUsize::new(64).unwrap();
-
-pub struct Memory<T>(Mutex<LruCache<String, Arc<T>>>);
+pub struct Memory<T>(Cache<String, Arc<T>, REMEMBERED_CURSORS>);
 
 impl<T> Default for Memory<T> {
     fn default() -> Self {
-        Self(Mutex::new(LruCache::new(REMEMBERED_CURSORS)))
+        Self(Cache::default())
     }
 }
 
@@ -27,11 +24,11 @@ impl<T> Memory<T> {
 
     /// Lets a cursor that exists stand for `meaning`.
     pub fn keep(&self, cursor: &str, meaning: T) {
-        locked(&self.0).put(cursor.into(), meaning.into());
+        self.0.put(cursor.into(), meaning.into());
     }
 
     pub fn redeem(&self, cursor: &str) -> Option<Arc<T>> {
-        locked(&self.0).get(cursor).cloned()
+        self.0.get(cursor)
     }
 }
 

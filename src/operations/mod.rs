@@ -49,7 +49,7 @@ pub use self::tab_colors::TabColors;
 pub use self::transcript::how_to_get_marks;
 use crate::error::Result;
 use crate::gate::{Caller, Gate, Handle};
-use crate::locked;
+use crate::sync::locked;
 use crate::text::cursor::Cursors;
 
 /// Clients give up on a request after a minute.

@@ -20,8 +20,8 @@ use super::transition::{Acknowledged, Debouncer, StateKey, Transition};
 use super::{CallOptions, Observer};
 use crate::error::{Error, Result};
 use crate::gate::{Caller, Changes, Handle, Listed, Sight};
-use crate::locked;
 use crate::model::{Depth, Pane, PaneKey};
+use crate::sync::locked;
 
 /// The least time between two passes.
 const PASS_INTERVAL: Duration = Duration::from_millis(200);

@@ -15,8 +15,8 @@ use super::scrollback::{BOOKMARK_LINES, MOST_LINES, has_lost_its_top, last_lines
 use super::{Observer, SessionId};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
-use crate::locked;
 use crate::model::Depth;
+use crate::sync::locked;
 use crate::text::{Snapshot, budget};
 
 /// Panes that are not reached by then are skipped, so that the client does not give up first.

@@ -132,6 +132,7 @@ impl Observer {
             title: &pane.title,
             job: pane.job.as_deref(),
             foreground: pane.foreground.as_ref(),
+            shows_watch: pane.shows_watch(),
             is_dead: pane.is_dead || snapshot.frame.is_dead,
             still_for: self.shared.stillness.note(pane.key(), fingerprint(snapshot)).max(pane.silent_for),
             last_command: commands.first().and_then(last_command),

@@ -8,3 +8,8 @@ pub mod notify;
 pub mod osascript;
 pub mod process;
 pub mod rule_file;
+
+/// An environment variable, unless it is empty.
+pub fn env(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

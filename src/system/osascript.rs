@@ -33,13 +33,14 @@ pub async fn run_to_its_end(script: &str, lock: Option<File>) -> Result<String, 
 
 fn command(script: &[&str], arguments: &[&str]) -> Command {
     // The program is never looked up on PATH, since whatever runs here is handed the keys to iTerm2.
-    let program = crate::env("MCP_ITERM2_OSASCRIPT").unwrap_or_else(|| "/usr/bin/osascript".into());
+    let program = crate::system::env("MCP_ITERM2_OSASCRIPT").unwrap_or_else(|| "/usr/bin/osascript".into());
     let mut command = Command::new(PathBuf::from(".").join(program));
     command.args(script.iter().flat_map(|line| ["-e", line]));
     if !arguments.is_empty() {
         command.arg("--").args(arguments);
     }
-    let inherited = ["HOME", "USER", "TMPDIR", "LANG"].into_iter().filter_map(|name| Some((name, crate::env(name)?)));
+    let inherited =
+        ["HOME", "USER", "TMPDIR", "LANG"].into_iter().filter_map(|name| Some((name, crate::system::env(name)?)));
     command.env_clear().envs(inherited).env("PATH", "/usr/bin:/bin");
     command
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::files::Xdg;
 use crate::analysis::rules::Rulebook;
-use crate::locked;
+use crate::sync::locked;
 
 /// How long a reading of the file is trusted, so that a listing reads it once and not for each pane.
 const REREAD_AFTER: Duration = Duration::from_secs(1);

@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn nothing_exceeds_the_budget_and_something_always_comes(

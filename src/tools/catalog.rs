@@ -1,8 +1,7 @@
 //! What the observer offers a model: each tool's name and description, bound to its operation.
 
-use crate::mcp::{Identity, Prompt};
 use crate::operations::{ACTIVITY_TIME_LIMIT, Observer, SEARCH_TIME_LIMIT};
-use crate::tools::{Access, Tool};
+use crate::tools::{Access, Identity, Prompt, Tool};
 
 pub const IDENTITY: Identity =
     Identity { name: "mcp-server-iterm2", instructions: INSTRUCTIONS, prompts: PROMPTS, views: &[] };

@@ -6,8 +6,10 @@
 pub mod arguments;
 pub mod audit;
 pub mod catalog;
+mod identity;
 mod registry;
 mod tool;
 
+pub use self::identity::{Identity, Prompt, View};
 pub use self::registry::{Answer, Failure, PANE_KEYS, Toolbox};
 pub use self::tool::{Access, Tool};

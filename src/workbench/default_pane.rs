@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use crate::error::{Error, Result};
 use crate::gate::{Caller, DefaultPane, Handle, Lookup, Me};
-use crate::locked;
+use crate::sync::locked;
 use crate::text::{Frame, Purpose, Span};
 
 #[derive(Default)]

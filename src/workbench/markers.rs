@@ -148,7 +148,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(128))]
+        #![proptest_config(crate::testing::seeded(128))]
 
         #[test]
         fn readers_see_the_prompt_and_the_label_at_any_width(width in 1..90usize, editor_wraps in any::<bool>()) {

@@ -226,7 +226,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(64))]
+        #![proptest_config(crate::testing::seeded(64))]
 
         #[test]
         fn how_the_bytes_arrive_changes_nothing(chunk in 1..200usize) {

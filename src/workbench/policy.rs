@@ -127,7 +127,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn quoted_words_come_back_whatever_they_hold(words in prop::collection::vec("[a |&;<>()`$'\"\\\\\n#]{0,8}", 1..4)) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::terminal::Facts;
-use crate::locked;
+use crate::sync::locked;
 use crate::system::checkout::root_of;
 
 /// This workbench's project, as it is known on one server.

@@ -17,9 +17,9 @@ use super::terminal::{Facts, RUN, Terminal};
 use crate::analysis::state::Question;
 use crate::error::{Error, Result};
 use crate::gate::{Gate, Handle};
-use crate::locked;
 use crate::operations::wait::{Until, WaitRequest};
 use crate::operations::{CallOptions, Observer, SessionId};
+use crate::sync::locked;
 use crate::text::Snapshot;
 
 /// How long a shell may take to begin a command before the command is withdrawn.

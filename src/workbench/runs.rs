@@ -16,7 +16,7 @@ use super::terminal::{Facts, HAD_KEYS, Terminal};
 use super::{markers, random_id};
 use crate::error::{Error, Result};
 use crate::gate::Gate;
-use crate::locked;
+use crate::sync::locked;
 
 pub const RECORDS_KEPT: usize = 100;
 /// The most output that the records hold together.

@@ -34,8 +34,10 @@ impl<'a> Replay<'a> {
                 terminal.sandbox.write(&format!("{folder}/{index}.listens"), "");
             }
         }
-        let (script, pane) =
-            (terminal.sandbox.write(&format!("{folder}/replay"), include_str!("replay.pl")), terminal.bash_in(directory));
+        let (script, pane) = (
+            terminal.sandbox.write(&format!("{folder}/replay"), include_str!("replay.pl")),
+            terminal.bash_in(directory),
+        );
         let words = string(&recording, "command").replace(" |", "").replace('\'', "");
         terminal.enter(&pane, &format!("perl {script} {} {words}", terminal.sandbox.path(&folder)));
         let replay = Self { terminal, pane, recording, folder, round: 0 };

@@ -50,7 +50,15 @@ fn each_offer_has_its_own_answer() {
     let home = Home::new().with_clients();
     home.write(".tmux.conf", "");
     let (yes, no) = (&["Y", "Enter"][..], &["no", "Enter"][..]);
-    converse(&home, &[("Make these changes?", yes), ("without asking each time?", no), ("edits break?", no), ("history limit?", yes)]);
+    converse(
+        &home,
+        &[
+            ("Make these changes?", yes),
+            ("without asking each time?", no),
+            ("edits break?", no),
+            ("history limit?", yes),
+        ],
+    );
     assert_has(home.read(".claude.json"), &home.program);
     assert_has(home.read(".tmux.conf"), "history-limit");
     assert_eq!(home.read(".claude/settings.json"), "");

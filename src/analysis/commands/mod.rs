@@ -31,7 +31,8 @@ use crate::analysis::rules::Rulebook;
 use crate::model::{Command, CommandState, Holder, Marks, Pane};
 use crate::text::{Snapshot, budget};
 pub use ending::{answers_no, may_resume_a_job};
-use foreground::{Foreground, may_change_directory, opens_a_shell};
+pub use foreground::may_change_directory;
+use foreground::{Foreground, opens_a_shell};
 use prompt::Prompt;
 pub use typed::join_continued;
 

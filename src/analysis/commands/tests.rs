@@ -323,7 +323,7 @@ fn confusing_line() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
+    #![proptest_config(crate::testing::seeded(256))]
 
     #[test]
     fn commands_are_in_order_and_never_overlap_or_have_a_status(

@@ -180,7 +180,7 @@ fn shown_and_omitted(text: &str) -> (usize, usize) {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(24))]
+    #![proptest_config(crate::testing::seeded(24))]
 
     #[test]
     fn the_first_error_of_5000_lines_is_kept_in_4_kb(
@@ -201,7 +201,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(512))]
+    #![proptest_config(crate::testing::seeded(512))]
 
     #[test]
     fn no_budget_is_exceeded_and_what_fits_is_whole(

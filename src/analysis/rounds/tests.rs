@@ -77,7 +77,7 @@ fn lines_of_watchers() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(300))]
+    #![proptest_config(crate::testing::seeded(300))]
 
     #[test]
     fn output_that_ends_in_a_failed_round_is_failing(before in lines_of_watchers(), listens: bool) {

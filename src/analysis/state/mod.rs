@@ -38,6 +38,8 @@ pub struct Observation<'a> {
     pub job: Option<&'a str>,
     /// What the process table says, where it is in reach.
     pub foreground: Option<&'a Job>,
+    /// Our own `watch` is on the screen.
+    pub shows_watch: bool,
     /// The pane's program has ended.
     pub is_dead: bool,
     /// How long the pane is known to have shown the same thing. `None` if it may have changed just now.
@@ -79,6 +81,8 @@ pub struct Verdict {
     pub state: State,
     /// The line or fact behind the state. Never empty, and at most 200 characters.
     pub evidence: String,
+    /// The line that a rule found, which `evidence` quotes.
+    pub line: Option<String>,
     /// The coding agent in the pane, by its processes or else by its looks.
     pub agent: Option<String>,
     /// What is being asked, if the state is `NeedsInput`.
@@ -120,18 +124,11 @@ pub fn classify(rulebook: &StateRules, seen: &Observation) -> Verdict {
     if seen.is_dead {
         return ordinary::dead_pane(seen.last_command);
     }
-    if shows_other_panes(seen) {
+    if seen.shows_watch {
         return Verdict::new("pane.watch", State::Unknown, "it shows other panes, with watch");
     }
     let screen = Screen::new(seen);
     agent::judge(rulebook, &screen).unwrap_or_else(|| ordinary::judge(rulebook, &screen))
-}
-
-/// Whether a screen has the headings of our own `watch`. The questions on it are then those of other panes.
-fn shows_other_panes(seen: &Observation) -> bool {
-    let is_headings = |line: &&str| line.split_whitespace().take(3).eq(["STATE", "FOR", "NAME"]);
-    let holds_an_agent = seen.foreground.is_some_and(|job| job.agent.is_some());
-    seen.alternate_screen && !holds_an_agent && seen.lines.iter().any(is_headings)
 }
 
 /// Whether the foreground program is one that a person works in, such as an editor, so that it has no health.
@@ -152,6 +149,7 @@ impl Verdict {
         Verdict {
             state,
             evidence,
+            line: None,
             agent: None,
             question: None,
             reasons: Reasons { rule: rule.into(), ..Reasons::default() },

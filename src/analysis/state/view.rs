@@ -143,6 +143,7 @@ impl<'a> View<'a> {
         let asked = (rule.state == State::NeedsInput).then(|| question::read(self, found));
         let line = asked.as_ref().map_or(found.text.as_str(), |asked| &asked.headline);
         let mut verdict = Verdict::new(rule.id(), rule.state, format!("{}: {line}", rule.label()));
+        verdict.line = Some(line.into());
         verdict.question = asked.map(|asked| Question { text: asked.text, options: asked.options });
         verdict.reasons.signs.push(found.sign());
         verdict

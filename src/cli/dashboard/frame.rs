@@ -217,7 +217,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(128))]
+        #![proptest_config(crate::testing::seeded(128))]
 
         #[test]
         fn any_text_at_any_size_is_drawn_as_text_with_the_selection_in_sight(

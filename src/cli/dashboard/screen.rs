@@ -28,7 +28,7 @@ pub struct Screen {
 
 impl Screen {
     pub fn open() -> Result<Self, String> {
-        if !stdout().is_terminal() || crate::env("TERM").is_some_and(|name| name == "dumb") {
+        if !stdout().is_terminal() || crate::system::env("TERM").is_some_and(|name| name == "dumb") {
             return Err("The live view needs a terminal that can draw it. For a pipe or a file, use status.".into());
         }
         let failed = |error| format!("cannot take over the terminal: {error}");

@@ -82,7 +82,7 @@ fn as_table(board: &Board) -> String {
     if board.cards.is_empty() {
         return "No other panes.".into();
     }
-    let is_shown = stdout().is_terminal() && crate::env("TERM").is_none_or(|name| name != "dumb");
+    let is_shown = stdout().is_terminal() && crate::system::env("TERM").is_none_or(|name| name != "dumb");
     let columns = is_shown.then(terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
     let table = Table::new(board.cards.iter(), columns.filter(|columns| *columns > 0));
     let rows = [table.heading()].into_iter().chain(board.cards.iter().flat_map(|card| table.rows(card, false)));

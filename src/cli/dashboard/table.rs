@@ -89,7 +89,6 @@ impl Table {
         self.width.map_or(usize::MAX, |width| width.saturating_sub(self.columns_width()))
     }
 
-    /// `analysis::state` knows the view by the first three.
     pub fn heading(&self) -> Line<'static> {
         let state = if self.width.is_some() { "   STATE" } else { "STATE" };
         let mut text = format!("{state:STATE_WIDTH$}{:>TIME_WIDTH$}{:GAP$}", "FOR", "");

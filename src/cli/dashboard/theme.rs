@@ -11,7 +11,7 @@ pub const TROUBLE: Style = Style::new().fg(Color::Red);
 pub const COLORLESS: Style = Style::new().fg(Color::Reset).bg(Color::Reset);
 
 pub fn has_color() -> bool {
-    crate::env("NO_COLOR").is_none()
+    crate::system::env("NO_COLOR").is_none()
 }
 
 pub struct Look {

@@ -274,7 +274,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(400))]
+        #![proptest_config(crate::testing::seeded(400))]
 
         #[test]
         fn edits_are_made_once_and_taken_back(

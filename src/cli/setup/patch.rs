@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(1024))]
+        #![proptest_config(crate::testing::seeded(1024))]
 
         #[test]
         fn a_patch_gives_the_old_bytes_back(new in "[ab,\n]{0,24}", old in "[ab,\n]{0,24}") {

@@ -16,7 +16,7 @@ pub const AMPLE_HISTORY: u64 = 50_000;
 ///
 /// A line does nothing outside tmux, and nothing once the program has been removed.
 pub fn hooks(places: &Places, program: &str) -> Vec<Task> {
-    let login_shell = PathBuf::from(crate::env("SHELL").unwrap_or_default());
+    let login_shell = PathBuf::from(crate::system::env("SHELL").unwrap_or_default());
     let quoted = shell_words::quote(program);
     let posix_line = |shell: &str, guard: &str| {
         let wanted = format!("{guard}[ -n \"${{TMUX_PANE-}}\" ] && [ -x {quoted} ]");

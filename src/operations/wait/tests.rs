@@ -15,8 +15,8 @@ use super::lines::Patterns;
 use crate::analysis::commands::fixture;
 use crate::error::{Error, Result};
 use crate::gate::Changes;
-use crate::locked;
 use crate::model::{Marks, Pane};
+use crate::sync::locked;
 use crate::text::cursor::tests::emulator::{Emulator, KINDS, Kind};
 use crate::text::cursor::{Position, Source};
 use crate::text::{Snapshot, Span};
@@ -260,7 +260,7 @@ async fn a_silent_pane_is_not_read_again_until_time_is_up() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(24))]
+    #![proptest_config(crate::testing::seeded(24))]
 
     /// Each line that a wait's cursor has passed is in its text, or is counted as omitted.
     #[test]

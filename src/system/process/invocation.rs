@@ -85,7 +85,8 @@ impl<'a> Invocation<'a> {
 
     /// Whether it is our own `watch`, which shows other panes.
     pub fn is_our_watch(self) -> bool {
-        self.program == env!("CARGO_PKG_NAME") && self.words().any(|word| word == "watch")
+        let views = [(env!("CARGO_PKG_NAME"), "watch"), ("mcp-server-workbench", "console")];
+        views.iter().any(|(program, command)| self.program == *program && self.words().any(|word| word == *command))
     }
 
     /// Its executable, its `argv[0]`, its script, and the npm package that the script belongs to.
@@ -319,7 +320,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn the_typed_command_is_an_ending_of_the_line(

@@ -28,8 +28,8 @@ pub use self::ports::Ports;
 pub use self::system::is_raw;
 pub use self::table::{Process, Table};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Holder, Pane};
+use crate::sync::locked;
 
 /// How long a reading serves for a shell. A script that it starts has the shell's own name, so little else would tell.
 const REUSE_FOR_A_SHELL: Duration = Duration::from_millis(100);

@@ -25,8 +25,6 @@ pub struct Occupants {
     pub is_wrapped: bool,
     /// The pane's first process is a `login`, which counts as none of its programs.
     pub is_below_login: bool,
-    /// Our own `watch` runs in the pane.
-    pub has_our_watch: bool,
     /// The job's directory, where the terminal does not know it and the system does.
     pub directory: Option<String>,
     /// The outermost processes of the job. It has changed once one of them has ended.
@@ -84,13 +82,13 @@ impl Occupants {
                 && !is_waiting_login(process, table)
                 && (innermost.roots.contains(process) || !Invocation::of(process).is_interactive_shell())
         });
+        job.has_our_watch = all.iter().any(|process| Invocation::of(process).is_our_watch());
         Some(Self {
             job,
             all_names: distinct(all.iter().flat_map(|process| Invocation::of(process).possible_names())),
             all_command_lines: all.iter().flat_map(|process| Invocation::of(process).spellings()).collect(),
             is_wrapped: layers.len() > 1,
             is_below_login: eldest.iter().any(|process| is_waiting_login(process, table)),
-            has_our_watch: all.iter().any(|process| Invocation::of(process).is_our_watch()),
             directory: None,
             roots: innermost.roots.iter().map(|process| process.pid).collect(),
         })
@@ -283,7 +281,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn any_table_gives_a_command_unless_a_shell_holds_the_pane(

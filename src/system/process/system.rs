@@ -33,7 +33,8 @@ pub fn local_modes(tty: &str) -> Option<LocalModes> {
 
 /// What one of the system's tools prints. It gets none of our environment, parts of which would change its output.
 pub async fn output_of(program: &str, arguments: &[&str]) -> Result<String> {
-    let path = Vec::from_iter(crate::env("PATH").into_iter().chain(["/bin:/usr/bin:/usr/sbin".into()])).join(":");
+    let path =
+        Vec::from_iter(crate::system::env("PATH").into_iter().chain(["/bin:/usr/bin:/usr/sbin".into()])).join(":");
     let mut command = crate::system::child::command(program);
     command.args(arguments).env_clear().env("PATH", path).env("LC_ALL", LOCALE).stdin(Stdio::null());
     let failed = |why| Error::unavailable(program, format!("{why}. Install it, or let the client's sandbox run it"));

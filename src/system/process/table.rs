@@ -189,7 +189,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn no_name_or_argument_passes_for_another_column(name in "[a-z][ 0-9?Z]{0,14}[a-z]", line in r"[a-z]\PC{0,40}[a-z]") {

@@ -9,10 +9,10 @@ use serde::Deserialize;
 
 use super::cells;
 use super::connection::{Connection, Pending};
-use super::memory::Memory;
 use super::tail::{Shape, TailRequest, malformed};
 use super::variables::{self, EXPOSURE, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::text::{Capture, Frame, MAX_ROWS, Reading, Row, Span};
 
@@ -43,12 +43,12 @@ struct RowCounts {
 /// `also` names variables that the caller wants, which then need no request of their own.
 pub async fn read(
     connection: &Connection,
-    extents: &Memory<Extent>,
+    extents: &Cache<String, Extent>,
     session: SessionId<'_>,
     reading: Reading,
     also: &[&'static str],
 ) -> Result<(Capture, Variables)> {
-    let mut extent = extents.recall(session);
+    let mut extent = extents.get(session.as_str()).unwrap_or_default();
     let mut names = [&Shape::VARIABLES[..], &EXPOSURE, also].concat();
     names.sort_unstable();
     names.dedup();
@@ -66,7 +66,7 @@ pub async fn read(
         let Some((tail, variables)) = request.read(connection).await? else { continue };
         let frame = tail.frame;
         extent = Extent { end: frame.end, height: Some(frame.height()) };
-        extents.remember(session, extent);
+        extents.put(session.as_str().into(), extent);
         let from = match reading.span {
             Span::Tail(above) => frame.screen_top.saturating_sub(above),
             Span::Rows { from, .. } => from.min(frame.screen_top),
@@ -212,7 +212,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn chunks_are_small_and_cover_each_row_once(start in 0..3000u64, count in 0..3000u64, joins: bool) {

@@ -16,7 +16,7 @@ use super::feed::Feed;
 use super::handshake::{ProtocolVersion, Socket};
 use super::wire::{Answer, Request, RowsRequest, pb};
 use crate::error::{Error, Result};
-use crate::locked;
+use crate::sync::locked;
 use crate::system::deadline::timeout;
 use crate::terminal::REQUEST_DEADLINE;
 

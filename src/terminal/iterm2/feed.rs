@@ -16,7 +16,7 @@ use super::wire::pb::Topic;
 use super::wire::{self, SessionId, pb};
 use crate::analysis::programs::INTERRUPTED;
 use crate::error::Result;
-use crate::locked;
+use crate::sync::locked;
 use crate::terminal::{Change, Watch};
 
 /// Shell integration reports the start and the end of an abandoned line within this time.

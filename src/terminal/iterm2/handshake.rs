@@ -56,10 +56,10 @@ struct Verdict {
 
 impl Handshake {
     pub fn from_environment() -> Self {
-        let suite = crate::env("IT2_SUITE").unwrap_or_else(|| "iTerm2".into());
+        let suite = crate::system::env("IT2_SUITE").unwrap_or_else(|| "iTerm2".into());
         let support = std::env::home_dir().unwrap_or_default().join("Library/Application Support");
-        let inherited =
-            crate::env("ITERM2_COOKIE").and_then(|cookie| Credentials::new(cookie, crate::env("ITERM2_KEY")));
+        let inherited = crate::system::env("ITERM2_COOKIE")
+            .and_then(|cookie| Credentials::new(cookie, crate::system::env("ITERM2_KEY")));
         let socket_path = support.join(suite).join("private/socket");
         Self { socket_path, inherited, had_consent: false, pending: None, verdict: None }
     }
@@ -192,7 +192,9 @@ async fn upgrade(stream: UnixStream, credentials: Option<Credentials>) -> Result
 
 /// Names the app in AppleScript: by its path if one is given, else by its id, since its bundle is not called iTerm2.
 fn application() -> String {
-    let Some(name) = crate::env("IT2_APP_PATH") else { return r#"application id "com.googlecode.iterm2""#.into() };
+    let Some(name) = crate::system::env("IT2_APP_PATH") else {
+        return r#"application id "com.googlecode.iterm2""#.into();
+    };
     format!("application \"{}\"", name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
 }
 

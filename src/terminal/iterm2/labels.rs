@@ -11,8 +11,8 @@ use super::looks::{self, Looks, Part, Receipt};
 use super::variables;
 use super::wire::{self, Appearance, LabelKey, ProfileKey, SessionId, Setting, pb};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Label, Profile, UserVariable};
+use crate::sync::locked;
 
 /// Bits of the profile's "Title Components".
 const SHOWS_NAME: u64 = 1;

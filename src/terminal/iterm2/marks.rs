@@ -8,10 +8,11 @@ use tokio::time::Instant;
 
 use super::buffer;
 use super::connection::{Connection, Pending};
-use super::memory::Memory;
 use super::prompts::{self, Prompt, ShellFacts};
 use super::variables;
 use super::wire::{self, SessionId, pb};
+use crate::analysis::commands::may_change_directory;
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::model::{CommandState, Marks};
 
@@ -35,7 +36,7 @@ pub struct Walk {
     marks: Option<Marks>,
 }
 
-pub type Walks = Memory<Option<Arc<Walk>>>;
+pub type Walks = Cache<String, Arc<Walk>>;
 
 pub struct MarkReader<'a> {
     pub connection: &'a Connection,
@@ -46,11 +47,11 @@ pub struct MarkReader<'a> {
 impl MarkReader<'_> {
     /// Up to `count` commands. `facts` spares a request, where the caller has just read them.
     pub async fn read(&self, count: usize, facts: Option<ShellFacts>) -> Result<Option<Marks>> {
-        let walk = match self.walks.recall(self.session) {
+        let walk = match self.walks.get(self.session.as_str()) {
             Some(last) if facts.is_none() && count <= last.count && self.still_holds(&last).await? => last,
             last => {
                 let walk = Arc::new(self.walk(count, facts, last.as_deref()).await?);
-                self.walks.remember(self.session, Some(walk.clone()));
+                self.walks.put(self.session.as_str().into(), walk.clone());
                 walk
             }
         };
@@ -108,7 +109,7 @@ impl MarkReader<'_> {
                     statuses.insert(command.id.clone(), status);
                 }
             }
-            if let Some(moved) = commands.iter().position(prompts::may_change_directory)
+            if let Some(moved) = commands.iter().position(|it| it.text.as_deref().is_some_and(may_change_directory))
                 && self.may_confuse_directories()
                 && buffer::overflow(self.connection, self.session).await? > 0
             {
@@ -121,8 +122,8 @@ impl MarkReader<'_> {
     /// Before 3.7.8, iTerm2 looks a command's directory up at a later row once the history has overflowed. Protocol
     /// 1.23 spans that release, so the version of the iTerm2 that started our shell is asked too.
     fn may_confuse_directories(&self) -> bool {
-        let is_iterm2 = crate::env("TERM_PROGRAM").is_some_and(|program| program == "iTerm.app");
-        let version = crate::env("TERM_PROGRAM_VERSION").filter(|_| is_iterm2).unwrap_or_default();
+        let is_iterm2 = crate::system::env("TERM_PROGRAM").is_some_and(|program| program == "iTerm.app");
+        let version = crate::system::env("TERM_PROGRAM_VERSION").filter(|_| is_iterm2).unwrap_or_default();
         let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
         self.connection.version <= (1, 23) && numbers.lt([3, 7, 8])
     }

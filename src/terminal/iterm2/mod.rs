@@ -9,7 +9,6 @@ mod labels;
 mod layout;
 mod looks;
 mod marks;
-mod memory;
 mod pace;
 mod prompts;
 mod selection;
@@ -28,12 +27,12 @@ use tokio::time::Instant;
 use self::connection::Connection;
 use self::handshake::Handshake;
 use self::marks::MarkReader;
-use self::memory::Memory;
 use self::prompts::ShellFacts;
 use self::wire::SessionId;
+use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::sync::locked;
 use crate::terminal::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
 use crate::text::{Capture, Purpose, Reading, Span};
 
@@ -46,7 +45,7 @@ const PANES_AT_ONCE: usize = 8;
 pub struct Iterm2 {
     link: tokio::sync::Mutex<Link>,
     consent: Mutex<Consent>,
-    extents: Memory<buffer::Extent>,
+    extents: Cache<String, buffer::Extent>,
     walks: marks::Walks,
     /// Locked for the whole of a label, so that one never takes another's half-done write for the person's own.
     originals: tokio::sync::Mutex<labels::Originals>,
@@ -81,8 +80,8 @@ impl Iterm2 {
         Self {
             link: Link { handshake: Handshake::from_environment(), connection: None, failure: None }.into(),
             consent: Mutex::new(Consent::NotAsked),
-            extents: Memory::default(),
-            walks: Memory::default(),
+            extents: Cache::default(),
+            walks: Cache::default(),
             originals: labels::Originals::default().into(),
         }
     }
@@ -172,8 +171,9 @@ impl Backend for Iterm2 {
 
     fn inherited_pane(&self) -> Option<String> {
         // tmux, and an editor that was started from a pane, hand that pane's id on to terminals of their own.
-        let is_iterm2 = crate::env("TERM_PROGRAM").is_none_or(|program| program == "iTerm.app");
-        let value = crate::env("ITERM_SESSION_ID").filter(|_| is_iterm2 && crate::env("TMUX").is_none())?;
+        let is_iterm2 = crate::system::env("TERM_PROGRAM").is_none_or(|program| program == "iTerm.app");
+        let value =
+            crate::system::env("ITERM_SESSION_ID").filter(|_| is_iterm2 && crate::system::env("TMUX").is_none())?;
         session_id(&value).or_else(|| value.rsplit(':').next().map(str::to_owned))
     }
 

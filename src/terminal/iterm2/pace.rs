@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
-use crate::locked;
+use crate::sync::locked;
 
 /// The least time after a change that broke a silence, and between changes while a pane stays busy.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

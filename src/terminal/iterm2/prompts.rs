@@ -140,9 +140,3 @@ pub fn marks(prompts: &[Prompt], facts: ShellFacts) -> Option<Marks> {
     }
     (newest.is_some() || !commands.is_empty()).then_some(Marks { commands, prompt })
 }
-
-pub fn may_change_directory(command: &Command) -> bool {
-    let simple_commands = command.text.iter().flat_map(|text| text.split([';', '&', '|', '\n']));
-    let mut programs = simple_commands.filter_map(|words| words.split_whitespace().next());
-    programs.any(|program| ["cd", "pushd", "popd", "z", "j", ".."].contains(&program))
-}

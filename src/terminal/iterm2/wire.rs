@@ -338,7 +338,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn a_name_evaluates_to_itself(text in r#"[\\()"a-c😀]{0,20}"#) {

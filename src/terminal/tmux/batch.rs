@@ -273,7 +273,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn a_quoted_word_holds_nothing_that_tmux_parses_and_decodes_to_itself(word in any::<String>()) {

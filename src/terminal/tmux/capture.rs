@@ -9,8 +9,8 @@ use super::samples::Sampling;
 use super::{Tmux, rows};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::model::Point;
+use crate::sync::locked;
 use crate::text::{Capture, Frame, Purpose, Reading, Span};
 
 /// How often a read is tried while output keeps moving its rows.

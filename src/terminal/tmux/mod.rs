@@ -36,8 +36,8 @@ use self::feed::Feed;
 pub use self::marks::Shell;
 use self::transport::{Route, Transport};
 use crate::error::{Decline, Error, Result};
-use crate::locked;
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
+use crate::sync::locked;
 use crate::terminal::{Backend, Glance, Traits, Watch};
 use crate::text::{Capture, Reading};
 
@@ -177,12 +177,13 @@ fn reason_in(complaint: &str) -> Decline {
 
 /// `$TMUX` is the socket, the server's pid and a session number, and the path may hold commas too.
 fn inherited_socket() -> Option<PathBuf> {
-    crate::env("TMUX")?.rsplitn(3, ',').last().filter(|socket| !socket.is_empty()).map(PathBuf::from)
+    crate::system::env("TMUX")?.rsplitn(3, ',').last().filter(|socket| !socket.is_empty()).map(PathBuf::from)
 }
 
 /// Where tmux puts its socket. Like tmux, it falls back to `/tmp` if `$TMUX_TMPDIR` does not exist.
 fn default_socket() -> PathBuf {
-    let directory = crate::env("TMUX_TMPDIR").filter(|path| Path::new(path).exists()).unwrap_or_else(|| "/tmp".into());
+    let directory =
+        crate::system::env("TMUX_TMPDIR").filter(|path| Path::new(path).exists()).unwrap_or_else(|| "/tmp".into());
     Path::new(&directory).join(format!("tmux-{}/default", rustix::process::getuid().as_raw()))
 }
 
@@ -219,8 +220,8 @@ impl Backend for Tmux {
         let (Route::Local { socket }, inherited) = (self.transport.route(), inherited_socket()?) else { return None };
         let same = *socket == inherited || socket.canonicalize().ok()? == inherited.canonicalize().ok()?;
         // An editor that was started from a pane hands that pane's id on to terminals of its own.
-        let is_tmux = crate::env("TERM_PROGRAM").is_none_or(|program| program == "tmux");
-        PaneNumber::parse(&crate::env("TMUX_PANE")?).filter(|_| same && is_tmux).map(|pane| self.id(pane))
+        let is_tmux = crate::system::env("TERM_PROGRAM").is_none_or(|program| program == "tmux");
+        PaneNumber::parse(&crate::system::env("TMUX_PANE")?).filter(|_| same && is_tmux).map(|pane| self.id(pane))
     }
 
     fn forget_text(&self, id: &str) {

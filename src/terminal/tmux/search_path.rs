@@ -8,7 +8,7 @@ pub const USUAL_DIRECTORIES: &str =
 
 /// The first such program on `PATH` or in the usual directories, else the bare name.
 pub fn find_program(name: &str) -> PathBuf {
-    let directories = format!("{}:{USUAL_DIRECTORIES}", crate::env("PATH").unwrap_or_default());
+    let directories = format!("{}:{USUAL_DIRECTORIES}", crate::system::env("PATH").unwrap_or_default());
     let mut found = which::which_in_global(name, Some(directories)).into_iter().flatten();
     found.find(|path| path.is_absolute()).unwrap_or_else(|| name.into())
 }

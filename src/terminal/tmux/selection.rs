@@ -4,8 +4,8 @@ use super::Tmux;
 use super::command::{Command, Form, PaneNumber};
 use super::frame::{Variables, variables};
 use crate::error::Result;
-use crate::locked;
 use crate::model::{Point, SelectedRange, Selection};
+use crate::sync::locked;
 
 const STATE: Variables = variables!(
     "selection_present",

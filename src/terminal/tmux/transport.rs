@@ -18,7 +18,7 @@ use super::client::Client;
 use super::search_path::find_program;
 use super::ssh::Ssh;
 use crate::error::{Error, Result};
-use crate::locked;
+use crate::sync::locked;
 use crate::system::deadline::timeout;
 use crate::terminal::REQUEST_DEADLINE;
 

@@ -27,11 +27,11 @@ use super::runs::Runs;
 use super::terminal::Terminal;
 use crate::error::{Error, Result};
 use crate::gate::Caller;
-use crate::locked;
-use crate::mcp::{Identity, Prompt, View};
 use crate::operations::{LONGEST_REQUEST, Observer};
+use crate::sync::locked;
 use crate::terminal::Backend;
 use crate::tools::{Access, Tool};
+use crate::tools::{Identity, Prompt, View};
 
 pub const IDENTITY: Identity =
     Identity { name: "mcp-server-workbench", instructions: INSTRUCTIONS, prompts: PROMPTS, views: VIEWS };

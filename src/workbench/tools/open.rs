@@ -233,8 +233,8 @@ impl Bench {
         terminal.host.project.adopt(&terminal.facts().await?);
         self.last_opened.set(&observer.gate().resolve(Some(&session_id)).await?).await?;
         observer.audit("pane", session_id.as_str());
-        let in_iterm2 =
-            crate::env("ITERM_SESSION_ID").is_some() || crate::env("LC_TERMINAL").as_deref() == Some("iTerm2");
+        let in_iterm2 = crate::system::env("ITERM_SESSION_ID").is_some()
+            || crate::system::env("LC_TERMINAL").as_deref() == Some("iTerm2");
         let [attach, attach_iterm2] =
             [in_iterm2, true].map(|control_mode| terminal.host.attach_command(&terminal.pane, control_mode));
         Ok(Opened { session_id, created: false, restarted: None, attach, attach_iterm2, note: None })

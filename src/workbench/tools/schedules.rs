@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Bench, TerminalId, on, required};
 use crate::error::{Error, Result};
-use crate::locked;
 use crate::operations::Observer;
 use crate::operations::request::NoArguments;
 use crate::operations::schema;
+use crate::sync::locked;
 use crate::tools::arguments::{self, Arguments};
 use crate::tools::audit::CallLog;
 use crate::tools::{Access, Tool};

@@ -43,7 +43,7 @@ fn what_a_command_fetches_is_redacted_at_every_prompt_and_the_next_command_is_le
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(200))]
+    #![proptest_config(crate::testing::seeded(200))]
 
     #[test]
     fn a_window_is_redacted_as_the_whole_text_is_but_for_the_lines_that_lack_context(first in 0..120usize, cut in 0..20usize) {

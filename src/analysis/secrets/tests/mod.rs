@@ -228,7 +228,7 @@ fn spliced_text() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
+    #![proptest_config(crate::testing::seeded(256))]
 
     #[test]
     fn redaction_is_idempotent_and_keeps_the_line_count(text in spliced_text()) {

@@ -28,7 +28,7 @@ const SPACING: &str = "( |  |\t|\u{a0}| {12})?";
 const GENERATED: &str = "([A-Za-z0-9]{2}[0-9][A-Za-z]){4,12}";
 
 proptest! {
-    #![proptest_config(crate::seeded(4000))]
+    #![proptest_config(crate::testing::seeded(4000))]
 
     #[test]
     fn a_generated_value_is_redacted_however_it_is_set_off_from_its_name(
@@ -45,7 +45,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(500))]
+    #![proptest_config(crate::testing::seeded(500))]
 
     #[test]
     fn a_weak_password_is_redacted_however_it_is_spaced(

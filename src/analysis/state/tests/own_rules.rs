@@ -84,7 +84,7 @@ fn ids_that_are_unknown_or_used_twice_are_mistakes() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(64))]
+    #![proptest_config(crate::testing::seeded(64))]
 
     #[test]
     fn no_damage_to_a_file_breaks_the_built_in_rules(at in 0..2 * READY.chars().count(), cut in 0..9usize, added in "[\\[\\]'\"=\n é]{0,3}") {

@@ -132,7 +132,7 @@ fn any_line() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(256))]
+    #![proptest_config(crate::testing::seeded(256))]
 
     #[test]
     fn any_screen_gets_short_evidence_and_a_question_only_if_it_asks(

@@ -144,7 +144,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn any_string_that_javascript_reads_is_read_and_written_back(

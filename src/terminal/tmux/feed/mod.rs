@@ -20,7 +20,7 @@ use self::tracker::Tracker;
 use super::command::PaneNumber;
 use super::transport::{Route, Transport};
 use crate::error::Error;
-use crate::locked;
+use crate::sync::locked;
 use crate::terminal::{Change, Watch};
 
 /// How often a server is probed.

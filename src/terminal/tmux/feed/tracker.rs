@@ -165,7 +165,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(crate::testing::seeded(256))]
 
         #[test]
         fn all_output_is_reported_and_then_the_pane_comes_to_rest(events in events(), counts_output: bool) {

@@ -238,7 +238,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::testing::seeded(512))]
 
         #[test]
         fn whatever_precedes_a_command_it_is_the_newest(noise in r"(\|[CP](;[0-9é%]{0,2}){0,10};\.|.){0,12}") {

@@ -4,7 +4,6 @@ mod log;
 mod osc133;
 mod zombie_status;
 
-use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
@@ -15,9 +14,10 @@ use super::Tmux;
 use super::batch::Reply;
 use super::command::{Command as TmuxCommand, PaneNumber};
 use super::record::{Record, record};
+use crate::cache::Cache;
 use crate::error::Result;
-use crate::locked;
 use crate::model::{Command, CommandState, Marks};
+use crate::sync::locked;
 use crate::terminal::Backend;
 
 /// A remote clock that is within this many seconds of the last estimate has not moved.
@@ -89,7 +89,7 @@ record! {
 pub struct Memory {
     /// How many seconds our clock is ahead of the server's. It is held steady, so that the same marks compare equal.
     skew: Mutex<i64>,
-    osc133: Mutex<HashMap<PaneNumber, osc133::Settled>>,
+    osc133: Cache<PaneNumber, osc133::Settled>,
 }
 
 impl Tmux {

@@ -10,7 +10,6 @@ use unicode_width::UnicodeWidthStr;
 use crate::analysis::commands::{join_continued, split_prompt, verdict_in};
 use crate::analysis::programs::INTERRUPTED;
 use crate::error::Result;
-use crate::locked;
 use crate::model::{Command, CommandState, Marks, Point};
 use crate::system::rule_file;
 use crate::terminal::tmux::Tmux;
@@ -38,7 +37,6 @@ const REACHES: [u64; 3] = [100, 2000, 10_000];
 const PROMPT_LINES: usize = 4;
 /// How many seconds a shell may take to draw its prompt once a command has ended.
 const PROMPT_SECONDS: u64 = 2;
-const MOST_REMEMBERED: usize = 1000;
 
 /// All that the marks depend on, besides the rows. Times are seconds on the server's clock.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -88,6 +86,7 @@ impl Facts {
 }
 
 /// Marks that hold for as long as their facts do.
+#[derive(Clone)]
 pub struct Settled {
     key: Facts,
     /// The most commands that they answer for.
@@ -120,9 +119,9 @@ impl Tmux {
     /// At least `count` commands, as far as there are any. `facts` is the output of `FACTS`.
     pub(super) async fn read_osc133(&self, pane: PaneNumber, facts: &str, count: usize) -> Result<Option<Marks>> {
         let Some(key) = Facts::parse(facts).map(Facts::key) else { return Ok(None) };
-        let still_holds = |settled: &&Settled| settled.key == key && settled.count >= count;
-        if let Some(settled) = locked(&self.marks.osc133).get(&pane).filter(still_holds) {
-            return Ok(settled.marks.clone());
+        let still_holds = |settled: &Settled| settled.key == key && settled.count >= count;
+        if let Some(settled) = self.marks.osc133.get(&pane).filter(still_holds) {
+            return Ok(settled.marks);
         }
         let form = Form { flagged: true, spaced: true, unpadded: true, ..Form::default() };
         for reach in REACHES {
@@ -142,19 +141,11 @@ impl Tmux {
             // While they are fresh, further marks could come with the same times.
             if !is_recent(Some(facts.prompted).max(facts.started).max(facts.ended), now) {
                 let count = if is_all { usize::MAX } else { found };
-                self.remember(pane, Settled { key: facts.key(), count, marks: marks.clone() });
+                self.marks.osc133.put(pane, Settled { key: facts.key(), count, marks: marks.clone() });
             }
             return Ok(marks);
         }
         Ok(None)
-    }
-
-    fn remember(&self, pane: PaneNumber, settled: Settled) {
-        let mut all = locked(&self.marks.osc133);
-        if all.len() >= MOST_REMEMBERED {
-            all.clear();
-        }
-        all.insert(pane, settled);
     }
 }
 

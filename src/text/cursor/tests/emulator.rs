@@ -12,8 +12,8 @@ use alacritty_terminal::term::{Config, Term};
 use alacritty_terminal::vte::ansi::Processor;
 
 use crate::error::Result;
-use crate::locked;
 use crate::model::{Exposure, Point};
+use crate::sync::locked;
 use crate::text::cursor::Source;
 use crate::text::{Capture, Counters, Frame, HistoryFacts, Numbering, Row, Snapshot, Span};
 

@@ -132,7 +132,7 @@ impl Outcome {
 const BUDGETS: &[usize] = &[400, 1_000_000];
 
 proptest! {
-    #![proptest_config(crate::seeded(48))]
+    #![proptest_config(crate::testing::seeded(48))]
 
     #[test]
     fn distinct_lines_come_once_while_the_history_holds_their_place(
