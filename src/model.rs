@@ -46,7 +46,7 @@ pub struct Pane {
     pub place: Option<Place>,
     /// No terminal is attached to its session, so nobody sees it, even if it has the focus. Known only in a listing.
     pub is_detached: bool,
-    pub exposure: Exposure,
+    pub visibility: Visibility,
     pub role: Role,
     pub tty: Option<String>,
     /// Columns and rows.
@@ -129,7 +129,7 @@ pub enum Holder {
     /// An interactive shell, the pane's own or a nested one. It is at its prompt, or runs a builtin.
     Shell,
     /// A way through to a terminal whose processes are out of reach, such as `ssh` or `docker exec`.
-    Passage,
+    RemoteShell,
     #[default]
     Program,
 }
@@ -150,7 +150,7 @@ pub struct Place {
 
 /// What decides whether a pane may be shown. It comes with every read, so it is never stale.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Exposure {
+pub struct Visibility {
     pub hidden: bool,
     /// The pane may have a `tmux -CC` twin on another back end, whose flag counts too.
     pub mirrored: bool,
@@ -196,7 +196,7 @@ impl Pane {
     }
 
     pub fn key(&self) -> PaneKey {
-        PaneKey { id: self.id.clone(), server: self.exposure.server }
+        PaneKey { id: self.id.clone(), server: self.visibility.server }
     }
 }
 

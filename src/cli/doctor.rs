@@ -59,7 +59,7 @@ struct Findings<'a> {
 
 impl Doctor<'_> {
     fn say(&self, verdict: &str, finding: String) {
-        output::line(format!("{verdict:<5}{}", self.gate.release_text(finding)));
+        output::line(format!("{verdict:<5}{}", self.gate.redact_text(finding)));
     }
 
     /// Says whether any terminal can be reached.
@@ -125,18 +125,18 @@ impl Doctor<'_> {
     /// The findings for each terminal, by its name.
     async fn examine<'a>(&self, panes: &[&'a Handle<'_>]) -> BTreeMap<String, Findings<'a>> {
         let mut terminals = BTreeMap::<_, Findings>::new();
-        for (pane, sight) in panes.iter().zip(self.gate.glance(panes, 0, 1).await) {
-            let Ok(sight) = sight.inspect_err(|error| self.say("-", format!("{} was not read: {error}", pane.id())))
+        for (pane, tail) in panes.iter().zip(self.gate.read_tails(panes, 0, 1).await) {
+            let Ok(tail) = tail.inspect_err(|error| self.say("-", format!("{} was not read: {error}", pane.id())))
             else {
                 continue;
             };
             let findings = terminals.entry(pane.terminal_name()).or_default();
             findings.read += 1;
             findings.how_to_get_marks = pane.traits().how_to_get_marks;
-            if sight.marks.is_none() {
+            if tail.marks.is_none() {
                 findings.unmarked.push(pane.id());
             }
-            let frame = sight.snapshot.frame;
+            let frame = tail.snapshot.frame;
             match frame.numbering {
                 Numbering::Trimmed { history_limit: limit } if limit < LONG_BUILD_ROWS => {
                     findings.limited.push(pane.id());

@@ -23,10 +23,10 @@ pub async fn run(toolbox: &Toolbox, session_id: String) -> std::result::Result<E
     let seen = look(&toolbox.observer, session_id).await;
     let pane = seen.as_ref().ok().map(|(pane, _)| pane.id.clone());
     let recorded = toolbox.record("explain", ("pane", pane.into()), seen.as_ref().map_or_else(Error::kind, |_| "ok"));
-    let (pane, reasons) = recorded.and(seen).map_err(|error| gate.release_text(error.to_string()))?;
+    let (pane, reasons) = recorded.and(seen).map_err(|error| gate.redact_text(error.to_string()))?;
     let mut rows = vec![("pane", pane.id.clone())];
     rows.extend(reasons.into_iter().chain(facts(&pane)).chain(own_rules()));
-    let report = String::from_iter(rows.into_iter().map(|(label, text)| render(label, &gate.release_text(text))));
+    let report = String::from_iter(rows.into_iter().map(|(label, text)| render(label, &gate.redact_text(text))));
     super::output::text(&report);
     Ok(ExitCode::SUCCESS)
 }
@@ -34,15 +34,15 @@ pub async fn run(toolbox: &Toolbox, session_id: String) -> std::result::Result<E
 /// Judges a pane just as a listing does.
 async fn look(observer: &Observer, session_id: String) -> Result<(Pane, Vec<Row>)> {
     let handle = observer.pane(&SessionId(Some(session_id))).await?;
-    let (pane, sight, assessment) = observer.examine(&handle).await?;
-    let sight = sight?;
+    let (pane, tail, assessment) = observer.examine(&handle).await?;
+    let tail = tail?;
     let mut rows = decision(&assessment.verdict);
     if let Some(round) = &assessment.round {
         let rule = round.rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
         rows.push(("health", format!("{}{rule}: {}", name_of(round.health), round.evidence)));
     }
     let first_line = assessment.round.as_ref().map_or(0, |round| round.first_line);
-    rows.extend(assessment.newest_command.iter().flat_map(|command| errors(command, &sight.snapshot, first_line)));
+    rows.extend(assessment.newest_command.iter().flat_map(|command| errors(command, &tail.snapshot, first_line)));
     Ok((pane, rows))
 }
 
@@ -88,7 +88,9 @@ fn facts(pane: &Pane) -> Vec<Row> {
         None => "out of reach".into(),
         Some(Job { holder: Holder::Program, names, .. }) => names.join(" "),
         Some(Job { holder: Holder::Shell, names, .. }) => format!("{} (an interactive shell)", names.join(" ")),
-        Some(Job { holder: Holder::Passage, names, .. }) => format!("{} (leads to another terminal)", names.join(" ")),
+        Some(Job { holder: Holder::RemoteShell, names, .. }) => {
+            format!("{} (leads to another terminal)", names.join(" "))
+        }
     };
     let facts = [
         ("title", Some(pane.title.trim().into())),

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::Gate;
-use super::survey::Survey;
+use super::inventory::PaneInventory;
 use crate::error::{Error, Result};
 
 /// Supplies the pane that a call means when it names none. Every method answers for `Caller::current()`.
@@ -31,7 +31,7 @@ pub trait DefaultPane: Send + Sync {
 pub struct Lookup<'a> {
     pub gate: &'a Gate,
     /// The panes, if this call has listed them already.
-    pub(super) survey: Option<&'a Survey>,
+    pub(super) inventory: Option<&'a PaneInventory>,
 }
 
 #[derive(Clone, Debug)]

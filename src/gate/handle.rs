@@ -5,12 +5,12 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::Gate;
+use super::inventory::PaneInventory;
 use super::naming::name_of;
 use super::redaction::cut_to_size;
-use super::survey::Survey;
 use super::tmux_clients::first_row_after_client;
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Label, Marks, Pane, PaneKey, Role, ServerId, TmuxSign};
+use crate::model::{Depth, Label, Marks, Pane, PaneKey, Role, ServerId, TmuxSign, Visibility};
 use crate::sync::locked;
 use crate::terminal::{Backend, Traits};
 use crate::text::cursor::Source;
@@ -41,10 +41,10 @@ struct Admission {
 }
 
 impl Admission {
-    fn of(gate: &Gate, survey: &Survey, index: usize) -> Self {
+    fn of(gate: &Gate, inventory: &PaneInventory, index: usize) -> Self {
         // Only the process table settles whether a client runs.
-        let tmux = Some(survey.entries[index].pane.exposure.tmux).filter(|_| survey.depth >= Some(Depth::Jobs));
-        Self { tmux: tmux.unwrap_or_default(), refusal: gate.refusal_of_text(survey, index) }
+        let tmux = Some(inventory.entries[index].pane.visibility.tmux).filter(|_| inventory.depth >= Some(Depth::Jobs));
+        Self { tmux: tmux.unwrap_or_default(), refusal: gate.refusal_of_text(inventory, index) }
     }
 }
 
@@ -62,9 +62,9 @@ impl<'a> Handle<'a> {
     }
 
     /// The handle for an entry that is in scope.
-    pub(super) fn surveyed(self, survey: &Survey, index: usize) -> Self {
-        let admission = Some(Admission::of(self.gate, survey, index)).into();
-        Self { admission, server: survey.entries[index].pane.exposure.server.into(), ..self }
+    pub(super) fn listed_in(self, inventory: &PaneInventory, index: usize) -> Self {
+        let admission = Some(Admission::of(self.gate, inventory, index)).into();
+        Self { admission, server: inventory.entries[index].pane.visibility.server.into(), ..self }
     }
 
     pub fn id(&self) -> &str {
@@ -98,24 +98,24 @@ impl<'a> Handle<'a> {
         })
     }
 
-    /// Fails unless the pane is in scope. It surveys all panes only where the pane's own facts cannot tell.
-    pub(super) async fn admit(&self, exposure: Exposure) -> Result<()> {
-        if *self.server.get_or_init(|| exposure.server) != exposure.server {
+    /// Fails unless the pane is in scope. It lists all panes only where the pane's own facts cannot tell.
+    pub(super) async fn admit(&self, visibility: Visibility) -> Result<()> {
+        if *self.server.get_or_init(|| visibility.server) != visibility.server {
             return Err(self.missing.clone());
         }
         let last = locked(&self.admission).clone();
-        let tmux_may_have_changed = match (exposure.tmux, last.clone().unwrap_or_default()) {
+        let tmux_may_have_changed = match (visibility.tmux, last.clone().unwrap_or_default()) {
             (TmuxSign::Named, _) | (_, Admission { refusal: Some(_), .. }) => true,
             (now, then) => now == TmuxSign::Possible && then.tmux != now,
         };
-        let admission = if exposure.hidden || self.gate.scope.has_hidden(&self.key()) {
+        let admission = if visibility.hidden || self.gate.scope.has_hidden(&self.key()) {
             None
         } else if tmux_may_have_changed {
-            self.admit_by_survey(Depth::Jobs).await?
-        } else if last.is_none() && (exposure.mirrored || self.gate.scope.has_selectors()) {
-            self.admit_by_survey(Depth::Names).await?
+            self.admit_by_inventory(Depth::Jobs).await?
+        } else if last.is_none() && (visibility.mirrored || self.gate.scope.has_selectors()) {
+            self.admit_by_inventory(Depth::Names).await?
         } else {
-            Some(Admission { tmux: exposure.tmux, refusal: None })
+            Some(Admission { tmux: visibility.tmux, refusal: None })
         };
         let in_scope = admission.is_some();
         *locked(&self.admission) = admission;
@@ -127,14 +127,14 @@ impl<'a> Handle<'a> {
         Err(self.missing.clone())
     }
 
-    async fn admit_by_survey(&self, depth: Depth) -> Result<Option<Admission>> {
+    async fn admit_by_inventory(&self, depth: Depth) -> Result<Option<Admission>> {
         // Boxed, or every read would have to make room for what few of them need.
-        let survey = Box::pin(self.gate.survey(depth)).await?;
-        if let Some((_, failure)) = survey.failures.iter().find(|(backend, _)| *backend == self.backend) {
+        let inventory = Box::pin(self.gate.inventory(depth)).await?;
+        if let Some((_, failure)) = inventory.failures.iter().find(|(backend, _)| *backend == self.backend) {
             return Err(failure.clone());
         }
-        let index = survey.position(&self.id).filter(|&index| survey.entries[index].in_scope);
-        Ok(index.map(|index| Admission::of(self.gate, &survey, index)))
+        let index = inventory.position(&self.id).filter(|&index| inventory.entries[index].in_scope);
+        Ok(index.map(|index| Admission::of(self.gate, &inventory, index)))
     }
 
     pub(super) async fn ensure_admitted(&self) -> Result<()> {
@@ -171,8 +171,8 @@ impl<'a> Handle<'a> {
         let mut pane = self.admitted_pane().await?;
         if matches!(pane.role, Role::Mirror { .. }) {
             // Only its twin has processes.
-            let survey = self.gate.survey(Depth::Jobs).await?;
-            survey.position(&self.id).inspect(|&index| survey.entries[index].processes.describe(&mut pane));
+            let inventory = self.gate.inventory(Depth::Jobs).await?;
+            inventory.position(&self.id).inspect(|&index| inventory.entries[index].processes.describe(&mut pane));
         } else if self.terminal().is_local() {
             self.gate.processes_in(&pane).await.describe(&mut pane);
         }
@@ -181,7 +181,7 @@ impl<'a> Handle<'a> {
 
     async fn admitted_pane(&self) -> Result<Pane> {
         let pane = self.or_missing(self.terminal().pane(&self.id).await)?;
-        self.admit(pane.exposure).await.map(|()| Pane { name: name_of(&pane), ..pane })
+        self.admit(pane.visibility).await.map(|()| Pane { name: name_of(&pane), ..pane })
     }
 
     fn presentable(&self, mut pane: Pane) -> Pane {
@@ -251,7 +251,7 @@ impl<'a> Handle<'a> {
 
     /// The rows of a pane that is in scope, less those that may have come from a hidden tmux pane.
     pub(super) async fn admit_rows(&self, mut capture: Capture) -> Result<Capture> {
-        self.admit(capture.exposure).await?;
+        self.admit(capture.visibility).await?;
         self.ensure_own_text()?;
         if self.traits().keeps_alternate_rows
             && let Some(first_row) = first_row_after_client(&capture).filter(|row| *row >= capture.first_row)

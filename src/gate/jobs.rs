@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Gate;
-use super::survey::Survey;
+use super::inventory::PaneInventory;
 use crate::model::Pane;
 use crate::system::process::{Freshness, Occupants};
 use crate::system::rule_file;
@@ -21,8 +21,8 @@ pub enum Processes {
 
 impl Gate {
     /// Looks up every local pane in one reading. A twin shares what is found for the other.
-    pub(super) async fn add_jobs(&self, survey: &mut Survey, freshness: Freshness) {
-        let entries = &mut survey.entries;
+    pub(super) async fn add_jobs(&self, inventory: &mut PaneInventory, freshness: Freshness) {
+        let entries = &mut inventory.entries;
         let local = Vec::from_iter((0..entries.len()).filter(|&index| self.is_local(entries[index].backend)));
         let found =
             self.processes_of(&Vec::from_iter(local.iter().map(|&index| &entries[index].pane)), freshness).await;

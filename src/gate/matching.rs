@@ -1,11 +1,11 @@
-//! Which panes of a survey a selector finds.
+//! Which panes of an inventory a selector finds.
 
 use std::path::PathBuf;
 
 use super::Gate;
+use super::inventory::{Entry, PaneInventory};
 use super::jobs::Processes;
 use super::selector::{Rule, Selector, real_paths};
-use super::survey::{Entry, Survey};
 use crate::system::rule_file;
 
 /// The fewest characters of a long id that name a pane.
@@ -21,7 +21,7 @@ pub enum Fit {
 
 pub struct Matcher<'a> {
     gate: &'a Gate,
-    survey: &'a Survey,
+    inventory: &'a PaneInventory,
     selector: &'a Selector,
     /// Other spellings of the selector's text: a directory's real paths, or an agent's usual name.
     synonyms: Vec<String>,
@@ -29,17 +29,17 @@ pub struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(gate: &'a Gate, survey: &'a Survey, selector: &'a Selector) -> Self {
+    pub fn new(gate: &'a Gate, inventory: &'a PaneInventory, selector: &'a Selector) -> Self {
         let synonyms = match &selector.rule {
             Rule::Directory(part) => real_paths(part),
             Rule::Agent(name) => Vec::from_iter(rule_file::rules().states.agent_name(name)),
             _ => Vec::new(),
         };
         let project = match &selector.rule {
-            Rule::Project(directory) => gate.project_root(directory.as_deref(), survey).ok(),
+            Rule::Project(directory) => gate.project_root(directory.as_deref(), inventory).ok(),
             _ => None,
         };
-        Self { gate, survey, selector, synonyms, project }
+        Self { gate, inventory, selector, synonyms, project }
     }
 
     /// Those of `candidates` that the selector means.
@@ -49,20 +49,20 @@ impl<'a> Matcher<'a> {
 
     /// The better of an entry's fit and its twin's.
     pub fn fit(&self, index: usize) -> Option<Fit> {
-        self.survey.with_twin(index).filter_map(|index| self.fit_of(index)).min()
+        self.inventory.with_twin(index).filter_map(|index| self.fit_of(index)).min()
     }
 
     fn fit_of(&self, index: usize) -> Option<Fit> {
-        let (survey, entry) = (self.survey, &self.survey.entries[index]);
+        let (inventory, entry) = (self.inventory, &self.inventory.entries[index]);
         let pane = &entry.pane;
         let tab_name = pane.place.as_ref().and_then(|place| place.tab_name.as_ref());
-        let is_me = survey.is(index, survey.me);
+        let is_me = inventory.is(index, inventory.me);
         match &self.selector.rule {
             Rule::Me => is_me.then_some(Fit::Means),
-            Rule::Focused => (survey.focused == Some(index)).then_some(Fit::Means),
-            Rule::Sibling => survey.me.filter(|&me| !is_me && survey.share_a_tab(me, index)).map(|_| Fit::Means),
+            Rule::Focused => (inventory.focused == Some(index)).then_some(Fit::Means),
+            Rule::Sibling => inventory.me.filter(|&me| !is_me && inventory.share_a_tab(me, index)).map(|_| Fit::Means),
             Rule::Others => first([
-                (Fit::Means, !is_me && self.gate.refusal_of_text(survey, index).is_none()),
+                (Fit::Means, !is_me && self.gate.refusal_of_text(inventory, index).is_none()),
                 (Fit::MayMean, !is_me),
             ]),
             Rule::Title(part) => {
@@ -75,7 +75,7 @@ impl<'a> Matcher<'a> {
             Rule::Agent(name) => self.by_agent(entry, name),
             Rule::Directory(part) => self.by_directory(entry, &part.to_lowercase()),
             Rule::Port(port) => pane.ports.as_ref()?.contains(port).then_some(Fit::Means),
-            Rule::Project(_) => self.gate.is_in_project(self.project.as_ref()?, survey, index).then_some(Fit::Means),
+            Rule::Project(_) => self.gate.is_in_project(self.project.as_ref()?, inventory, index).then_some(Fit::Means),
             Rule::Word => self.by_word(entry),
         }
     }

@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
+use super::inventory::PaneInventory;
 use super::lineage::Lineage;
-use super::shared_daemon::Seats;
-use super::survey::Survey;
+use super::shared_daemon::ConversationPanes;
 use super::{Caller, DefaultPane, Gate, Lookup, Me};
 use crate::error::{Error, Result};
 use crate::model::Depth;
@@ -25,17 +25,17 @@ pub struct OwnPane {
     lineage: OnceCell<Lineage>,
     /// This process's pane, which is every caller's unless a daemon shares the process.
     known: Mutex<Option<Me>>,
-    seats: Seats,
+    conversation_panes: ConversationPanes,
 }
 
 #[async_trait]
 impl DefaultPane for OwnPane {
-    async fn find(&self, Lookup { gate, survey }: Lookup<'_>) -> Result<Me> {
+    async fn find(&self, Lookup { gate, inventory }: Lookup<'_>) -> Result<Me> {
         let (read, unknown) =
             (self.lineage.get_or_try_init(|| Lineage::read(&gate.processes)).await, Lineage::default());
         let lineage = read.as_deref().unwrap_or(&unknown);
         if let Some(daemon) = lineage.daemon(&Caller::current()) {
-            return self.seats.find(gate, &daemon).await;
+            return self.conversation_panes.find(gate, &daemon).await;
         }
         if let Some(me) = locked(&self.known).clone() {
             return Ok(me);
@@ -50,11 +50,11 @@ impl DefaultPane for OwnPane {
             return inherited.map(remember).ok_or_else(nowhere);
         }
         let fresh;
-        let survey = match survey.filter(|survey| survey.depth >= Some(Depth::Facts)) {
-            Some(survey) => survey,
+        let inventory = match inventory.filter(|inventory| inventory.depth >= Some(Depth::Facts)) {
+            Some(inventory) => inventory,
             None if !gate.backends.iter().any(|backend| backend.is_local()) => return Err(nowhere()),
             None => {
-                let asked = gate.survey_of(Depth::Facts, Freshness::Now, |backend| backend.is_local()).await;
+                let asked = gate.inventory_of(Depth::Facts, Freshness::Now, |backend| backend.is_local()).await;
                 fresh = asked.map_err(|error| match error {
                     Error::Absent(_) | Error::Several(_) if inherited.is_none() => unknown_because(&error),
                     other => other,
@@ -62,10 +62,10 @@ impl DefaultPane for OwnPane {
                 &fresh
             }
         };
-        if let Some(me) = by_tty(gate, survey, lineage, inherited.as_ref()) {
+        if let Some(me) = by_tty(gate, inventory, lineage, inherited.as_ref()) {
             return Ok(remember(me));
         }
-        let failure = survey.failures.iter().find(|(backend, _)| gate.is_local(*backend));
+        let failure = inventory.failures.iter().find(|(backend, _)| gate.is_local(*backend));
         match (inherited, failure) {
             (Some(me), Some((failed, error))) if gate.backends[*failed].claim(&me.id).is_some() => Err(error.clone()),
             (Some(me), None) if lineage.is_in_a_terminal() => Err(Error::NoCurrentSession(format!(
@@ -110,8 +110,8 @@ fn inherited(gate: &Gate) -> Option<Me> {
     })
 }
 
-fn by_tty(gate: &Gate, survey: &Survey, lineage: &Lineage, inherited: Option<&Me>) -> Option<Me> {
-    let entries = &survey.entries;
+fn by_tty(gate: &Gate, inventory: &PaneInventory, lineage: &Lineage, inherited: Option<&Me>) -> Option<Me> {
+    let entries = &inventory.entries;
     let pane_on = |tty: &str| {
         let is_on_it =
             |&index: &usize| gate.is_local(entries[index].backend) && entries[index].pane.tty.as_deref() == Some(tty);
@@ -121,7 +121,7 @@ fn by_tty(gate: &Gate, survey: &Survey, lineage: &Lineage, inherited: Option<&Me
             (pane.pid.is_some_and(|pid| lineage.includes(pid)), inherited.is_some_and(|me| me.id == pane.id))
         })
     };
-    let id = entries[survey.listed_as(lineage.find_terminal(pane_on)?)].pane.id.clone();
+    let id = entries[inventory.listed_as(lineage.find_terminal(pane_on)?)].pane.id.clone();
     Some(Me { id, determined_by: "tty", missing: Error::NoCurrentSession("this server's pane was not found".into()) })
 }
 

@@ -1,16 +1,16 @@
 //! The one way to the terminals, and so the one place where privacy is enforced.
 //!
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
-//! that is in scope and gives only redacted text. Every result and error then leaves through `release`.
+//! that is in scope and gives only redacted text. Every result and error then leaves through `redact_result`.
 //!
-//! A `survey` lists every pane, with its `jobs`, `twins` and `tmux_clients`. `selector`, `matching` and `resolve` pick panes from it,
+//! A `inventory` lists every pane, with its `jobs`, `twins` and `tmux_clients`. `selector`, `matching` and `resolve` pick panes from it,
 //! and `scope` decides which exist. `me`, with `lineage` and `shared_daemon`, finds the caller's own.
 
 mod caller;
 mod changes;
 mod default_pane;
-mod glance;
 mod handle;
+mod inventory;
 mod jobs;
 mod lineage;
 mod matching;
@@ -23,7 +23,7 @@ mod scope;
 mod scope_report;
 mod selector;
 mod shared_daemon;
-mod survey;
+mod tails;
 mod tmux_clients;
 mod twins;
 mod variables;
@@ -36,14 +36,14 @@ use serde_json::Value;
 pub use self::caller::Caller;
 pub use self::changes::Changes;
 pub use self::default_pane::{DefaultPane, Lookup, Me};
-pub use self::glance::Sight;
 pub use self::handle::Handle;
+use self::inventory::PaneInventory;
 use self::me::OwnPane;
 use self::redaction::{Redaction, cut_to_size};
 pub use self::scope::Scope;
 use self::selector::Rule;
 pub use self::selector::Selector;
-use self::survey::Survey;
+pub use self::tails::RedactedTail;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane, Profile};
 use crate::system::process;
@@ -98,26 +98,26 @@ impl Gate {
     }
 
     pub async fn list(&self, depth: Depth) -> Result<Listing<'_>> {
-        let mut survey = self.survey(depth).await?;
-        // Checking a pane that the survey did not find could mean waiting for its host a second time.
-        let may_be_listed = self.default_pane.remembered().is_none_or(|id| survey.position(&id).is_some());
+        let mut inventory = self.inventory(depth).await?;
+        // Checking a pane that the inventory did not find could mean waiting for its host a second time.
+        let may_be_listed = self.default_pane.remembered().is_none_or(|id| inventory.position(&id).is_some());
         if depth >= Depth::Facts && may_be_listed {
-            self.locate_me(&mut survey).await;
+            self.locate_me(&mut inventory).await;
         }
-        Ok(self.listing(&survey, survey.shown()))
+        Ok(self.listing(&inventory, inventory.shown()))
     }
 
-    fn listing(&self, survey: &Survey, shown: impl Iterator<Item = usize>) -> Listing<'_> {
+    fn listing(&self, inventory: &PaneInventory, shown: impl Iterator<Item = usize>) -> Listing<'_> {
         let listed = |index: usize| Listed {
-            handle: self.handle(survey, index),
-            pane: cut_to_size(survey.entries[index].pane.clone()),
-            is_me: survey.is(index, survey.me),
-            shows_caller: survey.is(index, survey.me) && self.default_pane.shows_caller(),
-            is_focused: survey.is(index, survey.focused),
-            shows_another: self.refusal_of_text(survey, index).is_some(),
-            tmux_alias: survey.entries[index].twin.map(|twin| survey.entries[twin].pane.id.clone()),
+            handle: self.handle(inventory, index),
+            pane: cut_to_size(inventory.entries[index].pane.clone()),
+            is_me: inventory.is(index, inventory.me),
+            shows_caller: inventory.is(index, inventory.me) && self.default_pane.shows_caller(),
+            is_focused: inventory.is(index, inventory.focused),
+            shows_another: self.refusal_of_text(inventory, index).is_some(),
+            tmux_alias: inventory.entries[index].twin.map(|twin| inventory.entries[twin].pane.id.clone()),
         };
-        let warnings = survey.failures.iter().map(|(_, failure)| failure.to_string()).collect();
+        let warnings = inventory.failures.iter().map(|(_, failure)| failure.to_string()).collect();
         Listing { panes: shown.map(listed).collect(), warnings }
     }
 
@@ -134,8 +134,8 @@ impl Gate {
         Ok(())
     }
 
-    async fn find_me(&self, survey: Option<&Survey>) -> Result<Me> {
-        self.default_pane.find(Lookup { gate: self, survey }).await
+    async fn find_me(&self, inventory: Option<&PaneInventory>) -> Result<Me> {
+        self.default_pane.find(Lookup { gate: self, inventory }).await
     }
 
     /// The back end whose ids have this form, and the id's usual spelling.
@@ -143,10 +143,10 @@ impl Gate {
         self.backends.iter().enumerate().find_map(|(index, backend)| Some((index, backend.claim(id)?)))
     }
 
-    fn handle(&self, survey: &Survey, index: usize) -> Handle<'_> {
-        let entry = &survey.entries[index];
+    fn handle(&self, inventory: &PaneInventory, index: usize) -> Handle<'_> {
+        let entry = &inventory.entries[index];
         Handle::new(self, entry.backend, entry.pane.id.clone(), Error::NotFound(entry.pane.id.clone()))
-            .surveyed(survey, index)
+            .listed_in(inventory, index)
     }
 
     pub async fn profiles(&self) -> Result<Vec<Profile>> {
@@ -194,7 +194,7 @@ impl Gate {
     }
 
     /// Makes a result fit to leave the process, and gives the number of secrets masked in it.
-    pub fn release(&self, result: &mut Value) -> usize {
+    pub fn redact_result(&self, result: &mut Value) -> usize {
         self.redaction.clean_json(result)
     }
 
@@ -202,7 +202,7 @@ impl Gate {
         self.redaction.masks_in(text)
     }
 
-    pub fn release_text(&self, mut text: String) -> String {
+    pub fn redact_text(&self, mut text: String) -> String {
         self.redaction.clean(&mut text);
         text
     }

@@ -1,8 +1,8 @@
 //! A pane's one name. It comes from facts that every listing has, so it is the same in all of them.
 
 use super::Gate;
+use super::inventory::PaneInventory;
 use super::selector::{Rule, Selector};
-use super::survey::Survey;
 use crate::model::Pane;
 use crate::system::rule_file;
 
@@ -44,22 +44,22 @@ fn is_an_agents_name(title: &str) -> bool {
 
 impl Gate {
     /// Adds its id to each name that would select another pane, or none. Hidden panes do not count.
-    pub(super) fn make_names_unique(&self, survey: &mut Survey) {
-        let shown = Vec::from_iter(survey.shown());
+    pub(super) fn make_names_unique(&self, inventory: &mut PaneInventory) {
+        let shown = Vec::from_iter(inventory.shown());
         let is_taken = |index: usize| {
-            let pane = &survey.entries[index].pane;
+            let pane = &inventory.entries[index].pane;
             let is_a_word = pane.name.parse().is_ok_and(|selector: Selector| selector.rule == Rule::Word);
             let means_another = |&other: &usize| {
-                let Pane { name, place, .. } = &survey.entries[other].pane;
+                let Pane { name, place, .. } = &inventory.entries[other].pane;
                 let names_its_tab = place.as_ref().is_some_and(|place| place.tab_name.as_ref() == Some(&pane.name));
-                other != index && (*name == pane.name || names_its_tab && !survey.share_a_tab(index, other))
+                other != index && (*name == pane.name || names_its_tab && !inventory.share_a_tab(index, other))
             };
             let is_an_id = self.claim(&pane.name).is_some_and(|(_, id)| id != pane.id);
             let is_too_long = pane.name.chars().count() > LONGEST_NAME;
             pane.own_name.is_none() && (!is_a_word || is_an_id || is_too_long || shown.iter().any(means_another))
         };
         for index in Vec::from_iter(shown.iter().copied().filter(|&index| is_taken(index))) {
-            let entry = &mut survey.entries[index];
+            let entry = &mut inventory.entries[index];
             let is_long = self.backends[entry.backend].traits().has_long_ids;
             let id = entry.pane.id.get(..ID_CHARACTERS).filter(|_| is_long).unwrap_or(&entry.pane.id);
             let name = String::from_iter(entry.pane.name.chars().take(LONGEST_NAME / 2));

@@ -1,8 +1,8 @@
 //! From a `session_id` argument to the panes that it means.
 
+use super::inventory::PaneInventory;
 use super::matching::Matcher;
 use super::selector::{Rule, Selector};
-use super::survey::Survey;
 use super::{Gate, Handle};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane};
@@ -17,40 +17,40 @@ impl Gate {
     /// The one pane that a `session_id` argument means.
     pub async fn resolve(&self, session_id: Option<&str>) -> Result<Handle<'_>> {
         let selector: Selector = session_id.unwrap_or("me").parse()?;
-        if let Some(handle) = self.without_survey(&selector).await? {
+        if let Some(handle) = self.without_inventory(&selector).await? {
             return Ok(handle);
         }
-        let survey = self.survey_for(std::slice::from_ref(&selector)).await?;
-        let found = self.meant_by(&selector, &survey)?;
+        let inventory = self.inventory_for(std::slice::from_ref(&selector)).await?;
+        let found = self.meant_by(&selector, &inventory)?;
         if let [index] = found[..] {
-            return Ok(self.handle(&survey, index));
+            return Ok(self.handle(&inventory, index));
         }
-        let fuller = if survey.depth < Some(Depth::Jobs) { self.survey(Depth::Jobs).await.ok() } else { None };
+        let fuller = if inventory.depth < Some(Depth::Jobs) { self.inventory(Depth::Jobs).await.ok() } else { None };
         let panes = found.iter().map(|&index| {
-            let pane = &survey.entries[index].pane;
-            fuller.iter().flat_map(Survey::shown_panes).find(|fuller| fuller.id == pane.id).unwrap_or(pane)
+            let pane = &inventory.entries[index].pane;
+            fuller.iter().flat_map(PaneInventory::shown_panes).find(|fuller| fuller.id == pane.id).unwrap_or(pane)
         });
         Err(Error::Ambiguous { selector: selector.text, matches: describe(panes.collect()) })
     }
 
-    /// For each selector, every pane that it matches in display order, all from one survey. Only `others` may match none.
+    /// For each selector, every pane that it matches in display order, all from one inventory. Only `others` may match none.
     pub async fn resolve_all(&self, selectors: &[&str]) -> Result<Vec<Vec<Handle<'_>>>> {
         let selectors = selectors.iter().map(|text| text.parse()).collect::<Result<Vec<Selector>>>()?;
         if let [only] = &selectors[..]
-            && let Some(handle) = self.without_survey(only).await?
+            && let Some(handle) = self.without_inventory(only).await?
         {
             return Ok(vec![vec![handle]]);
         }
-        let survey = self.survey_for(&selectors).await?;
-        let handles = |selector: &Selector| match self.meant_by(selector, &survey) {
+        let inventory = self.inventory_for(&selectors).await?;
+        let handles = |selector: &Selector| match self.meant_by(selector, &inventory) {
             Err(Error::NotFound(_)) if selector.rule == Rule::Others => Ok(Vec::new()),
-            found => Ok(found?.into_iter().map(|index| self.handle(&survey, index)).collect()),
+            found => Ok(found?.into_iter().map(|index| self.handle(&inventory, index)).collect()),
         };
         selectors.iter().map(handles).collect()
     }
 
     /// The handle for `me` or a whole id, which checks its own scope when it is first used.
-    async fn without_survey(&self, selector: &Selector) -> Result<Option<Handle<'_>>> {
+    async fn without_inventory(&self, selector: &Selector) -> Result<Option<Handle<'_>>> {
         let (claimed, missing) = match selector.rule {
             Rule::Me => {
                 let me = self.find_me(None).await?;
@@ -62,52 +62,52 @@ impl Gate {
         Ok(claimed.map(|(backend, id)| Handle::new(self, backend, id, missing)))
     }
 
-    async fn survey_for(&self, selectors: &[Selector]) -> Result<Survey> {
+    async fn inventory_for(&self, selectors: &[Selector]) -> Result<PaneInventory> {
         let depth = selectors.iter().map(Selector::depth).max().unwrap_or(Depth::Names);
-        let mut survey = self.survey_with(depth, Freshness::Now).await?;
+        let mut inventory = self.inventory_with(depth, Freshness::Now).await?;
         if depth >= Depth::Ports
             && let Some(failure) = self.processes.failure().await.or(self.processes.ports.failure().await)
         {
             return Err(failure);
         }
         if selectors.iter().any(Selector::depends_on_me) {
-            self.locate_me(&mut survey).await;
+            self.locate_me(&mut inventory).await;
         }
         if selectors.iter().any(Selector::is_project) {
-            self.add_job_directories(&mut survey).await;
+            self.add_job_directories(&mut inventory).await;
         }
-        Ok(survey)
+        Ok(inventory)
     }
 
     /// The entries in scope that a selector means, of which there is at least one.
-    fn meant_by(&self, selector: &Selector, survey: &Survey) -> Result<Vec<usize>> {
+    fn meant_by(&self, selector: &Selector, inventory: &PaneInventory) -> Result<Vec<usize>> {
         // A caller that is in no pane has every pane for `others`.
         let needs_me = match &selector.rule {
-            Rule::Others => survey.me_is_in_doubt,
-            Rule::Project(directory) => self.project_root(directory.as_deref(), survey).map(|_| false)?,
+            Rule::Others => inventory.me_is_in_doubt,
+            Rule::Project(directory) => self.project_root(directory.as_deref(), inventory).map(|_| false)?,
             _ => selector.depends_on_me(),
         };
-        if let Some(error) = survey.why_no_me.as_ref().filter(|_| needs_me) {
+        if let Some(error) = inventory.why_no_me.as_ref().filter(|_| needs_me) {
             return Err(error.clone());
         }
         // A twin's id means that twin, which has cursors of its own.
-        let by_id = self.claim(&selector.text).and_then(|(_, id)| survey.position(&id));
+        let by_id = self.claim(&selector.text).and_then(|(_, id)| inventory.position(&id));
         let is_with_an_id = |pane: &Pane| {
             pane.own_name.is_none() && pane.name.rsplit_once(" (").is_some_and(|(name, _)| name == selector.text)
         };
         // A pane's name comes before its tab's, which may be the same and hold others.
         let found = [
-            Vec::from_iter(by_id.filter(|&index| survey.entries[index].in_scope)),
-            Vec::from_iter(survey.shown().filter(|&index| survey.entries[index].pane.name == selector.text)),
-            Matcher::new(self, survey, selector).meant(survey.shown()),
+            Vec::from_iter(by_id.filter(|&index| inventory.entries[index].in_scope)),
+            Vec::from_iter(inventory.shown().filter(|&index| inventory.entries[index].pane.name == selector.text)),
+            Matcher::new(self, inventory, selector).meant(inventory.shown()),
             Vec::from_iter(
-                survey
+                inventory
                     .shown()
-                    .filter(|&index| selector.rule == Rule::Word && is_with_an_id(&survey.entries[index].pane)),
+                    .filter(|&index| selector.rule == Rule::Word && is_with_an_id(&inventory.entries[index].pane)),
             ),
         ];
         let found = found.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
-        match survey.failures.first() {
+        match inventory.failures.first() {
             _ if !found.is_empty() => Ok(found),
             Some((_, failure)) if selector.rule == Rule::Word => Err(Error::Refused(format!(
                 "session_id {selector} not found among the panes that could be listed. {failure}"

@@ -7,10 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Gate;
+use super::inventory::{Entry, PaneInventory};
 use super::jobs::Processes;
 use super::matching::Matcher;
 use super::selector::{Rule, Selector};
-use super::survey::{Entry, Survey};
 use crate::model::{Depth, PaneKey, Role, ServerId};
 use crate::sync::locked;
 use crate::system::process;
@@ -72,7 +72,7 @@ impl Scope {
         self.selectors().any(Selector::depends_on_me)
     }
 
-    /// How much a survey must say for the scope to be decided.
+    /// How much an inventory must say for the scope to be decided.
     pub(super) fn depth(&self) -> Depth {
         self.selectors().map(|selector| selector.depth().max(Depth::Facts)).max().unwrap_or(Depth::Names)
     }
@@ -84,16 +84,16 @@ impl Scope {
 
 impl Gate {
     /// Whether each entry is in scope.
-    pub(super) fn scope_of(&self, survey: &Survey) -> Vec<bool> {
-        let (scope, entries) = (&self.scope, &survey.entries);
+    pub(super) fn scope_of(&self, inventory: &PaneInventory) -> Vec<bool> {
+        let (scope, entries) = (&self.scope, &inventory.entries);
         let all = 0..entries.len();
-        let allowed_by_any = |list: &Vec<_>| list.iter().flat_map(|one| self.allowed_by(one, survey)).collect();
+        let allowed_by_any = |list: &Vec<_>| list.iter().flat_map(|one| self.allowed_by(one, inventory)).collect();
         let allowed: Vec<HashSet<usize>> = scope.only.iter().map(allowed_by_any).collect();
         let mut once_hidden = locked(&scope.once_hidden);
-        let matched = scope.hide.iter().flat_map(|selector| self.hidden_by(selector, survey));
+        let matched = scope.hide.iter().flat_map(|selector| self.hidden_by(selector, inventory));
         once_hidden.extend(matched.map(|index| entries[index].pane.key()));
         let is_selected = Vec::from_iter(all.clone().map(|index| {
-            let is_unclear = |selector| self.cannot_be_checked(selector, survey, index);
+            let is_unclear = |selector| self.cannot_be_checked(selector, inventory, index);
             once_hidden.contains(&entries[index].pane.key())
                 || scope.hide.iter().any(is_unclear)
                 || scope.has_selectors() && entries[index].pane.shows_watch()
@@ -102,56 +102,56 @@ impl Gate {
             let checked = all.clone().filter(|&index| !is_selected[index]);
             locked(&scope.seen_alive).extend(checked.map(|index| entries[index].pane.key()));
         }
-        let is_hidden = |index: usize| entries[index].pane.exposure.hidden || is_selected[index];
+        let is_hidden = |index: usize| entries[index].pane.visibility.hidden || is_selected[index];
         let is_flagged_in_tmux =
-            |entry: &Entry| entry.pane.exposure.hidden && matches!(entry.pane.role, Role::Tmux { .. });
+            |entry: &Entry| entry.pane.visibility.hidden && matches!(entry.pane.role, Role::Tmux { .. });
         scope.has_seen_hidden_tmux_pane.fetch_or(entries.iter().any(is_flagged_in_tmux), Relaxed);
         let in_scope = |index: usize| {
             allowed.iter().all(|by_one_list| by_one_list.contains(&index))
                 && !is_hidden(index)
-                && !self.may_have_hidden_twin(survey, index, is_hidden)
-                && !survey.displayed_in(index).any(is_hidden)
+                && !self.may_have_hidden_twin(inventory, index, is_hidden)
+                && !inventory.displayed_in(index).any(is_hidden)
         };
         all.map(in_scope).collect()
     }
 
     /// The entries that `--only selector` lets through: those that a call would mean by it.
-    pub(super) fn allowed_by(&self, selector: &Selector, survey: &Survey) -> Vec<usize> {
-        if selector.depends_on_me() && survey.me_is_in_doubt {
+    pub(super) fn allowed_by(&self, selector: &Selector, inventory: &PaneInventory) -> Vec<usize> {
+        if selector.depends_on_me() && inventory.me_is_in_doubt {
             return Vec::new();
         }
         let mut first_servers = locked(&self.scope.first_servers);
         let is_on_first_server = |&index: &usize| {
-            let Entry { backend, pane, .. } = &survey.entries[index];
-            *first_servers.entry(*backend).or_insert(pane.exposure.server) == pane.exposure.server
+            let Entry { backend, pane, .. } = &inventory.entries[index];
+            *first_servers.entry(*backend).or_insert(pane.visibility.server) == pane.visibility.server
         };
-        let matcher = Matcher::new(self, survey, selector);
+        let matcher = Matcher::new(self, inventory, selector);
         match selector.goes_by_id() {
-            true => matcher.meant((0..survey.entries.len()).filter(is_on_first_server)),
-            false => matcher.meant(0..survey.entries.len()),
+            true => matcher.meant((0..inventory.entries.len()).filter(is_on_first_server)),
+            false => matcher.meant(0..inventory.entries.len()),
         }
     }
 
     /// The entries that `--hide selector` matches.
-    pub(super) fn hidden_by(&self, selector: &Selector, survey: &Survey) -> Vec<usize> {
-        if selector.depends_on_me() && survey.me_is_in_doubt {
+    pub(super) fn hidden_by(&self, selector: &Selector, inventory: &PaneInventory) -> Vec<usize> {
+        if selector.depends_on_me() && inventory.me_is_in_doubt {
             return Vec::new();
         }
-        let matcher = Matcher::new(self, survey, selector);
-        (0..survey.entries.len()).filter(|&index| matcher.fit(index).is_some()).collect()
+        let matcher = Matcher::new(self, inventory, selector);
+        (0..inventory.entries.len()).filter(|&index| matcher.fit(index).is_some()).collect()
     }
 
     /// Whether a fact that `--hide selector` needs is known of neither an entry nor its twin.
-    pub(super) fn cannot_be_checked(&self, selector: &Selector, survey: &Survey, index: usize) -> bool {
-        survey.with_twin(index).all(|index| self.lacks_fact(selector, survey, &survey.entries[index]))
+    pub(super) fn cannot_be_checked(&self, selector: &Selector, inventory: &PaneInventory, index: usize) -> bool {
+        inventory.with_twin(index).all(|index| self.lacks_fact(selector, inventory, &inventory.entries[index]))
     }
 
-    fn lacks_fact(&self, selector: &Selector, survey: &Survey, entry: &Entry) -> bool {
+    fn lacks_fact(&self, selector: &Selector, inventory: &PaneInventory, entry: &Entry) -> bool {
         let Entry { pane, backend, processes, .. } = entry;
         let job = pane.job.as_deref();
         match (&selector.rule, processes) {
-            (Rule::Me | Rule::Sibling | Rule::Others, _) => survey.me_is_in_doubt,
-            (Rule::Project(_), _) => survey.me_is_in_doubt || pane.working_directory.is_none(),
+            (Rule::Me | Rule::Sibling | Rule::Others, _) => inventory.me_is_in_doubt,
+            (Rule::Project(_), _) => inventory.me_is_in_doubt || pane.working_directory.is_none(),
             (Rule::Focused | Rule::Title(_) | Rule::Tab(_) | Rule::Word, _) => false,
             (Rule::Directory(_) | Rule::Command(_), _) if pane.is_dead => {
                 !locked(&self.scope.seen_alive).contains(&pane.key())

@@ -1,8 +1,8 @@
 //! Telling the person what `--only` and `--hide` do, so that a mistyped one does not pass for a guard.
 
 use super::Gate;
+use super::inventory::PaneInventory;
 use super::selector::{Rule, Selector};
-use super::survey::Survey;
 use crate::error::Result;
 use crate::model::Depth;
 use crate::sync::locked;
@@ -56,8 +56,8 @@ impl Gate {
 
     /// What each `--only` and `--hide` matches now, for `doctor`.
     pub async fn report_guards(&self) -> Result<Vec<GuardReport>> {
-        let survey = self.survey_for_scope(Depth::Names, Freshness::Now, |_| true).await?;
-        Ok(self.guards().map(|guard| self.report(guard, &survey)).collect())
+        let inventory = self.inventory_for_scope(Depth::Names, Freshness::Now, |_| true).await?;
+        Ok(self.guards().map(|guard| self.report(guard, &inventory)).collect())
     }
 
     /// Gives the warnings before any call comes, if the local multiplexers seem to hold all the panes. Asking them
@@ -67,24 +67,24 @@ impl Gate {
         let is_in_use = |backend: &dyn Backend| !backend.is_local() || backend.inherited_pane().is_some();
         if self.scope.has_selectors()
             && self.backends.iter().all(|backend| is_harmless(&**backend) || !is_in_use(&**backend))
-            && let Ok(survey) = self.survey_of(self.scope.depth(), Freshness::Now, is_harmless).await
+            && let Ok(inventory) = self.inventory_of(self.scope.depth(), Freshness::Now, is_harmless).await
         {
-            self.warn(self.guards().filter(|guard| !guard.1.depends_on_me()), &survey);
+            self.warn(self.guards().filter(|guard| !guard.1.depends_on_me()), &inventory);
         }
     }
 
-    /// Warns of each selector that matches nothing in the first survey that it meets.
-    pub(super) fn warn_of_idle_selectors(&self, survey: &Survey) {
-        self.warn(self.guards(), survey);
+    /// Warns of each selector that matches nothing in the first inventory that it meets.
+    pub(super) fn warn_of_idle_selectors(&self, inventory: &PaneInventory) {
+        self.warn(self.guards(), inventory);
     }
 
-    fn warn<'a>(&self, guards: impl Iterator<Item = Guard<'a>>, survey: &Survey) {
+    fn warn<'a>(&self, guards: impl Iterator<Item = Guard<'a>>, inventory: &PaneInventory) {
         // It is normal for a stored selector to match nothing for a while. `doctor` reports on those.
         let flags = guards.filter(|guard| !self.scope.stored.contains(guard.1));
         let unaccounted = flags.filter(|guard| locked(&self.scope.accounted_for).insert(guard.name()));
-        for GuardReport { flag, matches, unchecked } in unaccounted.map(|guard| self.report(guard, survey)) {
+        for GuardReport { flag, matches, unchecked } in unaccounted.map(|guard| self.report(guard, inventory)) {
             if matches.is_empty() {
-                let terminals = Vec::from_iter(survey.answered.iter().map(|&backend| self.backends[backend].name()));
+                let terminals = Vec::from_iter(inventory.answered.iter().map(|&backend| self.backends[backend].name()));
                 tracing::warn!("{flag} matches no pane now, in {}.", terminals.join(" or "));
             }
             if !unchecked.is_empty() {
@@ -98,15 +98,16 @@ impl Gate {
         only.chain(self.scope.hide.iter().map(|selector| Guard(Flag::Hide, selector)))
     }
 
-    fn report(&self, guard @ Guard(flag, selector): Guard, survey: &Survey) -> GuardReport {
+    fn report(&self, guard @ Guard(flag, selector): Guard, inventory: &PaneInventory) -> GuardReport {
         let matched = match flag {
-            Flag::Only => self.allowed_by(selector, survey),
-            Flag::Hide => self.hidden_by(selector, survey),
+            Flag::Only => self.allowed_by(selector, inventory),
+            Flag::Hide => self.hidden_by(selector, inventory),
         };
-        let (matches, mut unchecked): (Vec<_>, Vec<_>) = survey.distinct().partition(|index| matched.contains(index));
-        unchecked.retain(|&index| flag == Flag::Hide && self.cannot_be_checked(selector, survey, index));
+        let (matches, mut unchecked): (Vec<_>, Vec<_>) =
+            inventory.distinct().partition(|index| matched.contains(index));
+        unchecked.retain(|&index| flag == Flag::Hide && self.cannot_be_checked(selector, inventory, index));
         let ids =
-            |indices: Vec<usize>| indices.into_iter().map(|index| survey.entries[index].pane.id.clone()).collect();
+            |indices: Vec<usize>| indices.into_iter().map(|index| inventory.entries[index].pane.id.clone()).collect();
         GuardReport { flag: guard.name(), matches: ids(matches), unchecked: ids(unchecked) }
     }
 }

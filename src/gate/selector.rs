@@ -79,7 +79,7 @@ impl fmt::Display for Selector {
 }
 
 impl Selector {
-    /// How much a survey must say for this to be matched.
+    /// How much an inventory must say for this to be matched.
     pub(super) fn depth(&self) -> Depth {
         match self.rule {
             Rule::Title(_) | Rule::Tab(_) | Rule::Word => Depth::Names,

@@ -7,10 +7,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::inventory::{Entry, PaneInventory};
 use super::lineage::Daemon;
 use super::me::unknown_because;
 use super::resolve::describe;
-use super::survey::{Entry, Survey};
 use super::{Caller, Gate, Me};
 use crate::error::{Error, Result};
 use crate::model::Depth;
@@ -25,9 +25,9 @@ const PAUSE: Duration = Duration::from_millis(120);
 
 /// Which caller each pane was last found to hold, by pane id.
 #[derive(Default)]
-pub struct Seats(Mutex<HashMap<String, Seat>>);
+pub struct ConversationPanes(Mutex<HashMap<String, ConversationPane>>);
 
-struct Seat {
+struct ConversationPane {
     caller: Caller,
     /// The agent's process. Another one in the same pane is another conversation.
     process: Option<u32>,
@@ -37,7 +37,7 @@ struct Seat {
 /// A pane in which the agent runs.
 #[derive(Clone, Copy, Debug, Default)]
 struct Candidate {
-    /// Its place in the survey.
+    /// Its place in the inventory.
     index: usize,
     is_working: bool,
     /// It shows a call of this tool, which no other caller accounts for.
@@ -55,7 +55,7 @@ struct Choice {
     needs_second_look: bool,
 }
 
-impl Seats {
+impl ConversationPanes {
     pub async fn find(&self, gate: &Gate, daemon: &Daemon) -> Result<Me> {
         if !daemon.serves_terminals {
             return Err(Error::NoCurrentSession(format!(
@@ -66,45 +66,55 @@ impl Seats {
         let (caller, mut last_choice, mut looks) = (Caller::current(), None, 0);
         loop {
             let asked =
-                gate.survey_of(gate.scope.depth().max(Depth::Jobs), Freshness::WhileUnchanged, |it| it.is_local());
-            let survey = asked.await.map_err(|error| unknown_because(&error))?;
-            let candidates = self.candidates(gate, &survey, daemon, &caller).await;
-            let sees_all = survey.failures.is_empty() && ttys_running(gate, daemon).await <= Some(candidates.len());
+                gate.inventory_of(gate.scope.depth().max(Depth::Jobs), Freshness::WhileUnchanged, |it| it.is_local());
+            let inventory = asked.await.map_err(|error| unknown_because(&error))?;
+            let candidates = self.candidates(gate, &inventory, daemon, &caller).await;
+            let sees_all = inventory.failures.is_empty() && ttys_running(gate, daemon).await <= Some(candidates.len());
             let choice = choose(&candidates, sees_all);
-            let chosen = choice.as_ref().map(|choice| survey.entries[choice.index].pane.id.clone());
+            let chosen = choice.as_ref().map(|choice| inventory.entries[choice.index].pane.id.clone());
             if let Some(choice) = choice.filter(|choice| !choice.needs_second_look || chosen == last_choice) {
-                return Ok(self.seat(caller, &survey.entries[choice.index], choice.determined_by));
+                return Ok(self.seat(caller, &inventory.entries[choice.index], choice.determined_by));
             }
             (last_choice, looks) = (chosen, looks + 1);
             if looks == LOOKS || candidates.is_empty() {
-                return Err(undecided(gate, survey, &candidates, daemon));
+                return Err(undecided(gate, inventory, &candidates, daemon));
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    async fn candidates(&self, gate: &Gate, survey: &Survey, daemon: &Daemon, caller: &Caller) -> Vec<Candidate> {
+    async fn candidates(
+        &self,
+        gate: &Gate,
+        inventory: &PaneInventory,
+        daemon: &Daemon,
+        caller: &Caller,
+    ) -> Vec<Candidate> {
         let runs_agent = |&index: &usize| {
-            survey.entries[index].pane.foreground.as_ref().is_some_and(|job| job.agent.as_deref() == Some(daemon.agent))
+            inventory.entries[index]
+                .pane
+                .foreground
+                .as_ref()
+                .is_some_and(|job| job.agent.as_deref() == Some(daemon.agent))
         };
         let candidate = |index: usize| {
-            let (entry, seats) = (&survey.entries[index], locked(&self.0));
-            let seat = seats.get(&entry.pane.id).filter(|seat| seat.process == process_in(entry));
+            let (entry, conversation_panes) = (&inventory.entries[index], locked(&self.0));
+            let seat = conversation_panes.get(&entry.pane.id).filter(|seat| seat.process == process_in(entry));
             Candidate {
                 index,
-                is_working: survey.with_twin(index).any(|same| has_spinner(&survey.entries[same].pane.title)),
+                is_working: inventory.with_twin(index).any(|same| has_spinner(&inventory.entries[same].pane.title)),
                 shows_call: false,
                 is_callers: seat.filter(|seat| seat.caller == *caller).map(|seat| seat.determined_by),
                 is_anothers: seat.is_some_and(|seat| seat.caller != *caller),
             }
         };
-        let mut candidates = Vec::from_iter(survey.distinct().filter(runs_agent).map(candidate));
+        let mut candidates = Vec::from_iter(inventory.distinct().filter(runs_agent).map(candidate));
         if !candidates.iter().any(|candidate| candidate.is_working && candidate.is_callers.is_some()) {
             // The person can turn the title off, and then every pane must be read.
             let none_works = !candidates.iter().any(|candidate| candidate.is_working);
             let also_calling = self.panes_of(&caller.concurrent_callers());
             for candidate in candidates.iter_mut().filter(|candidate| candidate.is_working || none_works) {
-                let entry = &survey.entries[candidate.index];
+                let entry = &inventory.entries[candidate.index];
                 let could_only_be_ours = also_calling.as_ref().is_some_and(|panes| !panes.contains(&entry.pane.id));
                 candidate.shows_call = could_only_be_ours && shows_call(gate, entry, caller).await;
             }
@@ -114,18 +124,22 @@ impl Seats {
 
     /// `None` unless the pane of each is known.
     fn panes_of(&self, callers: &[Caller]) -> Option<Vec<String>> {
-        let seats = locked(&self.0);
-        let pane_of = |caller: &Caller| seats.iter().find(|(_, seat)| seat.caller == *caller).map(|(id, _)| id.clone());
+        let conversation_panes = locked(&self.0);
+        let pane_of = |caller: &Caller| {
+            conversation_panes.iter().find(|(_, seat)| seat.caller == *caller).map(|(id, _)| id.clone())
+        };
         callers.iter().map(pane_of).collect()
     }
 
     fn seat(&self, caller: Caller, entry: &Entry, determined_by: &'static str) -> Me {
         let id = entry.pane.id.clone();
         if caller.is_named() {
-            let mut seats = locked(&self.0);
-            seats.retain(|_, seat| seat.caller != caller);
-            seats
-                .insert(id.clone(), Seat { caller: caller.between_calls(), process: process_in(entry), determined_by });
+            let mut conversation_panes = locked(&self.0);
+            conversation_panes.retain(|_, seat| seat.caller != caller);
+            conversation_panes.insert(
+                id.clone(),
+                ConversationPane { caller: caller.between_calls(), process: process_in(entry), determined_by },
+            );
         }
         Me { id, determined_by, missing: Error::NoCurrentSession("the caller's pane was not found".into()) }
     }
@@ -185,10 +199,10 @@ async fn ttys_running(gate: &Gate, daemon: &Daemon) -> Option<usize> {
     gate.processes.with_table(count).await
 }
 
-fn undecided(gate: &Gate, mut survey: Survey, candidates: &[Candidate], daemon: &Daemon) -> Error {
-    survey.me_is_in_doubt = true;
-    gate.apply_scope(&mut survey);
-    let entries = candidates.iter().map(|candidate| &survey.entries[candidate.index]);
+fn undecided(gate: &Gate, mut inventory: PaneInventory, candidates: &[Candidate], daemon: &Daemon) -> Error {
+    inventory.me_is_in_doubt = true;
+    gate.apply_scope(&mut inventory);
+    let entries = candidates.iter().map(|candidate| &inventory.entries[candidate.index]);
     let panes = Vec::from_iter(entries.filter(|entry| entry.in_scope).map(|entry| &entry.pane));
     let listed = if panes.is_empty() { String::new() } else { format!(". It may be: {}", describe(panes)) };
     Error::NoCurrentSession(format!(
@@ -229,8 +243,9 @@ mod tests {
 
     #[test]
     fn a_conversation_whose_call_has_ended_is_no_longer_calling() {
-        let (seats, caller) = (Seats::default(), |name: &str| Caller::new(Some(name.into())).calling("ended_call"));
-        seats.seat(caller("old"), &Entry::default(), "screen");
+        let (conversation_panes, caller) =
+            (ConversationPanes::default(), |name: &str| Caller::new(Some(name.into())).calling("ended_call"));
+        conversation_panes.seat(caller("old"), &Entry::default(), "screen");
         assert_eq!(caller("new").concurrent_callers(), []);
     }
 

@@ -4,7 +4,7 @@
 //! caller is sent to the pane inside it.
 
 use super::Gate;
-use super::survey::{Entry, Survey};
+use super::inventory::{Entry, PaneInventory};
 use crate::analysis::programs::is_remote_shell;
 use crate::error::Error;
 use crate::model::{Depth, Holder, TmuxClient, TmuxSign};
@@ -17,9 +17,9 @@ const PARTING_LINES: [&str; 6] =
 
 impl Gate {
     /// Notes which tmux pane each terminal displays. `clients` are by back end.
-    pub(super) fn link_tmux_clients(&self, survey: &mut Survey, clients: &[(usize, TmuxClient)]) {
+    pub(super) fn link_tmux_clients(&self, inventory: &mut PaneInventory, clients: &[(usize, TmuxClient)]) {
         for (backend, client) in clients.iter().filter(|(_, client)| !client.control_mode) {
-            let inner = survey.position(&client.pane);
+            let inner = inventory.position(&client.pane);
             let holds_client = |Entry { pane, .. }: &Entry| match self.is_local(*backend) {
                 true => pane.tty.as_ref() == Some(&client.tty),
                 // A remote client's tty means nothing here, so its size has to stand in for it.
@@ -29,23 +29,22 @@ impl Gate {
                         && pane.job.as_deref().is_some_and(is_remote_shell)
                 }
             };
-            let local = survey.entries.iter_mut().filter(|entry| self.is_local(entry.backend));
+            let local = inventory.entries.iter_mut().filter(|entry| self.is_local(entry.backend));
             local.filter(|entry| holds_client(entry)).for_each(|outer| outer.displays = inner);
         }
         // The person who looks at a terminal with tmux in it is looking at a tmux pane.
-        survey.focused = survey.focused.map(|focused| survey.entries[focused].displays.unwrap_or(focused));
+        inventory.focused = inventory.focused.map(|focused| inventory.entries[focused].displays.unwrap_or(focused));
     }
 
     /// Why an entry gives no text, if a tmux client runs in it.
-    pub(super) fn refusal_of_text(&self, survey: &Survey, index: usize) -> Option<Error> {
-        let Entry { pane, displays, .. } = &survey.entries[index];
+    pub(super) fn refusal_of_text(&self, inventory: &PaneInventory, index: usize) -> Option<Error> {
+        let Entry { pane, displays, .. } = &inventory.entries[index];
         // Behind a pty wrapper, only the process table shows the client.
-        let wraps_client = pane
-            .foreground
-            .as_ref()
-            .is_some_and(|job| job.holder == Holder::Passage && job.names.iter().any(|name| TmuxSign::is_client(name)));
-        let runs_client = pane.alternate_screen && (pane.exposure.tmux == TmuxSign::Named || wraps_client);
-        let remedy = match displays.map(|inner| &survey.entries[inner]) {
+        let wraps_client = pane.foreground.as_ref().is_some_and(|job| {
+            job.holder == Holder::RemoteShell && job.names.iter().any(|name| TmuxSign::is_client(name))
+        });
+        let runs_client = pane.alternate_screen && (pane.visibility.tmux == TmuxSign::Named || wraps_client);
+        let remedy = match displays.map(|inner| &inventory.entries[inner]) {
             Some(inner) if inner.in_scope => format!("Read session_id {}, which it displays", inner.pane.id),
             Some(_) => "Read a tmux pane that list_sessions gives".into(),
             None if runs_client && self.scope.guards_other_tmux_servers => {
@@ -64,10 +63,10 @@ impl Gate {
             return true;
         }
         let is_stopped = |error: &Error| matches!(error, Error::Absent(_) | Error::NotRunning(_));
-        match self.survey_of(Depth::Names, Freshness::Now, |backend| backend.traits().is_multiplexer).await {
-            Ok(survey) => {
-                survey.entries.iter().any(|entry| entry.pane.exposure.hidden)
-                    || !survey.failures.iter().all(|(_, error)| is_stopped(error))
+        match self.inventory_of(Depth::Names, Freshness::Now, |backend| backend.traits().is_multiplexer).await {
+            Ok(inventory) => {
+                inventory.entries.iter().any(|entry| entry.pane.visibility.hidden)
+                    || !inventory.failures.iter().all(|(_, error)| is_stopped(error))
             }
             Err(Error::Several(errors)) => !errors.iter().all(is_stopped),
             Err(error) => !is_stopped(&error),
@@ -84,7 +83,7 @@ pub(super) fn first_row_after_client(capture: &Capture) -> Option<u64> {
     Some((capture.first_row + index as u64).min(capture.frame.screen_top))
 }
 
-impl Survey {
+impl PaneInventory {
     /// The entries whose text shows in this one, because a tmux client runs there.
     pub fn displayed_in(&self, index: usize) -> impl Iterator<Item = usize> {
         let tab_of = move |inner: usize| (0..self.entries.len()).filter(move |&other| self.share_a_tab(inner, other));

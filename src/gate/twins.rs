@@ -1,7 +1,7 @@
 //! Twins: a tmux pane, and the session in which iTerm2's `tmux -CC` integration displays it.
 
 use super::Gate;
-use super::survey::{Entry, Survey};
+use super::inventory::{Entry, PaneInventory};
 use crate::error::Error;
 use crate::model::{Role, TmuxClient};
 
@@ -37,15 +37,15 @@ impl Gate {
     /// does a terminal that failed to list its panes.
     pub(super) fn may_have_hidden_twin(
         &self,
-        survey: &Survey,
+        inventory: &PaneInventory,
         index: usize,
         is_hidden: impl Fn(usize) -> bool,
     ) -> bool {
-        let entry = &survey.entries[index];
-        let could_be_twin = |other: &usize| match (&entry.pane.role, &survey.entries[*other].pane.role) {
+        let entry = &inventory.entries[index];
+        let could_be_twin = |other: &usize| match (&entry.pane.role, &inventory.entries[*other].pane.role) {
             (Role::Mirror { pane: a, .. }, Role::Tmux { pane: b, .. })
             | (Role::Tmux { pane: a, .. }, Role::Mirror { pane: b, .. }) => {
-                a == b && survey.entries[*other].twin.is_none()
+                a == b && inventory.entries[*other].twin.is_none()
             }
             _ => false,
         };
@@ -56,16 +56,16 @@ impl Gate {
         };
         match entry.twin {
             Some(twin) => is_hidden(twin),
-            None if !entry.pane.exposure.mirrored => false,
+            None if !entry.pane.visibility.mirrored => false,
             None => {
-                survey.failures.iter().any(could_hold_twin)
-                    || (0..survey.entries.len()).filter(could_be_twin).any(is_hidden)
+                inventory.failures.iter().any(could_hold_twin)
+                    || (0..inventory.entries.len()).filter(could_be_twin).any(is_hidden)
             }
         }
     }
 }
 
-impl Survey {
+impl PaneInventory {
     /// An entry, and its twin if it has one.
     pub fn with_twin(&self, index: usize) -> impl Iterator<Item = usize> + use<> {
         std::iter::once(index).chain(self.entries[index].twin)

@@ -25,7 +25,7 @@ impl Handle<'_> {
         if let Value::Object(all) = &mut value {
             all.iter_mut().for_each(|(key, value)| self.gate.redaction.clean_named(key, value));
             let is_safe = |key: &str| !leads_to_another_pane(key) && !is_borrowed_title(key);
-            all.retain(|key, _| is_safe(key) && self.gate.release_text(key.clone()) == *key);
+            all.retain(|key, _| is_safe(key) && self.gate.redact_text(key.clone()) == *key);
             if let Some(selection) = all.get_mut("selection") {
                 *selection = self.selection().await?.0.into();
             }
@@ -38,11 +38,11 @@ impl Handle<'_> {
 
     /// A tab shows the title of its selected pane, and a window that of its selected tab.
     async fn title_source_is_in_scope(&self, name: &str) -> Result<bool> {
-        let survey = self.gate.survey(Depth::Names).await?;
-        let own = survey.position(self.id()).and_then(|index| survey.entries[index].pane.place.as_ref());
+        let inventory = self.gate.inventory(Depth::Names).await?;
+        let own = inventory.position(self.id()).and_then(|index| inventory.entries[index].pane.place.as_ref());
         let Some(own) = own else { return Ok(false) };
         let of_window = name.split('.').any(|part| part == "window");
-        let mut sources = survey.entries.iter().filter(|entry| {
+        let mut sources = inventory.entries.iter().filter(|entry| {
             entry.backend == self.backend
                 && entry.pane.place.as_ref().is_some_and(|place| {
                     let shows = if of_window {

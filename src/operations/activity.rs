@@ -22,7 +22,7 @@ use crate::analysis::commands::{Located, Transcript};
 use crate::analysis::rounds::Health;
 use crate::analysis::state::{Question, State};
 use crate::error::Result;
-use crate::gate::{Handle, Sight};
+use crate::gate::{Handle, RedactedTail};
 use crate::model::{Depth, PaneKey};
 use crate::system::rule_file;
 use crate::text::cursor::{self, Position};
@@ -215,7 +215,7 @@ fn remove_closed(baseline: &mut Baseline, panes: &[Observed<'_>], all_answered: 
 
 async fn news_of(pane: &Observed<'_>, start: Start<'_>) -> Result<News> {
     let (handle, facts) = (&pane.listed.handle, &pane.listed.pane);
-    let Sight { snapshot, marks } = pane.sight.as_ref().map_err(Clone::clone)?;
+    let RedactedTail { snapshot, marks } = pane.tail.as_ref().map_err(Clone::clone)?;
     let at_cursor = Origin { reached_row: snapshot.row_of(snapshot.cursor_line()), ..Origin::default() };
     let (origin, position, has_gap) = match start {
         Start::At(position) => follow_to_end(handle, position).await?,
@@ -339,7 +339,7 @@ impl Reported {
 }
 
 /// A pane's state, and its screen's fingerprint.
-fn look_of(Observed { listed, sight, assessment }: &Observed<'_>) -> (StateKey, Option<u64>) {
-    let snapshot = sight.as_ref().ok().map(|sight| &sight.snapshot);
+fn look_of(Observed { listed, tail, assessment }: &Observed<'_>) -> (StateKey, Option<u64>) {
+    let snapshot = tail.as_ref().ok().map(|tail| &tail.snapshot);
     (StateKey::of(&listed.pane, snapshot, assessment), snapshot.map(fingerprint))
 }

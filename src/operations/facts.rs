@@ -134,7 +134,7 @@ impl Observer {
         let pane = self.pane(&request.session_id).await?;
         let mut value = pane.variable(request.name.trim()).await?;
         // A program can put anything of any size in a variable, and it must be redacted before it is cut.
-        self.gate().release(&mut value);
+        self.gate().redact_result(&mut value);
         let truncated = shorten(&mut value, &mut request.max_bytes.get());
         Ok(Variable { session_id: pane.id().into(), name: request.name, value, truncated: truncated.then_some(true) })
     }

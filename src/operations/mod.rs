@@ -4,8 +4,6 @@
 //! text of panes that are in scope. The doc comments on their fields are the descriptions in the tools' schemas.
 
 mod activity;
-mod board;
-mod card;
 mod command_choice;
 pub mod commands;
 mod facts;
@@ -13,6 +11,7 @@ mod labels;
 mod listing;
 mod memory;
 mod monitor;
+mod overview;
 pub mod problems;
 mod project;
 mod reading;
@@ -23,8 +22,9 @@ mod scrollback;
 mod search;
 mod settling;
 mod state;
-mod story;
+mod summary;
 mod tab_colors;
+mod tracker;
 mod transcript;
 mod transition;
 pub mod wait;
@@ -37,14 +37,14 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 pub use self::activity::ACTIVITY_TIME_LIMIT;
-pub use self::board::{Board, LiveBoard};
-pub use self::card::{Attention, Card};
 pub use self::labels::NotificationRequest;
 pub use self::listing::{ListRequest, Sessions};
+pub use self::overview::{LiveOverview, Overview};
 pub use self::project::{ProjectPane, ProjectRequest};
 pub use self::reading::ReadRequest;
 pub use self::request::{PaneRequest, SessionId};
 pub use self::search::SEARCH_TIME_LIMIT;
+pub use self::summary::{Attention, PaneSummary};
 pub use self::tab_colors::TabColors;
 pub use self::transcript::how_to_get_marks;
 use crate::error::Result;
@@ -143,14 +143,14 @@ impl Observer {
     /// The call's audit facts, redacted.
     pub fn take_audit_facts(&self) -> Map<String, Value> {
         let mut facts = std::mem::take(&mut *locked(&self.call.audit_facts));
-        facts.values_mut().for_each(|fact| _ = self.gate().release(fact));
+        facts.values_mut().for_each(|fact| _ = self.gate().redact_result(fact));
         facts
     }
 
     /// Sends a report, redacted. It is dropped if the client is not keeping up.
     pub fn report(&self, progress: Progress) {
         if let Some(sender) = &self.call.options.progress {
-            let _ = sender.try_send(Progress { message: self.gate().release_text(progress.message), ..progress });
+            let _ = sender.try_send(Progress { message: self.gate().redact_text(progress.message), ..progress });
         }
     }
 

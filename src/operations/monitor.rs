@@ -19,7 +19,7 @@ use super::state::{Assessment, is_gone};
 use super::transition::{Acknowledged, Debouncer, StateKey, Transition};
 use super::{CallOptions, Observer};
 use crate::error::{Error, Result};
-use crate::gate::{Caller, Changes, Handle, Listed, Sight};
+use crate::gate::{Caller, Changes, Handle, Listed, RedactedTail};
 use crate::model::{Depth, Pane, PaneKey};
 use crate::sync::locked;
 
@@ -77,7 +77,7 @@ pub struct Tracked {
     pub is_focused: bool,
     /// `Interest::all` covers it.
     pub is_among_all: bool,
-    pub sight: Arc<Result<Sight>>,
+    pub tail: Arc<Result<RedactedTail>>,
     pub assessment: Arc<Assessment>,
     key: StateKey,
     /// How it entered the state in `assessment`. `None` while that has not lasted long enough to be believed.
@@ -350,20 +350,20 @@ impl<'a> Monitor<'a> {
     async fn read(&mut self, is_listed: bool) {
         let is_due = self.panes.iter().any(Followed::is_to_be_read);
         let mut changed = Vec::from_iter(self.panes.iter_mut().filter(|it| it.needs_reading && (is_due || is_listed)));
-        let sights = self.observer.sights(&Vec::from_iter(changed.iter().map(|pane| &pane.handle))).await;
-        for (pane, sight) in changed.iter_mut().zip(sights) {
+        let tails = self.observer.tails(&Vec::from_iter(changed.iter().map(|pane| &pane.handle))).await;
+        for (pane, tail) in changed.iter_mut().zip(tails) {
             let was_due_lately =
                 Instant::now() < (pane.last_read + LISTING_INTERVAL).max(pane.next_read() + BUSY_INTERVAL);
             let tracked = Arc::make_mut(&mut pane.tracked);
             // The listing's time of last output no longer holds, and its title and job may not.
             tracked.pane.silent_for.take_if(|_| !is_listed);
-            if !is_listed || sight.is_err() {
+            if !is_listed || tail.is_err() {
                 self.next_listing = self.next_listing.min(self.last_listing + LISTING_INTERVAL);
             }
             pane.is_busy = tracked.transition.is_some() && was_due_lately;
-            (tracked.sight, pane.needs_reading, pane.last_read) = (Arc::new(sight), false, Instant::now());
+            (tracked.tail, pane.needs_reading, pane.last_read) = (Arc::new(tail), false, Instant::now());
         }
-        self.panes.retain(|pane| !is_gone(&pane.tracked.sight));
+        self.panes.retain(|pane| !is_gone(&pane.tracked.tail));
         let is_due = |pane: &&mut Followed| is_listed || pane.last_read.elapsed() < SETTLING_TIME;
         let (observer, mut due) = (self.observer, Vec::from_iter(self.panes.iter_mut().filter(is_due)));
         let mut lacking = Vec::new();
@@ -414,26 +414,26 @@ impl<'a> Followed<'a> {
         let Listed { handle, pane, is_focused, tmux_alias: alias, .. } = listed;
         if let Some(known) = known {
             let tracked = Tracked { pane, is_focused, is_among_all, ..Arc::unwrap_or_clone(known.tracked) };
-            let needs_reading = known.needs_reading || tracked.sight.is_err();
+            let needs_reading = known.needs_reading || tracked.tail.is_err();
             return Self { handle, alias, tracked: Arc::new(tracked), needs_reading, ..known };
         }
         let changes = Changes::of(observer.gate(), pane.id.clone()).await;
-        let sight = Arc::new(Err(Error::Internal("Unread")));
-        let assessment = Arc::new(observer.assess(&pane, sight.as_ref().as_ref()));
+        let tail = Arc::new(Err(Error::Internal("Unread")));
+        let assessment = Arc::new(observer.assess(&pane, tail.as_ref().as_ref()));
         let key = StateKey::of(&pane, None, &assessment);
-        let tracked = Arc::new(Tracked { pane, is_focused, is_among_all, sight, assessment, key, transition: None });
+        let tracked = Arc::new(Tracked { pane, is_focused, is_among_all, tail, assessment, key, transition: None });
         let (debouncer, last_read) = (Debouncer::default(), Instant::now());
         Self { handle, alias, tracked, debouncer, changes, needs_reading: true, last_read, is_busy: false }
     }
 
     async fn judge(&mut self, observer: &Observer) {
         let tracked = Arc::make_mut(&mut self.tracked);
-        // A sight that an update shares has been read back as far as it needed.
-        let assessment = match Arc::get_mut(&mut tracked.sight) {
-            Some(sight) => observer.assess_whole_round(&self.handle, &tracked.pane, sight).await,
-            None => observer.assess(&tracked.pane, tracked.sight.as_ref().as_ref()),
+        // A tail that an update shares has been read back as far as it needed.
+        let assessment = match Arc::get_mut(&mut tracked.tail) {
+            Some(tail) => observer.assess_whole_round(&self.handle, &tracked.pane, tail).await,
+            None => observer.assess(&tracked.pane, tracked.tail.as_ref().as_ref()),
         };
-        let snapshot = tracked.sight.as_ref().as_ref().ok().map(|sight| &sight.snapshot);
+        let snapshot = tracked.tail.as_ref().as_ref().ok().map(|tail| &tail.snapshot);
         tracked.key = StateKey::of(&tracked.pane, snapshot, &assessment);
         tracked.assessment = Arc::new(assessment);
     }

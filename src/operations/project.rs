@@ -21,7 +21,7 @@ use crate::analysis::problems::Output;
 use crate::analysis::rounds::{Health, MOST_LINES};
 use crate::analysis::state::State;
 use crate::error::Result;
-use crate::gate::{Handle, Listed, Sight};
+use crate::gate::{Handle, Listed, RedactedTail};
 use crate::model::{CommandState, Holder};
 use crate::system::rule_file;
 use crate::text::{Snapshot, budget};
@@ -174,13 +174,13 @@ impl Observer {
         let Assessment { verdict, round, newest_command, command, .. } = &*tracked.assessment;
         let is_ordinary = verdict.agent.is_none() && matches!(verdict.state, State::Idle | State::Failed);
         let ended = newest_command.as_ref().filter(|it| is_ordinary && matches!(it.state, CommandState::Finished(_)));
-        let (health, evidence, mut problems) = match (round, ended, &*tracked.sight) {
+        let (health, evidence, mut problems) = match (round, ended, &*tracked.tail) {
             (Some(round), ..) => (round.health, round.evidence.clone(), round.problems.clone()),
-            (None, Some(ended), Ok(sight)) if ended.has_failed() => {
-                let problems = problems_of_failure(&listed.handle, tracked, ended, sight).await;
+            (None, Some(ended), Ok(tail)) if ended.has_failed() => {
+                let problems = problems_of_failure(&listed.handle, tracked, ended, tail).await;
                 (Health::Failing, verdict.evidence.clone(), problems)
             }
-            (None, Some(ended), Ok(sight)) if let Some(evidence) = success_of(ended, &sight.snapshot) => {
+            (None, Some(ended), Ok(tail)) if let Some(evidence) = success_of(ended, &tail.snapshot) => {
                 (Health::Ok, evidence, Problems::default())
             }
             _ => (Health::Unknown, verdict.evidence.clone(), Problems::default()),
@@ -199,7 +199,7 @@ impl Observer {
             problems: Vec::new(),
             headlines: std::mem::take(&mut problems.headlines),
             problem_count: problems.count_if_any(),
-            is_running: round.is_some() || is_asking || tracked.sight.is_err(),
+            is_running: round.is_some() || is_asking || tracked.tail.is_err(),
             keeps_running: tracked.assessment.watcher().is_some(),
         };
         (pane, problems)
@@ -207,20 +207,20 @@ impl Observer {
 }
 
 /// The problems of a failed command, whose output may begin above the monitor's look.
-async fn problems_of_failure(pane: &Handle<'_>, tracked: &Tracked, failed: &Located, sight: &Sight) -> Problems {
+async fn problems_of_failure(pane: &Handle<'_>, tracked: &Tracked, failed: &Located, tail: &RedactedTail) -> Problems {
     let of = |command: &Located, snapshot: &Snapshot| {
         let lines = command.lines(snapshot);
         Problems::with_text(pane.id(), snapshot, command.first_line(snapshot), &lines, true, usize::MAX).0
     };
     let is_enough =
         |snapshot: &Snapshot, transcript: &_| holds_newest(snapshot, transcript) || snapshot.len() > MOST_LINES;
-    let whole = match failed.start_is_missing && !sight.snapshot.reaches_top {
-        true => read_back(pane, sight.marks.as_ref(), &tracked.pane, is_enough).await.ok(),
+    let whole = match failed.start_is_missing && !tail.snapshot.reaches_top {
+        true => read_back(pane, tail.marks.as_ref(), &tracked.pane, is_enough).await.ok(),
         false => None,
     };
     let of_whole =
         whole.and_then(|(snapshot, it)| Some(of(it.commands.first().filter(|it| it.has_failed())?, &snapshot)));
-    of_whole.unwrap_or_else(|| of(failed, &sight.snapshot))
+    of_whole.unwrap_or_else(|| of(failed, &tail.snapshot))
 }
 
 /// Why a command that has ended is known or taken to have succeeded.

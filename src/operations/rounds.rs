@@ -100,7 +100,7 @@ impl Round {
 /// False where the pane's servers run in a container or on another machine.
 pub fn has_ports_in_sight(pane: &Pane) -> bool {
     let is_elsewhere = |name: &String| CONTAINER_TOOLS.contains(&name.trim_end_matches("-compose"));
-    pane.foreground.as_ref().is_some_and(|job| job.holder != Holder::Passage && !job.names.iter().any(is_elsewhere))
+    pane.foreground.as_ref().is_some_and(|job| job.holder != Holder::RemoteShell && !job.names.iter().any(is_elsewhere))
 }
 
 /// Output that only scrolls leaves the cursor on the last row. A few rows above it are a display of progress, erased.

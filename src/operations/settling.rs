@@ -72,7 +72,7 @@ fn look(tracked: &Tracked) -> (Option<(Health, u64, String)>, Option<u64>) {
     // A server's own log moves its lines up, and on tmux renumbers them.
     let row = |row| if has_ports(tracked) { 0 } else { row };
     let round = tracked.assessment.round.as_ref().map(|round| (round.health, row(round.row), round.evidence.clone()));
-    (round, tracked.sight.as_ref().as_ref().ok().map(|sight| fingerprint(&sight.snapshot)))
+    (round, tracked.tail.as_ref().as_ref().ok().map(|tail| fingerprint(&tail.snapshot)))
 }
 
 fn has_ports(tracked: &Tracked) -> bool {

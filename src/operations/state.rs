@@ -13,15 +13,15 @@ use crate::analysis::rounds::{Health, MOST_LINES};
 use crate::analysis::state::{self, LastCommand, Observation, State, Verdict};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
-use crate::gate::{Handle, Listed, Sight};
+use crate::gate::{Handle, Listed, RedactedTail};
 use crate::model::{CommandState, Pane, PaneKey};
 use crate::system::rule_file;
 use crate::text::{Purpose, Snapshot, Span, budget, read_tail_until};
 
 /// Rows of history that are read with a screen, so that the last command's prompt or verdict is usually among them.
-const GLANCE_ROWS: u64 = 40;
+const TAIL_ROWS: u64 = 40;
 /// The running command, and the last that ended.
-const GLANCE_COMMANDS: usize = 2;
+const TAIL_COMMANDS: usize = 2;
 const FIRST_ROUND_ROWS: u64 = 512;
 const LAST_LINE_BYTES: usize = 200;
 /// Two equal looks that are further apart than this do not show that a screen stood still between them.
@@ -33,7 +33,7 @@ const NO_PROCESSES: &str =
 /// A listed pane, and what one look at it showed.
 pub struct Observed<'a> {
     pub listed: Listed<'a>,
-    pub sight: Result<Sight>,
+    pub tail: Result<RedactedTail>,
     pub assessment: Assessment,
 }
 
@@ -54,60 +54,60 @@ impl Observer {
     /// Looks at listed panes with one request to each terminal, and leaves out those that have gone since.
     pub async fn observe<'a>(&self, mut panes: Vec<Listed<'a>>) -> Vec<Observed<'a>> {
         self.gate().add_ports(panes.iter_mut().map(|listed| &mut listed.pane).collect()).await;
-        let sights = self.sights(&Vec::from_iter(panes.iter().map(|listed| &listed.handle))).await;
-        let present = panes.into_iter().zip(sights).filter(|(_, sight)| !is_gone(sight));
-        let assess = |(listed, mut sight): (Listed<'a>, Result<Sight>)| async move {
-            let assessment = self.assess_whole_round(&listed.handle, &listed.pane, &mut sight).await;
-            Observed { listed, sight, assessment }
+        let tails = self.tails(&Vec::from_iter(panes.iter().map(|listed| &listed.handle))).await;
+        let present = panes.into_iter().zip(tails).filter(|(_, tail)| !is_gone(tail));
+        let assess = |(listed, mut tail): (Listed<'a>, Result<RedactedTail>)| async move {
+            let assessment = self.assess_whole_round(&listed.handle, &listed.pane, &mut tail).await;
+            Observed { listed, tail, assessment }
         };
         join_all(Vec::from_iter(present.map(assess))).await
     }
 
     /// One pane's facts with its ports, and what one look at it shows.
-    pub async fn examine(&self, handle: &Handle<'_>) -> Result<(Pane, Result<Sight>, Assessment)> {
-        let (pane, mut sight) = tokio::join!(handle.info_with_job(), self.sight(handle));
+    pub async fn examine(&self, handle: &Handle<'_>) -> Result<(Pane, Result<RedactedTail>, Assessment)> {
+        let (pane, mut tail) = tokio::join!(handle.info_with_job(), self.tail(handle));
         let mut pane = pane?;
         self.gate().add_ports(vec![&mut pane]).await;
-        let assessment = self.assess_whole_round(handle, &pane, &mut sight).await;
-        Ok((pane, sight, assessment))
+        let assessment = self.assess_whole_round(handle, &pane, &mut tail).await;
+        Ok((pane, tail, assessment))
     }
 
-    /// As `assess`, after reading back to the start of a watcher's newest round. `sight` becomes what was read.
+    /// As `assess`, after reading back to the start of a watcher's newest round. `tail` becomes what was read.
     pub(super) async fn assess_whole_round(
         &self,
         handle: &Handle<'_>,
         pane: &Pane,
-        sight: &mut Result<Sight>,
+        tail: &mut Result<RedactedTail>,
     ) -> Assessment {
-        let assessment = self.assess(pane, sight.as_ref());
-        let Some(marks) = sight.as_ref().ok().filter(|_| assessment.has_cut_round()).map(|sight| &sight.marks) else {
+        let assessment = self.assess(pane, tail.as_ref());
+        let Some(marks) = tail.as_ref().ok().filter(|_| assessment.has_cut_round()).map(|tail| &tail.marks) else {
             return assessment;
         };
         let read = read_tail_until(FIRST_ROUND_ROWS, |rows| async move {
             let snapshot = handle.snapshot(Span::Tail(rows.min(MOST_LINES as u64)), Purpose::Tracking).await?;
-            let sight = Sight { snapshot, marks: marks.clone() };
-            let assessment = self.assess(pane, Ok(&sight));
+            let tail = RedactedTail { snapshot, marks: marks.clone() };
+            let assessment = self.assess(pane, Ok(&tail));
             let is_enough = !assessment.has_cut_round() || rows >= MOST_LINES as u64;
-            Ok(((sight, assessment), is_enough))
+            Ok(((tail, assessment), is_enough))
         });
         let (whole, assessment) = match read.await {
             Ok((whole, assessment)) => (Ok(whole), assessment),
             Err(error) => (Err(error.clone()), self.assess(pane, Err(&error))),
         };
-        *sight = whole;
+        *tail = whole;
         assessment
     }
 
-    pub async fn sight(&self, pane: &Handle<'_>) -> Result<Sight> {
-        self.sights(&[pane]).await.pop().unwrap_or(Err(Error::Internal("Glance")))
+    pub async fn tail(&self, pane: &Handle<'_>) -> Result<RedactedTail> {
+        self.tails(&[pane]).await.pop().unwrap_or(Err(Error::Internal("Tail")))
     }
 
-    pub(super) async fn sights(&self, panes: &[&Handle<'_>]) -> Vec<Result<Sight>> {
-        self.gate().glance(panes, GLANCE_ROWS, GLANCE_COMMANDS).await
+    pub(super) async fn tails(&self, panes: &[&Handle<'_>]) -> Vec<Result<RedactedTail>> {
+        self.gate().read_tails(panes, TAIL_ROWS, TAIL_COMMANDS).await
     }
 
     /// A pane that could not be read is `unknown`, with the error as its evidence.
-    pub fn assess(&self, pane: &Pane, sight: std::result::Result<&Sight, &Error>) -> Assessment {
+    pub fn assess(&self, pane: &Pane, tail: std::result::Result<&RedactedTail, &Error>) -> Assessment {
         let unread = |verdict| Assessment {
             verdict,
             command: pane.foreground.as_ref().and_then(|job| job.command.clone()),
@@ -117,8 +117,8 @@ impl Observer {
             last_exit_status: None,
             note: (pane.foreground.is_none() && pane.job.is_some() && !pane.is_dead).then_some(NO_PROCESSES),
         };
-        let Sight { snapshot, marks } = match sight {
-            Ok(sight) => sight,
+        let RedactedTail { snapshot, marks } = match tail {
+            Ok(tail) => tail,
             Err(error) => return unread(Verdict::unread(error.to_string())),
         };
         let rules = rule_file::rules();
@@ -193,8 +193,8 @@ fn has_outlived_its_prompt(pane: &Pane, newest: Option<&Located>) -> bool {
     origin.is_some_and(|origin| newest.and_then(|command| command.started_at) > Some(origin.at))
 }
 
-pub(super) fn is_gone(sight: &Result<Sight>) -> bool {
-    sight.as_ref().is_err_and(Error::is_missing_pane)
+pub(super) fn is_gone(tail: &Result<RedactedTail>) -> bool {
+    tail.as_ref().is_err_and(Error::is_missing_pane)
 }
 
 fn last_command(command: &Located) -> Option<LastCommand<'_>> {

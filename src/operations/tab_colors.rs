@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Attention, Board, Observer};
+use super::{Attention, Observer, Overview};
 use crate::error::{Error, Result};
 use crate::gate::Handle;
 use crate::model::Label;
@@ -42,16 +42,18 @@ impl<'a> TabColors<'a> {
         Self { observer, painted: HashMap::new() }
     }
 
-    /// The panes whose colour is not the board's, and the colour for each. All panes of a tab get that of the most
+    /// The panes whose colour is not the overview's, and the colour for each. All panes of a tab get that of the most
     /// urgent, since a terminal shows only one of theirs.
-    pub fn changes(&self, board: &Board) -> Vec<ColorChange> {
+    pub fn changes(&self, overview: &Overview) -> Vec<ColorChange> {
         let (mut of_tabs, mut wanted) = (HashMap::new(), HashMap::new());
-        for card in board.cards.iter().filter(|card| card.tab_id.is_some()) {
-            let own = COLORS.iter().find(|(attention, _)| *attention == card.attention).map(|(_, color)| *color);
-            wanted.extend(of_tabs.entry(&card.tab_id).or_insert(own).map(|color| (&card.id, (card.pid, color))));
+        for summary in overview.summaries.iter().filter(|summary| summary.tab_id.is_some()) {
+            let own = COLORS.iter().find(|(attention, _)| *attention == summary.attention).map(|(_, color)| *color);
+            wanted
+                .extend(of_tabs.entry(&summary.tab_id).or_insert(own).map(|color| (&summary.id, (summary.pid, color))));
         }
         // A pane whose terminal does not answer cannot be changed now, and may be back.
-        let is_settled = |id: &&String| board.warnings.is_empty() || board.cards.iter().any(|card| card.id == **id);
+        let is_settled =
+            |id: &&String| overview.warnings.is_empty() || overview.summaries.iter().any(|summary| summary.id == **id);
         let stale = self.painted.keys().filter(|id| !wanted.contains_key(id)).filter(is_settled).map(|id| (id, None));
         let new =
             wanted.iter().filter(|(id, look)| self.painted.get(**id).is_none_or(|pane| pane.shown != Some(**look)));

@@ -18,7 +18,7 @@ use crate::text::{Capture, Purpose, Reading, Span};
 /// How long a terminal may take over one request.
 pub const REQUEST_DEADLINE: Duration = Duration::from_secs(8);
 
-const GLANCES_AT_ONCE: usize = 16;
+const TAILS_AT_ONCE: usize = 16;
 
 /// The ways in which terminals differ. Shared code goes by these, and never by which terminal it has.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,7 @@ pub struct Traits {
 }
 
 /// The end of a pane's text, and its newest marks.
-pub struct Glance {
+pub struct RawTail {
     pub capture: Capture,
     pub marks: Option<Marks>,
 }
@@ -92,13 +92,13 @@ pub trait Backend: Send + Sync {
     async fn capture(&self, id: &str, reading: Reading) -> Result<Capture>;
 
     /// For each pane, its screen with at least `above` rows of history, and up to `commands` marked commands.
-    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+    async fn read_tails(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
-        let glance = async |id: &str| {
+        let read_tails = async |id: &str| {
             let (capture, marks) = tokio::try_join!(self.capture(id, reading), self.marks(id, commands))?;
-            Ok(Glance { capture, marks })
+            Ok(RawTail { capture, marks })
         };
-        stream::iter(Vec::from_iter(ids.iter().map(|id| glance(id)))).buffered(GLANCES_AT_ONCE).collect().await
+        stream::iter(Vec::from_iter(ids.iter().map(|id| read_tails(id)))).buffered(TAILS_AT_ONCE).collect().await
     }
 
     /// How long the pane's output may take to show in a capture, as things stand now.

@@ -13,7 +13,7 @@ pub use snapshot::Snapshot;
 pub use style::{CellStyle, Color};
 pub use tail::read_tail_until;
 
-use crate::model::{Exposure, Point};
+use crate::model::{Point, Visibility};
 
 /// The most rows that one read may hold.
 pub const MAX_ROWS: u64 = 100_000;
@@ -54,7 +54,7 @@ pub struct Capture {
     /// No older row is retained.
     pub reaches_top: bool,
     pub rows: Vec<Row>,
-    pub exposure: Exposure,
+    pub visibility: Visibility,
 }
 
 /// A pane's geometry at the moment of a capture.

@@ -349,7 +349,7 @@ fn joined(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Exposure;
+    use crate::model::Visibility;
     use crate::text::{Numbering, Row, RowBuilder};
 
     fn snapshot(rows: Vec<Row>, screen_top: u64, cursor: Point) -> Snapshot {
@@ -365,7 +365,7 @@ mod tests {
             quiet_since: None,
             is_dead: false,
         };
-        Snapshot::new(Capture { frame, first_row: 0, reaches_top: true, rows, exposure: Exposure::default() })
+        Snapshot::new(Capture { frame, first_row: 0, reaches_top: true, rows, visibility: Visibility::default() })
     }
 
     fn row(text: &str, wrapped: bool) -> Row {

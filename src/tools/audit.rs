@@ -81,7 +81,7 @@ impl CallLog {
     /// Adds a line with these facts, redacted.
     pub fn record(&self, outcome: &str, facts: impl IntoIterator<Item = (String, Value)>) -> Result<()> {
         let mut facts = Map::from_iter(facts);
-        facts.values_mut().for_each(|fact| _ = self.gate.release(fact));
+        facts.values_mut().for_each(|fact| _ = self.gate.redact_result(fact));
         self.log.record(self.tool, outcome, 0, facts)
     }
 }

@@ -75,7 +75,7 @@ impl Toolbox {
 
     pub fn failure(&self, error: Error) -> Failure {
         Failure {
-            message: self.observer.gate().release_text(error.to_string()),
+            message: self.observer.gate().redact_text(error.to_string()),
             is_missing_pane: error.is_missing_pane(),
         }
     }
@@ -135,7 +135,7 @@ impl Toolbox {
             if !ignored.is_empty() {
                 result["ignored_arguments"] = ignored.into();
             }
-            self.release(tool, result)
+            self.redact_result(tool, result)
         };
         let mut work = std::pin::pin!(AssertUnwindSafe(work).catch_unwind());
         let deadline = tool.deadline + if tool.can_wait_long { observer.longest_wait() } else { Duration::ZERO };
@@ -150,10 +150,10 @@ impl Toolbox {
     }
 
     /// Redacts a result once more, in case an operation put in text that did not come through the gate.
-    fn release(&self, tool: &Tool, mut value: Value) -> Result<Answer> {
+    fn redact_result(&self, tool: &Tool, mut value: Value) -> Result<Answer> {
         let gate = self.observer.gate();
         let text = value.get_mut("text").filter(|_| tool.text_is_from_a_snapshot).map(Value::take);
-        let mut redacted = gate.release(&mut value);
+        let mut redacted = gate.redact_result(&mut value);
         if let Some(text) = text {
             redacted += gate.masks_in(text.as_str().unwrap_or_default());
             value["text"] = text;

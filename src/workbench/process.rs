@@ -72,7 +72,7 @@ pub async fn run(observer: &Observer, invocation: Invocation<'_>, limits: Limits
     let mut group = child.id().and_then(|id| Pid::from_raw(id as i32)).map(Group);
     let (mut stdout, mut stderr) = child.stdout().take().zip(child.stderr().take()).ok_or(Error::Internal("Pipe"))?;
 
-    let redact = |text| observer.gate().release_text(text);
+    let redact = |text| observer.gate().redact_text(text);
     let mut outputs = [Output::new(limits.bytes, redact), Output::new(limits.bytes, redact)];
     let (mut out_buffer, mut err_buffer, mut open) = (vec![0; READ_BYTES], vec![0; READ_BYTES], [true; 2]);
     let mut reporter = Reporter { observer, unsent: String::new(), started: Instant::now(), last_sent: Instant::now() };

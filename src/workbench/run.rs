@@ -176,7 +176,7 @@ impl Run {
     async fn present_question(&self, observer: &Observer) -> Option<Question> {
         let pane = self.pane().await.ok()?;
         let facts = pane.info_with_job().await.ok()?;
-        observer.assess(&facts, observer.sight(&pane).await.as_ref()).verdict.question
+        observer.assess(&facts, observer.tail(&pane).await.as_ref()).verdict.question
     }
 
     async fn follow(&self, typing: Vec<Vec<String>>, mut changes: Changes) -> Result<Ending> {

@@ -63,7 +63,7 @@ impl Runs {
         };
 
         let (command, directory) = (&order.command, directory.as_deref());
-        let (id, label) = (random_id(), label(&gate.release_text(command.into())));
+        let (id, label) = (random_id(), label(&gate.redact_text(command.into())));
         let client = terminal.host.pane_client().await?;
         let script = Script { dialect, id: &id, command, directory, label: &label, client, pane: &terminal.pane };
         let typing = vec![

@@ -133,7 +133,7 @@ impl<'a> Candidates<'a> {
 
     /// The prompt at which the command that runs now was typed.
     pub fn running(&self) -> Option<Candidate<'a>> {
-        let is_beyond_a_passage = self.foreground.holder == Holder::Passage || !self.snapshot.reaches_end();
+        let is_beyond_a_passage = self.foreground.holder == Holder::RemoteShell || !self.snapshot.reaches_end();
         let mut index = self.newest_believable(0, is_beyond_a_passage)?;
         for _ in 0..MOST_SHELLS {
             let inner = opens_a_shell(self.all[index].prompt.typed).then(|| self.newest_believable(index + 1, true));

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::model::{Exposure, Holder, Job, Pane, Point};
+use crate::model::{Holder, Job, Pane, Point, Visibility};
 use crate::text::{Capture, CellStyle, Frame, HistoryFacts, Numbering, RowBuilder, Snapshot};
 
 pub const HEIGHT: u64 = 30;
@@ -46,7 +46,7 @@ pub fn capture(lines: &[impl AsRef<str>], width: usize, (cursor_line, cursor_col
         quiet_since: None,
         is_dead: false,
     };
-    Capture { frame, first_row: 0, reaches_top: true, rows, exposure: Exposure::default() }
+    Capture { frame, first_row: 0, reaches_top: true, rows, visibility: Visibility::default() }
 }
 
 /// A pane of 80 columns that shows this text, with the cursor at `‸` or else at the end.
@@ -61,7 +61,7 @@ pub fn snapshot(text: &str) -> Snapshot {
 pub fn pane(command: Option<&str>) -> Pane {
     let holder = match command {
         None => Holder::Shell,
-        Some(command) if command.starts_with("ssh ") => Holder::Passage,
+        Some(command) if command.starts_with("ssh ") => Holder::RemoteShell,
         Some(_) => Holder::Program,
     };
     let job = Job { holder, command: command.map(str::to_owned), was_typed: command.is_some(), ..Job::default() };

@@ -24,7 +24,7 @@ pub struct Foreground<'a> {
 }
 
 impl<'a> Foreground<'a> {
-    /// A pane of which nothing is known is taken for a passage, in which only the text counts.
+    /// A pane of which nothing is known is taken for a remote shell, in which only the text counts.
     pub fn of(pane: Option<&'a Pane>) -> Self {
         let directory = pane.and_then(|pane| pane.working_directory.as_deref());
         if let Some(job) = pane.and_then(|pane| pane.foreground.as_ref()) {
@@ -36,11 +36,11 @@ impl<'a> Foreground<'a> {
             return Self { holder: job.holder, is_exact: true, names, typed, directory };
         }
         let Some((pane, job)) = pane.and_then(|pane| Some((pane, pane.job.as_deref()?))) else {
-            return Self { holder: Holder::Passage, is_exact: false, names: Vec::new(), typed: None, directory };
+            return Self { holder: Holder::RemoteShell, is_exact: false, names: Vec::new(), typed: None, directory };
         };
         let holder = match family(job) {
             name if is_shell_or_login(name) => Holder::Shell,
-            name if always_opens_a_shell(name) || may_open_a_shell(name) => Holder::Passage,
+            name if always_opens_a_shell(name) || may_open_a_shell(name) => Holder::RemoteShell,
             _ => Holder::Program,
         };
         let names = pane.job_aliases.iter().map(String::as_str).chain([job]).collect();

@@ -56,7 +56,7 @@ pub fn read(rules: &Rulebook, snapshot: &Snapshot, first: usize, foreground: &Fo
         let mut command = locate(rules, snapshot, Some(entry), next);
         let is_open = match next {
             Some(next) => is_still_open(entry, next, foreground),
-            None => foreground.holder == Holder::Passage && opens_a_shell(&entry.typed.text),
+            None => foreground.holder == Holder::RemoteShell && opens_a_shell(&entry.typed.text),
         };
         if transcript.opener.is_none() && is_open {
             transcript.opener = Some(transcript.commands.len());
@@ -182,11 +182,11 @@ fn was_not_entered(snapshot: &Snapshot, entry: &Entry<'_>, next: &Entry<'_>) -> 
 
 /// Whether the shell that a command opened is the one that showed the prompts since.
 fn is_still_open(entry: &Entry<'_>, next: &Entry<'_>, foreground: &Foreground<'_>) -> bool {
-    let (text, is_passage) = (&entry.typed.text, foreground.holder == Holder::Passage);
+    let (text, leads_elsewhere) = (&entry.typed.text, foreground.holder == Holder::RemoteShell);
     if entry.at.prompt.shape == next.at.prompt.shape {
-        return is_passage && opens_a_shell(text) && foreground.was_started_by(text);
+        return leads_elsewhere && opens_a_shell(text) && foreground.was_started_by(text);
     }
-    opens_a_shell(text) && !text.starts_with("exec ") || is_passage && entry.at.prompt.is_telling
+    opens_a_shell(text) && !text.starts_with("exec ") || leads_elsewhere && entry.at.prompt.is_telling
 }
 
 /// Whether a prompt is a lone `>` or `#` that may as well be output, so that nothing above it can be relied on.
@@ -226,7 +226,7 @@ fn has_ended_at_an_unknown_prompt(snapshot: &Snapshot, last: &Entry<'_>, foregro
             let shows_the_job = |line| foreground.text_before_command(line).is_some_and(|before| !is_an_echo(before));
             !foreground.was_started_by(text) && snapshot.lines(*end..cursor_line).any(shows_the_job)
         }
-        Holder::Passage => false,
+        Holder::RemoteShell => false,
     }
 }
 

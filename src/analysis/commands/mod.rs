@@ -101,7 +101,7 @@ impl Transcript {
             let from_the_job =
                 || may_show_prompts.then(|| inferred::read_without_prompts(rules, snapshot, &foreground))?;
             let mut transcript = infer_from(0).or_else(from_the_job).unwrap_or_default();
-            if foreground.holder != Holder::Passage {
+            if foreground.holder != Holder::RemoteShell {
                 transcript.set_directory(pane.and_then(|pane| pane.working_directory.as_deref()));
             }
             return transcript;
@@ -212,13 +212,13 @@ impl Located {
 /// Which of the marked commands opened the shell that is now in use, as `ssh` does.
 pub fn opener_among(marks: &Marks, pane: Option<&Pane>) -> Option<usize> {
     let foreground = Foreground::of(pane);
-    let is_passage = foreground.holder == Holder::Passage;
+    let leads_elsewhere = foreground.holder == Holder::RemoteShell;
     marks.commands.iter().position(|command| {
         let opens_one = command.text.as_deref().is_some_and(opens_a_shell);
         match command.state {
-            CommandState::Running => opens_one || is_passage && foreground.is_exact,
+            CommandState::Running => opens_one || leads_elsewhere && foreground.is_exact,
             // The shell that it opened makes marks too.
-            CommandState::Unknown => opens_one && is_passage,
+            CommandState::Unknown => opens_one && leads_elsewhere,
             CommandState::Finished(_) => false,
         }
     })
@@ -230,7 +230,7 @@ pub fn may_have_stopped(marks: &Marks, pane: Option<&Pane>) -> bool {
     // By a name alone, a shell may be a script.
     let shows_a_shell = match foreground.holder {
         Holder::Shell => foreground.is_exact,
-        Holder::Passage => pane.is_some(),
+        Holder::RemoteShell => pane.is_some(),
         Holder::Program => false,
     };
     let is_running = marks.commands.first().is_some_and(|newest| newest.state == CommandState::Running);

@@ -42,7 +42,7 @@ impl Program {
         let Some(foreground) = seen.foreground else { return by_name };
         match foreground.holder {
             Holder::Shell => Some(Program::Shell),
-            Holder::Passage => Some(Program::Remote),
+            Holder::RemoteShell => Some(Program::Remote),
             // git and man leave the screen to an editor or a pager that they start.
             Holder::Program => (foreground.names.iter().rev().map(|name| Program::named(name)))
                 .find(|program| matches!(program, Program::Editor | Program::Pager))

@@ -12,7 +12,7 @@ use super::table::{Table, tally};
 use super::theme::{self, FAINT, PLAIN, STRONG, TROUBLE};
 use super::view::{Entry, View};
 use crate::cli::words::{self, cut, cut_start, phrase, width, wrap};
-use crate::operations::Card;
+use crate::operations::PaneSummary;
 
 const MESSAGE_TIME: Duration = Duration::from_secs(10);
 /// From this width the preview is beside the table.
@@ -27,7 +27,8 @@ pub fn draw(view: &mut View, buffer: &mut Buffer) {
     put(header(view, room), take_top(&mut rest, 1), buffer);
     let footer = footer(view, room);
     put(footer.clone(), take_bottom(&mut rest, footer.len()), buffer);
-    let warnings = Vec::from_iter(view.board.iter().flat_map(|board| &board.warnings).map(|text| phrase(text)));
+    let warnings =
+        Vec::from_iter(view.overview.iter().flat_map(|overview| &overview.warnings).map(|text| phrase(text)));
     let warnings = paragraph(&warnings.join(" "), room);
     put(warnings.clone(), take_top(&mut rest, warnings.len()), buffer);
     if rest.height >= PREVIEW_FROM {
@@ -43,15 +44,15 @@ pub fn draw(view: &mut View, buffer: &mut Buffer) {
         rest.width -= side;
         preview = Some(Rect { x: rest.right(), width: side, ..rest });
     }
-    let table = Table::new(view.cards(), Some(usize::from(rest.width).saturating_sub(2)));
-    let heights = Vec::from_iter(view.cards().map(|card| table.height(card)));
+    let table = Table::new(view.summaries(), Some(usize::from(rest.width).saturating_sub(2)));
+    let heights = Vec::from_iter(view.summaries().map(|summary| table.height(summary)));
     if has_preview && preview.is_none() {
         let (whole, wanted) = (usize::from(rest.height), heights.iter().sum::<usize>() + 2);
         preview = Some(take_bottom(&mut rest, whole.saturating_sub(wanted).max(whole * 2 / 5)));
     }
     draw_table(view, &table, &heights, rest, buffer);
-    if let Some((area, card)) = preview.zip(view.selected()) {
-        draw_preview(card, view.remark.as_deref(), area, buffer);
+    if let Some((area, summary)) = preview.zip(view.selected()) {
+        draw_preview(summary, view.remark.as_deref(), area, buffer);
     }
 }
 
@@ -78,10 +79,10 @@ fn paragraph(trouble: &str, room: usize) -> Vec<Line<'static>> {
 }
 
 fn emptiness(view: &View) -> &'static str {
-    match &view.board {
+    match &view.overview {
         None => "Looking…",
-        Some(board) if !board.cards.is_empty() => "No pane matches the filter. Esc clears it.",
-        Some(board) if !board.warnings.is_empty() => "Trying again every second.",
+        Some(overview) if !overview.summaries.is_empty() => "No pane matches the filter. Esc clears it.",
+        Some(overview) if !overview.warnings.is_empty() => "Trying again every second.",
         Some(_) => "No other panes yet.",
     }
 }
@@ -89,7 +90,7 @@ fn emptiness(view: &View) -> &'static str {
 /// The tally of all panes, whatever the filter, less the states that do not fit.
 fn header(view: &View, room: usize) -> [Line<'static>; 1] {
     let mut line = Line::raw(" ");
-    for (attention, text) in tally(view.all_cards().iter()) {
+    for (attention, text) in tally(view.all_summaries().iter()) {
         let part = Span::styled(format!(" {text} "), theme::look(attention).style);
         if line.width() + part.width() <= room + 2 {
             line.push_span(part);
@@ -160,9 +161,9 @@ fn draw_table(view: &mut View, table: &Table, heights: &[usize], mut area: Rect,
     let top_to_show = |last: usize| last + 1 - fitting(&mut heights[..=last].iter().rev());
     view.top = view.top.min(top_to_show(heights.len() - 1)).clamp(top_to_show(view.cursor), view.cursor);
     view.page = fitting(&mut heights[view.top..].iter());
-    let rows = view.cards().enumerate().skip(view.top).take(view.page).flat_map(|(index, card)| {
+    let rows = view.summaries().enumerate().skip(view.top).take(view.page).flat_map(|(index, summary)| {
         let is_selected = index == view.cursor;
-        table.rows(card, is_selected).into_iter().map(move |row| indented(if is_selected { "▌" } else { " " }, row))
+        table.rows(summary, is_selected).into_iter().map(move |row| indented(if is_selected { "▌" } else { " " }, row))
     });
     put(rows, area, buffer);
     let unshown = [("↑", view.top), ("↓", heights.len() - view.top - view.page)];
@@ -171,17 +172,18 @@ fn draw_table(view: &mut View, table: &Table, heights: &[usize], mut area: Rect,
     put([Line::styled(text, FAINT)], last_row, buffer);
 }
 
-fn draw_preview(card: &Card, remark: Option<&str>, area: Rect, buffer: &mut Buffer) {
+fn draw_preview(summary: &PaneSummary, remark: Option<&str>, area: Rect, buffer: &mut Buffer) {
     let room = usize::from(area.width).saturating_sub(6);
-    let name = cut(&phrase(&card.name), room / 2);
-    let facts = [Some(phrase(&card.position)), card.directory.as_deref().map(words::path), Some(phrase(&card.id))];
+    let name = cut(&phrase(&summary.name), room / 2);
+    let facts =
+        [Some(phrase(&summary.position)), summary.directory.as_deref().map(words::path), Some(phrase(&summary.id))];
     let facts = cut(&Vec::from_iter(facts.into_iter().flatten()).join(" · "), room.saturating_sub(width(&name) + 1));
     let title = [Span::raw("─ "), Span::styled(name, STRONG.not_dim()), Span::raw(format!(" {facts} "))];
     let remark = remark.map(|remark| Span::styled(format!(" {} ", cut(&phrase(remark), room)), PLAIN.not_dim()));
     let block = Block::bordered().border_type(BorderType::Rounded).border_style(FAINT);
     block.title(Vec::from(title)).title_bottom(Vec::from_iter(remark)).render(area, buffer);
     let inside = area.inner(Margin::new(2, 1));
-    let rows = preview::rows(&card.screen, inside.width.into(), inside.height.into());
+    let rows = preview::rows(&summary.screen, inside.width.into(), inside.height.into());
     put(rows.into_iter().map(Line::raw), inside, buffer);
 }
 
@@ -192,10 +194,10 @@ mod tests {
 
     use super::*;
     use crate::analysis::state::Verdict;
-    use crate::operations::{Attention, Board};
+    use crate::operations::{Attention, Overview};
 
-    fn card(index: usize, text: &str) -> Card {
-        Card {
+    fn summary(index: usize, text: &str) -> PaneSummary {
+        PaneSummary {
             id: format!("%{index}{text}"),
             name: text.into(),
             title: None,
@@ -225,8 +227,8 @@ mod tests {
             sizes in prop::collection::vec((0..220u16, 0..40u16, 0..12usize), 1..4),
         ) {
             let mut view = View::default();
-            let cards = texts.iter().enumerate().map(|(index, text)| card(index, text)).collect();
-            view.show(Some(Board { cards, warnings: Vec::new() }));
+            let summaries = texts.iter().enumerate().map(|(index, text)| summary(index, text)).collect();
+            view.show(Some(Overview { summaries, warnings: Vec::new() }));
             for (columns, rows, steps) in sizes {
                 (0..steps).for_each(|_| _ = view.press(KeyCode::Down.into()));
                 let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));

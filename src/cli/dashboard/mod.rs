@@ -32,7 +32,7 @@ pub use self::status::{StatusOptions, status};
 pub use self::theme::has_color;
 use self::view::{Request, View};
 use crate::cli::runtime;
-use crate::operations::{Board, Card, LiveBoard, TabColors};
+use crate::operations::{LiveOverview, Overview, PaneSummary, TabColors};
 use crate::tools::Toolbox;
 
 #[derive(Clone, Copy, Default, clap::Args)]
@@ -59,18 +59,18 @@ pub async fn run(
     controls: Option<&dyn Controls>,
 ) -> Result<ExitCode, String> {
     let mut colors = TabColors::new(&toolbox.observer);
-    let (boards, board) = watch::channel(None);
-    let ((seen, seen_ids), (news, new_cards)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (overviews, overview) = watch::channel(None);
+    let ((seen, seen_ids), (news, new_summaries)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let (troubles, trouble) = mpsc::unbounded_channel();
     // These run side by side, so that a terminal that is slow to answer never holds up a key.
     let session = async {
         tokio::select! {
             biased;
             status = runtime::signalled() => Ok(status),
-            outcome = show(board.clone(), trouble, seen, controls) => outcome.map(|()| ExitCode::SUCCESS),
-            Err(error) = follow(toolbox, boards, seen_ids, options.notify.then_some(news)) => Err(error.to_string()),
-            never = signals::notify(toolbox, new_cards, &troubles), if options.notify => match never {},
-            never = signals::color(toolbox, &mut colors, board.clone(), &troubles), if options.label => match never {},
+            outcome = show(overview.clone(), trouble, seen, controls) => outcome.map(|()| ExitCode::SUCCESS),
+            Err(error) = follow(toolbox, overviews, seen_ids, options.notify.then_some(news)) => Err(error.to_string()),
+            never = signals::notify(toolbox, new_summaries, &troubles), if options.notify => match never {},
+            never = signals::color(toolbox, &mut colors, overview.clone(), &troubles), if options.label => match never {},
         }
     };
     let outcome = AssertUnwindSafe(session).catch_unwind().await;
@@ -79,25 +79,25 @@ pub async fn run(
     restored.map(|()| status)
 }
 
-/// Publishes the board after each change. Ends only if the audit log cannot record a pane before it is shown.
+/// Publishes the overview after each change. Ends only if the audit log cannot record a pane before it is shown.
 async fn follow(
     toolbox: &Toolbox,
-    boards: watch::Sender<Option<Board>>,
+    overviews: watch::Sender<Option<Overview>>,
     mut seen_ids: mpsc::UnboundedReceiver<Vec<String>>,
-    news: Option<mpsc::UnboundedSender<Vec<Card>>>,
+    news: Option<mpsc::UnboundedSender<Vec<PaneSummary>>>,
 ) -> crate::error::Result<()> {
-    let (mut live, mut recorded) = (LiveBoard::new(&toolbox.observer).await?, HashSet::new());
+    let (mut live, mut recorded) = (LiveOverview::new(&toolbox.observer).await?, HashSet::new());
     loop {
-        let (board, new_cards) = live.latest();
-        let ids = board.cards.iter().map(|card| &card.id);
+        let (overview, new_summaries) = live.latest();
+        let ids = overview.summaries.iter().map(|summary| &summary.id);
         let unrecorded = Vec::from_iter(ids.clone().filter(|id| !recorded.contains(*id)).cloned());
         if !unrecorded.is_empty() {
             toolbox.record("watch", ("panes", unrecorded.into()), "ok")?;
         }
         recorded = ids.cloned().collect();
-        boards.send_replace(Some(board));
-        if let Some(news) = news.as_ref().filter(|_| !new_cards.is_empty()) {
-            let _ = news.send(new_cards);
+        overviews.send_replace(Some(overview));
+        if let Some(news) = news.as_ref().filter(|_| !new_summaries.is_empty()) {
+            let _ = news.send(new_summaries);
         }
         tokio::select! {
             changed = live.changed() => changed?,
@@ -108,7 +108,7 @@ async fn follow(
 
 /// Draws and takes keys, until the person quits.
 async fn show(
-    mut boards: watch::Receiver<Option<Board>>,
+    mut overviews: watch::Receiver<Option<Overview>>,
     mut troubles: mpsc::UnboundedReceiver<String>,
     seen: mpsc::UnboundedSender<Vec<String>>,
     controls: Option<&dyn Controls>,
@@ -118,15 +118,15 @@ async fn show(
     let (mut clock, mut orders) = (interval(Duration::from_secs(1)), FuturesUnordered::new());
     clock.set_missed_tick_behavior(MissedTickBehavior::Skip);
     loop {
-        if let Some((controls, card)) = controls.zip(view.selected()) {
-            view.remark = controls.remark(&card.id).await;
+        if let Some((controls, summary)) = controls.zip(view.selected()) {
+            view.remark = controls.remark(&summary.id).await;
         }
         screen.draw(|buffer| frame::draw(&mut view, buffer)).map_err(|error| format!("cannot draw: {error}"))?;
         let event = tokio::select! {
             biased;
             event = screen.event() => event,
-            Ok(()) = boards.changed() => {
-                view.show(boards.borrow_and_update().clone());
+            Ok(()) = overviews.changed() => {
+                view.show(overviews.borrow_and_update().clone());
                 continue;
             }
             Some(outcome) = orders.next() => {

@@ -11,7 +11,7 @@ use super::table::{detail_of, tally};
 use super::theme;
 use crate::cli::words::{cut, phrase};
 use crate::error::{Error, Result};
-use crate::operations::{Board, Card, NotificationRequest, TabColors};
+use crate::operations::{NotificationRequest, Overview, PaneSummary, TabColors};
 use crate::tools::Toolbox;
 
 /// More news than this at once is told in one notification.
@@ -24,15 +24,15 @@ type Troubles = mpsc::UnboundedSender<String>;
 
 pub async fn notify(
     toolbox: &Toolbox,
-    mut news: mpsc::UnboundedReceiver<Vec<Card>>,
+    mut news: mpsc::UnboundedReceiver<Vec<PaneSummary>>,
     troubles: &Troubles,
 ) -> Infallible {
     let mut batches = Vec::new();
     while news.recv_many(&mut batches, usize::MAX).await > 0 {
-        let cards = Vec::from_iter(batches.drain(..).flatten());
-        for cards in cards.chunks(if cards.len() > MOST_AT_ONCE { cards.len() } else { 1 }) {
-            let outcome = toolbox.observer.clone().post_notification(notification(cards)).await;
-            let panes = Value::from_iter(cards.iter().map(|card| card.id.as_str()));
+        let summaries = Vec::from_iter(batches.drain(..).flatten());
+        for summaries in summaries.chunks(if summaries.len() > MOST_AT_ONCE { summaries.len() } else { 1 }) {
+            let outcome = toolbox.observer.clone().post_notification(notification(summaries)).await;
+            let panes = Value::from_iter(summaries.iter().map(|summary| summary.id.as_str()));
             let trouble = match record(toolbox, "post_notification", ("panes", panes), outcome) {
                 Ok(notified) if notified.posted => continue,
                 Ok(notified) => format!("A notification was due. {}", notified.note),
@@ -44,30 +44,30 @@ pub async fn notify(
     std::future::pending().await
 }
 
-fn notification(cards: &[Card]) -> NotificationRequest {
-    let (title, body) = match cards {
-        [card] => {
-            let title = format!("{} {}", cut(&phrase(&card.name), 60), theme::look(card.attention).word);
-            let (place, (detail, _)) = (format!("{} in {}", card.occupant(), card.position), detail_of(card));
+fn notification(summaries: &[PaneSummary]) -> NotificationRequest {
+    let (title, body) = match summaries {
+        [summary] => {
+            let title = format!("{} {}", cut(&phrase(&summary.name), 60), theme::look(summary.attention).word);
+            let (place, (detail, _)) = (format!("{} in {}", summary.occupant(), summary.position), detail_of(summary));
             (title, if detail.is_empty() { place } else { format!("{place}: {detail}") })
         }
         _ => {
-            let counts = Vec::from_iter(tally(cards.iter()).into_iter().map(|(_, text)| text));
-            (counts.join(", "), Vec::from_iter(cards.iter().map(|card| card.name.as_str())).join(", "))
+            let counts = Vec::from_iter(tally(summaries.iter()).into_iter().map(|(_, text)| text));
+            (counts.join(", "), Vec::from_iter(summaries.iter().map(|summary| summary.name.as_str())).join(", "))
         }
     };
     NotificationRequest { title, body: cut(&phrase(&body), BODY_WIDTH) }
 }
 
-/// Keeps the tabs' colours in step with the board. What fails is tried again with the next one.
+/// Keeps the tabs' colours in step with the overview. What fails is tried again with the next one.
 pub async fn color(
     toolbox: &Toolbox,
     colors: &mut TabColors<'_>,
-    mut boards: watch::Receiver<Option<Board>>,
+    mut overviews: watch::Receiver<Option<Overview>>,
     troubles: &Troubles,
 ) -> Infallible {
-    while boards.changed().await.is_ok() {
-        let changes = boards.borrow_and_update().as_ref().map(|board| colors.changes(board));
+    while overviews.changed().await.is_ok() {
+        let changes = overviews.borrow_and_update().as_ref().map(|overview| colors.changes(overview));
         for change in changes.into_iter().flatten() {
             let (id, outcome) = (change.pane.clone(), colors.apply(change).await);
             if let Err(error) = record(toolbox, "set_tab_color", ("pane", id.into()), outcome) {
@@ -81,7 +81,7 @@ pub async fn color(
 /// Gives every tab the colour that it had.
 pub async fn restore(toolbox: &Toolbox, colors: &mut TabColors<'_>) -> std::result::Result<(), String> {
     let mut failure = None;
-    for change in colors.changes(&Board::default()) {
+    for change in colors.changes(&Overview::default()) {
         let id = change.pane.clone();
         let outcome = timeout(RESTORE_DEADLINE, colors.apply(change)).await;
         let outcome = outcome.unwrap_or(Err(Error::timed_out("the terminal")));

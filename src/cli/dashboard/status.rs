@@ -14,7 +14,7 @@ use super::theme;
 use crate::cli::output;
 use crate::cli::words::phrase;
 use crate::error::Error;
-use crate::operations::{Board, Card};
+use crate::operations::{Overview, PaneSummary};
 use crate::tools::Toolbox;
 
 #[derive(Clone, Copy, clap::Args)]
@@ -31,61 +31,63 @@ pub struct StatusOptions {
 pub async fn status(toolbox: &Toolbox, options: StatusOptions) -> Result<ExitCode, String> {
     // In a pane, all that there is to see of it is this command. A status bar's job is in none, whatever it inherited.
     let is_in_a_terminal = std::fs::File::open("/dev/tty").is_ok();
-    let outcome = toolbox.observer.board(!is_in_a_terminal).await;
-    let panes = Value::from_iter(outcome.iter().flat_map(|board| &board.cards).map(|card| card.id.as_str()));
+    let outcome = toolbox.observer.overview(!is_in_a_terminal).await;
+    let panes =
+        Value::from_iter(outcome.iter().flat_map(|overview| &overview.summaries).map(|summary| summary.id.as_str()));
     let recorded = toolbox.record("status", ("panes", panes), outcome.as_ref().map_or_else(Error::kind, |_| "ok"));
-    let board = recorded.and(outcome).map_err(|error| toolbox.failure(error).message)?;
+    let overview = recorded.and(outcome).map_err(|error| toolbox.failure(error).message)?;
     let text = match options {
-        StatusOptions { json: true, .. } => as_json(&board).to_string(),
-        StatusOptions { line: true, .. } => as_line(&board),
-        _ => as_table(&board),
+        StatusOptions { json: true, .. } => as_json(&overview).to_string(),
+        StatusOptions { line: true, .. } => as_line(&overview),
+        _ => as_table(&overview),
     };
     output::line(text);
-    for warning in board.warnings.iter().filter(|_| !options.json) {
+    for warning in overview.warnings.iter().filter(|_| !options.json) {
         output::error(phrase(warning));
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn as_json(board: &Board) -> Value {
-    let entry = |card: &Card| {
+fn as_json(overview: &Overview) -> Value {
+    let entry = |summary: &PaneSummary| {
         json!({
-            "session_id": card.id,
-            "name": card.name,
-            "state": card.verdict.state,
-            "agent": card.verdict.agent,
-            "command": card.command,
-            "health": card.health,
-            "ports": card.ports,
-            "working_directory": card.directory,
-            "position": card.position,
-            "since_s": card.since.map(|since| since.elapsed().as_secs()),
-            "since_is_exact": card.since.is_some_and(|since| since.is_exact),
-            "question": card.verdict.question,
-            "detail": card.detail,
-            "evidence": card.verdict.evidence,
+            "session_id": summary.id,
+            "name": summary.name,
+            "state": summary.verdict.state,
+            "agent": summary.verdict.agent,
+            "command": summary.command,
+            "health": summary.health,
+            "ports": summary.ports,
+            "working_directory": summary.directory,
+            "position": summary.position,
+            "since_s": summary.since.map(|since| since.elapsed().as_secs()),
+            "since_is_exact": summary.since.is_some_and(|since| since.is_exact),
+            "question": summary.verdict.question,
+            "detail": summary.detail,
+            "evidence": summary.verdict.evidence,
         })
     };
-    json!({"sessions": Value::from_iter(board.cards.iter().map(entry)), "warnings": board.warnings})
+    json!({"sessions": Value::from_iter(overview.summaries.iter().map(entry)), "warnings": overview.warnings})
 }
 
 /// It holds no text of any pane's, which a status bar could take for markup.
-fn as_line(board: &Board) -> String {
-    let mut parts = Vec::from_iter(tally(board.cards.iter()).into_iter().map(|(_, text)| text));
-    if !board.warnings.is_empty() {
-        parts.push(format!("{} unreachable", board.warnings.len()));
+fn as_line(overview: &Overview) -> String {
+    let mut parts = Vec::from_iter(tally(overview.summaries.iter()).into_iter().map(|(_, text)| text));
+    if !overview.warnings.is_empty() {
+        parts.push(format!("{} unreachable", overview.warnings.len()));
     }
     if parts.is_empty() { "no panes".into() } else { parts.join(" · ") }
 }
 
-fn as_table(board: &Board) -> String {
-    if board.cards.is_empty() {
+fn as_table(overview: &Overview) -> String {
+    if overview.summaries.is_empty() {
         return "No other panes.".into();
     }
     let is_shown = stdout().is_terminal() && crate::system::env("TERM").is_none_or(|name| name != "dumb");
     let columns = is_shown.then(terminal::size).and_then(Result::ok).map(|(columns, _)| usize::from(columns));
-    let table = Table::new(board.cards.iter(), columns.filter(|columns| *columns > 0));
-    let rows = [table.heading()].into_iter().chain(board.cards.iter().flat_map(|card| table.rows(card, false)));
+    let table = Table::new(overview.summaries.iter(), columns.filter(|columns| *columns > 0));
+    let rows =
+        [table.heading()].into_iter().chain(overview.summaries.iter().flat_map(|summary| table.rows(summary, false)));
     Vec::from_iter(rows.map(|row| render(row, is_shown && theme::has_color()))).join("\n")
 }
 

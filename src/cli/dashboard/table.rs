@@ -1,11 +1,11 @@
-//! Cards as rows, in columns that share out whatever width there is.
+//! Summaries as rows, in columns that share out whatever width there is.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::theme::{self, FAINT, PLAIN, STRONG};
 use crate::cli::words::{self, cut, cut_start, phrase, width, wrap};
-use crate::operations::{Attention, Card};
+use crate::operations::{Attention, PaneSummary};
 
 const GAP: usize = 2;
 /// A symbol and the longest state, with a space around each.
@@ -25,27 +25,28 @@ const DETAIL_FROM: usize = 112;
 
 struct Column {
     heading: &'static str,
-    text: fn(&Card) -> String,
+    text: fn(&PaneSummary) -> String,
     cut: fn(&str, usize) -> String,
     widest: usize,
 }
 
-const NAME: Column = Column { heading: "NAME", text: |card| phrase(&card.name), cut, widest: 28 };
-const RUNS: Column = Column { heading: "RUNS", text: |card| phrase(card.occupant()), cut, widest: 28 };
+const NAME: Column = Column { heading: "NAME", text: |summary| phrase(&summary.name), cut, widest: 28 };
+const RUNS: Column = Column { heading: "RUNS", text: |summary| phrase(summary.occupant()), cut, widest: 28 };
 const PORTS: Column = Column {
     heading: "PORTS",
-    text: |card| Vec::from_iter(card.ports.iter().map(u16::to_string)).join(","),
+    text: |summary| Vec::from_iter(summary.ports.iter().map(u16::to_string)).join(","),
     cut,
     widest: 11,
 };
-const WHERE: Column = Column { heading: "WHERE", text: |card| phrase(&card.position), cut: cut_start, widest: 24 };
+const WHERE: Column =
+    Column { heading: "WHERE", text: |summary| phrase(&summary.position), cut: cut_start, widest: 24 };
 const DIRECTORY: Column = Column {
     heading: "DIRECTORY",
-    text: |card| card.directory.as_deref().map(words::path).unwrap_or_default(),
+    text: |summary| summary.directory.as_deref().map(words::path).unwrap_or_default(),
     cut: cut_start,
     widest: 32,
 };
-const ID: Column = Column { heading: "ID", text: |card| phrase(&card.id), cut, widest: WIDEST_IN_A_PIPE };
+const ID: Column = Column { heading: "ID", text: |summary| phrase(&summary.id), cut, widest: WIDEST_IN_A_PIPE };
 
 pub struct Table {
     columns: Vec<(Column, usize)>,
@@ -56,13 +57,13 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new<'a>(cards: impl Iterator<Item = &'a Card> + Clone, room: Option<usize>) -> Self {
+    pub fn new<'a>(summaries: impl Iterator<Item = &'a PaneSummary> + Clone, room: Option<usize>) -> Self {
         let directory = room.is_none_or(|room| room >= DIRECTORY_FROM).then_some(DIRECTORY);
-        let ports = cards.clone().any(|card| !card.ports.is_empty()).then_some(PORTS);
+        let ports = summaries.clone().any(|summary| !summary.ports.is_empty()).then_some(PORTS);
         let columns =
             [NAME, RUNS].into_iter().chain(ports).chain([WHERE]).chain(directory).chain(room.is_none().then_some(ID));
         let measure = |column: Column| {
-            let longest = cards.clone().map(|card| width(&(column.text)(card))).max().unwrap_or(0);
+            let longest = summaries.clone().map(|summary| width(&(column.text)(summary))).max().unwrap_or(0);
             let widest = if room.is_some() { column.widest } else { WIDEST_IN_A_PIPE };
             let wanted = longest.max(column.heading.len()).min(widest);
             (column, wanted)
@@ -75,8 +76,8 @@ impl Table {
                 _ => break,
             }
         }
-        let mut questions = cards.filter(|card| card.attention == Attention::NeedsYou);
-        table.has_questions_below = questions.any(|card| width(&phrase(&card.detail)) > table.detail_room());
+        let mut questions = summaries.filter(|summary| summary.attention == Attention::NeedsYou);
+        table.has_questions_below = questions.any(|summary| width(&phrase(&summary.detail)) > table.detail_room());
         table
     }
 
@@ -96,16 +97,16 @@ impl Table {
         Line::from(Span::styled(text.trim_end().to_owned(), FAINT))
     }
 
-    /// How many rows a card takes.
-    pub fn height(&self, card: &Card) -> usize {
-        1 + self.detail_below(card).len()
+    /// How many rows a summary takes.
+    pub fn height(&self, summary: &PaneSummary) -> usize {
+        1 + self.detail_below(summary).len()
     }
 
     /// The rows of a question or failure that does not fit beside the columns.
-    fn detail_below(&self, card: &Card) -> Vec<String> {
-        let Some(room) = self.width.filter(|_| card.attention <= Attention::Failed) else { return Vec::new() };
-        let (detail, room) = (phrase(&card.detail), room.saturating_sub(INDENT.len()));
-        let goes_with_others = self.has_questions_below && card.attention == Attention::NeedsYou;
+    fn detail_below(&self, summary: &PaneSummary) -> Vec<String> {
+        let Some(room) = self.width.filter(|_| summary.attention <= Attention::Failed) else { return Vec::new() };
+        let (detail, room) = (phrase(&summary.detail), room.saturating_sub(INDENT.len()));
+        let goes_with_others = self.has_questions_below && summary.attention == Attention::NeedsYou;
         if width(&detail) <= self.detail_room() && !goes_with_others {
             return Vec::new();
         }
@@ -114,25 +115,25 @@ impl Table {
         rows.into_iter().filter(|row| !row.is_empty()).collect()
     }
 
-    pub fn rows(&self, card: &Card, is_selected: bool) -> Vec<Line<'static>> {
-        let (look, is_quiet) = (theme::look(card.attention), card.attention > Attention::Working);
+    pub fn rows(&self, summary: &PaneSummary, is_selected: bool) -> Vec<Line<'static>> {
+        let (look, is_quiet) = (theme::look(summary.attention), summary.attention > Attention::Working);
         let state = if self.width.is_some() { format!(" {} {} ", look.symbol, look.word) } else { look.word.into() };
-        let time = time_of(card);
+        let time = time_of(summary);
         let padding = " ".repeat(STATE_WIDTH - width(&state));
         let ordinary = if is_quiet && !is_selected { FAINT } else { PLAIN };
         let mut spans = vec![
             Span::styled(state, look.style),
             Span::styled(format!("{padding}{time:>TIME_WIDTH$}{:GAP$}", ""), ordinary),
         ];
-        let name = if is_selected || card.attention < Attention::Working { STRONG } else { PLAIN };
+        let name = if is_selected || summary.attention < Attention::Working { STRONG } else { PLAIN };
         for ((column, width), style) in
             self.columns.iter().zip([name, ordinary, ordinary].into_iter().chain(std::iter::repeat(FAINT)))
         {
-            let text = (column.text)(card);
+            let text = (column.text)(summary);
             let text = if self.width.is_some() { (column.cut)(&text, *width) } else { text };
             spans.push(Span::styled(padded(text, *width), style));
         }
-        let ((detail, style), below) = (detail_of(card), self.detail_below(card));
+        let ((detail, style), below) = (detail_of(summary), self.detail_below(summary));
         if below.is_empty() && self.detail_room() >= width(&detail).min(DETAIL_WIDTH / 3) {
             spans.push(Span::styled(cut(&detail, self.detail_room()), style));
         }
@@ -142,8 +143,8 @@ impl Table {
 }
 
 /// What rests has most likely done so since it last printed. What works may have begun long before, and gets a `+`.
-fn time_of(card: &Card) -> String {
-    match card.since.map(|since| (since.elapsed(), since.is_exact || card.attention != Attention::Working)) {
+fn time_of(summary: &PaneSummary) -> String {
+    match summary.since.map(|since| (since.elapsed(), since.is_exact || summary.attention != Attention::Working)) {
         Some((time, true)) => words::duration(time),
         Some((time, false)) if time.as_secs() > 1 => words::duration(time) + "+",
         _ => String::new(),
@@ -156,23 +157,23 @@ fn padded(text: String, room: usize) -> String {
     text + &" ".repeat(spaces)
 }
 
-pub fn detail_of(card: &Card) -> (String, Style) {
-    match (card.attention, card.took) {
-        (Attention::NeedsYou, _) => (phrase(&card.detail), PLAIN),
-        (Attention::Failed, _) => (phrase(&card.detail), theme::TROUBLE),
+pub fn detail_of(summary: &PaneSummary) -> (String, Style) {
+    match (summary.attention, summary.took) {
+        (Attention::NeedsYou, _) => (phrase(&summary.detail), PLAIN),
+        (Attention::Failed, _) => (phrase(&summary.detail), theme::TROUBLE),
         (Attention::Finished, Some(took)) if took.as_secs() > 0 => (format!("took {}", words::duration(took)), FAINT),
-        _ => (phrase(&card.detail), FAINT),
+        _ => (phrase(&summary.detail), FAINT),
     }
 }
 
 /// How many panes are in each state, such as "2 need you", the most urgent first.
-pub fn tally<'a>(cards: impl Iterator<Item = &'a Card>) -> Vec<(Attention, String)> {
+pub fn tally<'a>(summaries: impl Iterator<Item = &'a PaneSummary>) -> Vec<(Attention, String)> {
     let mut counts: Vec<(Attention, usize)> = Vec::new();
-    for card in cards {
-        let word = theme::look(card.attention).word;
+    for summary in summaries {
+        let word = theme::look(summary.attention).word;
         match counts.iter_mut().find(|(counted, _)| theme::look(*counted).word == word) {
             Some((_, count)) => *count += 1,
-            None => counts.push((card.attention, 1)),
+            None => counts.push((summary.attention, 1)),
         }
     }
     let say = |(attention, count)| match (attention, count) {

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use super::controls::{Control, Order};
 use super::theme;
 use crate::cli::words;
-use crate::operations::{Board, Card};
+use crate::operations::{Overview, PaneSummary};
 
 /// What a key asks for beyond the view itself.
 pub enum Request {
@@ -31,15 +31,15 @@ pub enum Entry {
 #[derive(Default)]
 pub struct View {
     /// `None` until the first look.
-    pub board: Option<Board>,
-    /// The indices of the cards that pass the filter.
+    pub overview: Option<Overview>,
+    /// The indices of the summaries that pass the filter.
     passing: Vec<usize>,
     /// The pane that the person moved to. Until they move, the selection stays on whichever is most urgent.
     chosen: Option<String>,
-    /// The selection, and the first card on screen, as places among those that pass.
+    /// The selection, and the first summary on screen, as places among those that pass.
     pub cursor: usize,
     pub top: usize,
-    /// How many cards the last frame showed.
+    /// How many summaries the last frame showed.
     pub page: usize,
     pub filter: String,
     pub entry: Option<Entry>,
@@ -55,8 +55,8 @@ impl View {
         Self { controls, ..Self::default() }
     }
 
-    pub fn show(&mut self, board: Option<Board>) {
-        self.board = board;
+    pub fn show(&mut self, overview: Option<Overview>) {
+        self.overview = overview;
         self.apply_filter();
     }
 
@@ -64,30 +64,30 @@ impl View {
         self.message = Some((outcome, Instant::now()));
     }
 
-    pub fn all_cards(&self) -> &[Card] {
-        self.board.as_ref().map_or(&[], |board| &board.cards)
+    pub fn all_summaries(&self) -> &[PaneSummary] {
+        self.overview.as_ref().map_or(&[], |overview| &overview.summaries)
     }
 
-    pub fn cards(&self) -> impl ExactSizeIterator<Item = &Card> + Clone {
-        self.passing.iter().map(|&index| &self.all_cards()[index])
+    pub fn summaries(&self) -> impl ExactSizeIterator<Item = &PaneSummary> + Clone {
+        self.passing.iter().map(|&index| &self.all_summaries()[index])
     }
 
-    pub fn selected(&self) -> Option<&Card> {
-        self.all_cards().get(*self.passing.get(self.cursor)?)
+    pub fn selected(&self) -> Option<&PaneSummary> {
+        self.all_summaries().get(*self.passing.get(self.cursor)?)
     }
 
     fn apply_filter(&mut self) {
         let filter = self.filter.to_lowercase();
-        let passes = |card: &Card| filter.is_empty() || has_words(card, &filter);
-        self.passing = (0..self.all_cards().len()).filter(|&index| passes(&self.all_cards()[index])).collect();
-        let place = self.cards().position(|card| Some(&card.id) == self.chosen.as_ref());
+        let passes = |summary: &PaneSummary| filter.is_empty() || has_words(summary, &filter);
+        self.passing = (0..self.all_summaries().len()).filter(|&index| passes(&self.all_summaries()[index])).collect();
+        let place = self.summaries().position(|summary| Some(&summary.id) == self.chosen.as_ref());
         let nearest = if self.chosen.is_some() { self.cursor.min(self.passing.len().saturating_sub(1)) } else { 0 };
         self.cursor = place.unwrap_or(nearest);
     }
 
     fn move_by(&mut self, steps: isize) {
         self.cursor = self.cursor.saturating_add_signed(steps).min(self.passing.len().saturating_sub(1));
-        self.chosen = self.selected().map(|card| card.id.clone());
+        self.chosen = self.selected().map(|summary| summary.id.clone());
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
@@ -116,7 +116,9 @@ impl View {
             KeyCode::Char('/') => self.entry = Some(Entry::Filter),
             KeyCode::Char('p') => self.hides_preview ^= true,
             KeyCode::Enter | KeyCode::Char(' ') => return Some(Request::MarkSeen(vec![self.selected()?.id.clone()])),
-            KeyCode::Char('a') => return Some(Request::MarkSeen(self.cards().map(|card| card.id.clone()).collect())),
+            KeyCode::Char('a') => {
+                return Some(Request::MarkSeen(self.summaries().map(|summary| summary.id.clone()).collect()));
+            }
             KeyCode::Char(key) => return self.begin(self.controls.iter().find(|control| control.key == key)?.clone()),
             _ => {}
         }
@@ -149,8 +151,8 @@ impl View {
     }
 
     fn begin(&mut self, control: Control) -> Option<Request> {
-        let card = if control.needs_pane { Some(self.selected()?) } else { None };
-        let (pane, about) = card.map(|card| (card.id.clone(), card.name.clone())).unzip();
+        let summary = if control.needs_pane { Some(self.selected()?) } else { None };
+        let (pane, about) = summary.map(|summary| (summary.id.clone(), summary.name.clone())).unzip();
         self.chosen = pane.clone().or(self.chosen.take());
         self.ask(Order { key: control.key, pane, answers: Vec::new() }, control, about)
     }
@@ -171,11 +173,13 @@ impl View {
     }
 }
 
-/// Whether each word of a filter in lower case is somewhere in what a card says.
-fn has_words(card: &Card, filter: &str) -> bool {
-    let directory = card.directory.as_deref().map(words::path);
-    let known = [&card.title, &card.command, &card.verdict.agent, &card.directory, &directory].into_iter().flatten();
-    let texts = known.chain([&card.name, &card.id, &card.position, &card.detail]).map(String::as_str);
-    let said = Vec::from_iter(texts.chain([theme::look(card.attention).word])).join("\n").to_lowercase();
+/// Whether each word of a filter in lower case is somewhere in what a summary says.
+fn has_words(summary: &PaneSummary, filter: &str) -> bool {
+    let directory = summary.directory.as_deref().map(words::path);
+    let known = [&summary.title, &summary.command, &summary.verdict.agent, &summary.directory, &directory]
+        .into_iter()
+        .flatten();
+    let texts = known.chain([&summary.name, &summary.id, &summary.position, &summary.detail]).map(String::as_str);
+    let said = Vec::from_iter(texts.chain([theme::look(summary.attention).word])).join("\n").to_lowercase();
     filter.split_whitespace().all(|word| said.contains(word))
 }

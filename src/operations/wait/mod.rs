@@ -328,8 +328,8 @@ async fn first_by_text(
 
 /// The position after the finished lines that the monitor has seen in a pane. A twin's rows are numbered differently.
 fn end_of(pane: &Handle<'_>, update: &Update) -> Option<Position> {
-    let sight = update.get(pane).filter(|tracked| tracked.pane.id == pane.id())?.sight.as_ref().as_ref().ok()?;
-    Some(Position::before(&sight.snapshot, first_unfinished(&sight.snapshot)))
+    let tail = update.get(pane).filter(|tracked| tracked.pane.id == pane.id())?.tail.as_ref().as_ref().ok()?;
+    Some(Position::before(&tail.snapshot, first_unfinished(&tail.snapshot)))
 }
 
 /// A sentence on a pane that was left out of a wait on several.

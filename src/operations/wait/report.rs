@@ -13,7 +13,7 @@ use super::{Bookmarks, Found, Outcome, PaneFollower, Target, Wait, end_of};
 use crate::analysis::commands::Boundaries;
 use crate::analysis::state::{Question, State, Verdict};
 use crate::error::Result;
-use crate::gate::{Changes, Sight};
+use crate::gate::{Changes, RedactedTail};
 use crate::operations::commands::COMMAND_BYTES;
 use crate::operations::monitor::Update;
 use crate::operations::rounds::Round;
@@ -142,17 +142,17 @@ impl<'a> Wait<'a> {
             (None, None) => (has_closed, None),
             (None, Some(facts)) => {
                 // The marks were fetched along with a line that matched, so then the pane need not be read again.
-                let sight = match lines.into_snapshot().filter(|snapshot| line.is_some() && snapshot.reaches_end()) {
-                    Some(snapshot) => Ok(Sight { snapshot, marks }),
-                    None => self.observer.sight(&pane).await,
+                let tail = match lines.into_snapshot().filter(|snapshot| line.is_some() && snapshot.reaches_end()) {
+                    Some(snapshot) => Ok(RedactedTail { snapshot, marks }),
+                    None => self.observer.tail(&pane).await,
                 };
-                let (mut facts, mut sight) = (facts.clone(), sight);
-                let mut assessment = self.observer.assess(&facts, sight.as_ref());
+                let (mut facts, mut tail) = (facts.clone(), tail);
+                let mut assessment = self.observer.assess(&facts, tail.as_ref());
                 if assessment.round.as_ref().is_some_and(Round::depends_on_ports) {
                     self.observer.gate().add_ports(vec![&mut facts]).await;
-                    assessment = self.observer.assess_whole_round(&pane, &facts, &mut sight).await;
+                    assessment = self.observer.assess_whole_round(&pane, &facts, &mut tail).await;
                 }
-                let key = StateKey::of(&facts, sight.as_ref().ok().map(|sight| &sight.snapshot), &assessment);
+                let key = StateKey::of(&facts, tail.as_ref().ok().map(|tail| &tail.snapshot), &assessment);
                 // A state that came with a line or a time-out is still news to the next wait.
                 let is_told = matches!(found.outcome, Outcome::CommandEnd | Outcome::Closed)
                     && assessment.verdict.state != State::NeedsInput;

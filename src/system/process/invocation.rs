@@ -67,7 +67,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// Whether it shows a terminal whose processes are out of reach.
-    pub fn is_passage(self) -> bool {
+    pub fn leads_elsewhere(self) -> bool {
         let asks_for_terminal = |word: &str| ["-it", "-ti", "-t", "--tty", "attach"].contains(&word);
         let enters_container = || {
             let mut from_verb = self.words().skip_while(|word| !["exec", "run", "attach", "debug"].contains(word));
@@ -312,11 +312,11 @@ mod tests {
 
     #[test]
     fn only_a_way_to_another_terminal_is_a_passage() {
-        let is_passage = |line| Invocation::of(&process("x", line)).is_passage();
+        let leads_elsewhere = |line| Invocation::of(&process("x", line)).leads_elsewhere();
         let passages = ["ssh -p 22 -oA=b box", "ssh box -t top", "docker exec -it db sh", "tmux attach"];
-        assert_eq!(passages.map(is_passage), [true; 4]);
+        assert_eq!(passages.map(leads_elsewhere), [true; 4]);
         let others = ["ssh box git-upload-pack x", "ssh -NL 80:a:80 box", "ssh box ls -t", "docker build -t x ."];
-        assert_eq!(others.map(is_passage), [false; 4]);
+        assert_eq!(others.map(leads_elsewhere), [false; 4]);
     }
 
     proptest! {
@@ -329,7 +329,7 @@ mod tests {
         ) {
             let process = process(&name, &line);
             let invocation = Invocation::of(&process);
-            let _ = (invocation.is_passage(), invocation.possible_names().count());
+            let _ = (invocation.leads_elsewhere(), invocation.possible_names().count());
             prop_assert!(line.ends_with(&invocation.as_typed()));
         }
     }

@@ -104,12 +104,12 @@ fn job_of(layers: &[Layer], table: &Table, knowledge: &Knowledge) -> Job {
         return Job { holder: Holder::Shell, names, ..Job::default() };
     }
     let agent = names.iter().find_map(|name| (knowledge.agent_named)(name));
-    let is_passage = agent.is_none() && innermost.has(Invocation::is_passage);
+    let leads_elsewhere = agent.is_none() && innermost.has(Invocation::leads_elsewhere);
     // The person typed it at the innermost prompt, or else it is what the pane was opened with.
     let typed = layers.iter().rposition(|layer| layer.was_started_at_a_prompt(table));
     let is_recorder = |layer: &Layer| layer.roots.iter().any(|root| Invocation::of(root).is_one_of(RECORDERS));
     let started = layers[typed.unwrap_or(0)..].iter().find(|layer| !is_recorder(layer)).unwrap_or(innermost);
-    let holder = if is_passage { Holder::Passage } else { Holder::Program };
+    let holder = if leads_elsewhere { Holder::RemoteShell } else { Holder::Program };
     let (root, is_computing) = (innermost.roots[0].pid, innermost.members.iter().any(|process| process.is_computing));
     let (command, was_typed) = (started.command(), typed.is_some());
     Job { holder, command, was_typed, agent, names, root, is_computing, ..Job::default() }
@@ -263,7 +263,7 @@ mod tests {
         assert_eq!(job(&[wrapper, "11 10 11 11 b zsh zsh"]), (Holder::Shell, String::new()));
         let (shell, sudo) = ("11 10 11 12 b zsh zsh", "12 11 12 12 b sudo sudo ssh box");
         let elevated = [wrapper, shell, sudo, "13 12 13 14 c sudo sudo ssh box", "14 13 14 14 c ssh ssh box"];
-        assert_eq!(job(&elevated), (Holder::Passage, "sudo ssh box".into()));
+        assert_eq!(job(&elevated), (Holder::RemoteShell, "sudo ssh box".into()));
         let recorded = ["10 1 10 10 a script script -c make", "11 10 11 11 b sh sh -c make"];
         assert_eq!(job(&recorded), (Holder::Program, "make".into()));
     }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::cells;
 use super::connection::{Connection, Pending};
 use super::tail::{Shape, TailRequest, malformed};
-use super::variables::{self, EXPOSURE, Variables};
+use super::variables::{self, VISIBILITY, Variables};
 use super::wire::{self, ROWS_PER_REQUEST, SessionId, pb};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
@@ -49,7 +49,7 @@ pub async fn read(
     also: &[&'static str],
 ) -> Result<(Capture, Variables)> {
     let mut extent = extents.get(session.as_str()).unwrap_or_default();
-    let mut names = [&Shape::VARIABLES[..], &EXPOSURE, also].concat();
+    let mut names = [&Shape::VARIABLES[..], &VISIBILITY, also].concat();
     names.sort_unstable();
     names.dedup();
     for attempt in 0..ATTEMPTS {

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 
 use super::connection::Connection;
-use super::pace::{Pace, Rota};
+use super::pace::{Pace, ReadScheduler};
 use super::wire::pb::Topic;
 use super::wire::{self, SessionId, pb};
 use crate::analysis::programs::INTERRUPTED;
@@ -31,17 +31,17 @@ type Key = (Topic, Subject);
 #[derive(Default)]
 pub struct Feed {
     state: Mutex<State>,
-    rota: Rota,
+    scheduler: ReadScheduler,
 }
 
 #[derive(Default)]
 struct State {
-    audiences: HashMap<Subject, Audience>,
+    audiences: HashMap<Subject, Subscribers>,
     subscriptions: HashMap<Key, Subscription>,
 }
 
 /// The watches of one subject.
-struct Audience {
+struct Subscribers {
     inboxes: Vec<Arc<Inbox>>,
     /// When the shell last reported anything, or else when we began to listen.
     shell_silent_since: Instant,
@@ -104,21 +104,21 @@ impl Feed {
         let closed = notice.terminate_session.as_ref().map(|closed| &closed.session);
         let mut state = locked(&self.state);
         for subject in closed.into_iter().chain([about_text.unwrap_or(&None)]) {
-            let Some(audience) = state.audiences.get_mut(subject) else { continue };
+            let Some(subscribers) = state.audiences.get_mut(subject) else { continue };
             if notice.screen_update.is_some() {
-                audience.updated = Some(Instant::now());
+                subscribers.updated = Some(Instant::now());
             }
             if let Some(prompt) = &notice.prompt {
-                let ended = audience.shell.follow(prompt);
-                let earlier = audience.exit_status.filter(|_| audience.shell == Shell::AtPrompt);
-                (audience.shell_silent_since, audience.exit_status) = (Instant::now(), ended.or(earlier));
+                let ended = subscribers.shell.follow(prompt);
+                let earlier = subscribers.exit_status.filter(|_| subscribers.shell == Shell::AtPrompt);
+                (subscribers.shell_silent_since, subscribers.exit_status) = (Instant::now(), ended.or(earlier));
             }
-            audience.inboxes.iter().for_each(|inbox| inbox.wake.notify_one());
+            subscribers.inboxes.iter().for_each(|inbox| inbox.wake.notify_one());
         }
     }
 
     pub fn disconnect(&self) {
-        for inbox in locked(&self.state).audiences.values().flat_map(|audience| &audience.inboxes) {
+        for inbox in locked(&self.state).audiences.values().flat_map(|subscribers| &subscribers.inboxes) {
             inbox.is_disconnected.store(true, Relaxed);
             inbox.wake.notify_one();
         }
@@ -137,7 +137,10 @@ impl Feed {
     /// Whether the session has been watched since `moment`, and its shell has reported nothing in that time.
     pub fn shell_was_silent_since(&self, session: SessionId, moment: Instant) -> bool {
         let state = locked(&self.state);
-        state.audiences.get(&Some(session.as_str().into())).is_some_and(|audience| audience.shell_silent_since < moment)
+        state
+            .audiences
+            .get(&Some(session.as_str().into()))
+            .is_some_and(|subscribers| subscribers.shell_silent_since < moment)
     }
 }
 
@@ -171,7 +174,7 @@ pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -
 impl State {
     /// Adds a watch, and gives each subscription that it holds with the cell that says whether iTerm2 has accepted it.
     fn admit(&mut self, subject: &Subject, inbox: &Arc<Inbox>) -> Vec<(Key, Arc<OnceCell<()>>)> {
-        let new_audience = || Audience {
+        let new_audience = || Subscribers {
             inboxes: Vec::new(),
             shell_silent_since: Instant::now(),
             shell: Shell::Unknown,
@@ -191,7 +194,7 @@ impl State {
 #[async_trait]
 impl Watch for Member {
     async fn changed(&mut self) -> Change {
-        self.pace.next(&self.inbox.wake, &self.connection.feed().rota).await;
+        self.pace.next(&self.inbox.wake, &self.connection.feed().scheduler).await;
         if self.inbox.is_disconnected.load(Relaxed) { Change::Disconnected } else { Change::Seen }
     }
 }
@@ -199,9 +202,9 @@ impl Watch for Member {
 impl Drop for Member {
     fn drop(&mut self) {
         let mut state = locked(&self.connection.feed().state);
-        if let Some(audience) = state.audiences.get_mut(&self.subject) {
-            audience.inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
-            if audience.inboxes.is_empty() {
+        if let Some(subscribers) = state.audiences.get_mut(&self.subject) {
+            subscribers.inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
+            if subscribers.inboxes.is_empty() {
                 state.audiences.remove(&self.subject);
             }
         }

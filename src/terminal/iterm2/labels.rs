@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::connection::Connection;
 use super::handshake::ProtocolVersion;
-use super::looks::{self, Looks, Part, Receipt};
+use super::label_state::{self, LabelState, Part, Receipt};
 use super::variables;
 use super::wire::{self, Appearance, LabelKey, ProfileKey, SessionId, Setting, pb};
 use crate::error::{Error, Result};
@@ -61,27 +61,27 @@ impl Labeller<'_> {
     }
 
     async fn badge(&self, text: &str) -> Result<Note> {
-        let looks = self.looks().await?;
-        self.remember(&looks, [Part::BadgeText, Part::BadgeTemplate]);
-        let is_shown = looks.setting(LabelKey::Badge).as_str().is_some_and(mentions_badge);
+        let label_state = self.label_state().await?;
+        self.remember(&label_state, [Part::BadgeText, Part::BadgeTemplate]);
+        let is_shown = label_state.setting(LabelKey::Badge).as_str().is_some_and(mentions_badge);
         let settings = Vec::from_iter((!is_shown).then(Setting::badge_template));
         let variables = [UserVariable::badge(), Receipt::Badge.variable()].map(|name| (name, text.into()));
         self.write(&settings, &variables).await.map(|()| None)
     }
 
     async fn title(&self, title: &str) -> Result<Note> {
-        let looks = self.looks().await?;
+        let label_state = self.label_state().await?;
         // iTerm2 may later paste such a name into a tmux command without escaping it.
-        if looks.is_tmux_pane() && title.contains(['"', '#', '$']) {
+        if label_state.is_tmux_pane() && title.contains(['"', '#', '$']) {
             return Err(Error::argument("title", "must not contain \", # or $ in a tmux integration pane."));
         }
-        self.remember(&looks, [Part::Title]);
-        let components = Setting::from_profile(LabelKey::TitleComponents, &looks.profile);
+        self.remember(&label_state, [Part::Title]);
+        let components = Setting::from_profile(LabelKey::TitleComponents, &label_state.profile);
         let components = components.and_then(|setting| setting.value().as_u64()).unwrap_or_default();
         let name = Setting::name(title);
         let receipt = (Receipt::Title.variable(), name.value().clone());
         // Writing the name that the profile already has does nothing, even if a program has changed the title.
-        if looks.setting(LabelKey::Name) == *name.value() {
+        if label_state.setting(LabelKey::Name) == *name.value() {
             self.write(&[Setting::name(&format!("{title} "))], &[]).await?;
         }
         let mut settings = vec![name];
@@ -89,7 +89,7 @@ impl Labeller<'_> {
             settings.push(Setting::title_components(components | SHOWS_NAME));
         }
         self.write(&settings, &[receipt]).await?;
-        Ok(if looks.is_tmux_pane() {
+        Ok(if label_state.is_tmux_pane() {
             Some("This pane shows its tmux pane title instead. Set the title on its tmux pane id.")
         } else {
             (components & CUSTOM_TITLE != 0).then_some("The profile uses a custom title, which may not show the name.")
@@ -98,27 +98,27 @@ impl Labeller<'_> {
 
     async fn color(&self, rgb: [u8; 3]) -> Result<Note> {
         let focus = self.connection.send(wire::focus());
-        let (looks, appearances) = (self.looks().await?, self.appearances().iter().copied());
+        let (label_state, appearances) = (self.label_state().await?, self.appearances().iter().copied());
         let is_active = focus.answer::<pb::FocusReply>().await?.selects_session(self.session.as_str());
-        self.remember(&looks, appearances.clone().map(Part::Color));
+        self.remember(&label_state, appearances.clone().map(Part::Color));
         let settings = Vec::from_iter(appearances.flat_map(|appearance| Setting::tab_color(appearance, rgb)));
         self.write(&settings, &[(Receipt::Color.variable(), Receipt::of_color(rgb))]).await?;
         Ok((!is_active).then_some("A tab shows its active pane's colour, so this one shows only while it is active."))
     }
 
     pub async fn labelled_color(&self) -> Result<Option<[u8; 3]>> {
-        Ok(self.looks().await?.labelled_color())
+        Ok(self.label_state().await?.labelled_color())
     }
 
     /// Puts back each wanted part that still shows a label of ours, and sets `variables` along with them.
     async fn clear(&self, is_wanted: fn(Part) -> bool, mut variables: Vec<(UserVariable, Value)>) -> Result<Note> {
-        let mut looks = self.looks().await?;
+        let mut label_state = self.label_state().await?;
         let mut originals = locked(self.originals).get(self.session.as_str()).cloned().unwrap_or_default();
         let (mut settings, mut receipts, mut note) = (Vec::new(), BTreeSet::new(), None);
-        let ours = Vec::from_iter(self.parts().filter(|part| is_wanted(*part) && looks.is_ours(*part)));
+        let ours = Vec::from_iter(self.parts().filter(|part| is_wanted(*part) && label_state.is_ours(*part)));
         for part in ours {
             let belongs_here =
-                |original: &Original| part == Part::BadgeText || original.stored_guid == looks.stored_guid();
+                |original: &Original| part == Part::BadgeText || original.stored_guid == label_state.stored_guid();
             let original = match originals.remove(&part).filter(belongs_here) {
                 Some(original) => original,
                 None => {
@@ -126,17 +126,17 @@ impl Labeller<'_> {
                         "Another run labelled this pane, or the pane that it was split from, so the stored profile's \
                          values replace those labels.",
                     );
-                    self.fetch_stored(&mut looks).await?;
+                    self.fetch_stored(&mut label_state).await?;
                     Original {
                         stored_guid: None,
-                        settings: self.settings_in(&looks.stored, part),
+                        settings: self.settings_in(&label_state.stored, part),
                         badge_text: Value::Null,
                     }
                 }
             };
             match part {
                 Part::BadgeText => variables.push((UserVariable::badge(), original.badge_text)),
-                Part::Title => settings.extend(self.uncover_program_title(&looks, original.settings).await?),
+                Part::Title => settings.extend(self.uncover_program_title(&label_state, original.settings).await?),
                 Part::BadgeTemplate | Part::Color(_) => settings.extend(original.settings),
             }
             receipts.insert(part.receipt());
@@ -149,8 +149,14 @@ impl Labeller<'_> {
 
     /// Shows the title that a program gave the pane, if any, and returns those of the `original` settings that may
     /// follow. When the name goes back to the stored profile's, iTerm2 keeps whatever title is on show.
-    async fn uncover_program_title(&self, looks: &Looks, mut original: Vec<Setting>) -> Result<Vec<Setting>> {
-        let Some(title) = looks.program_title().filter(|_| !looks.is_tmux_pane()) else { return Ok(original) };
+    async fn uncover_program_title(
+        &self,
+        label_state: &LabelState,
+        mut original: Vec<Setting>,
+    ) -> Result<Vec<Setting>> {
+        let Some(title) = label_state.program_title().filter(|_| !label_state.is_tmux_pane()) else {
+            return Ok(original);
+        };
         // The profile's own name would not be shown, so a title that equals it is padded.
         let padding = if original.contains(&Setting::name(&title)) { " " } else { "" };
         self.write(&[Setting::name(&format!("{title}{padding}"))], &[]).await?;
@@ -160,17 +166,18 @@ impl Labeller<'_> {
     }
 
     /// Notes how the parts look, unless that is a label of ours.
-    fn remember(&self, looks: &Looks, parts: impl IntoIterator<Item = Part>) {
+    fn remember(&self, label_state: &LabelState, parts: impl IntoIterator<Item = Part>) {
         let mut all = locked(self.originals);
         let originals = all.entry(self.session.as_str().into()).or_default();
-        for part in parts.into_iter().filter(|part| !looks.is_ours(*part)) {
-            let (settings, badge_text) = (self.settings_in(&looks.profile, part), looks.badge_text().clone());
-            originals.insert(part, Original { stored_guid: looks.stored_guid(), settings, badge_text });
+        for part in parts.into_iter().filter(|part| !label_state.is_ours(*part)) {
+            let (settings, badge_text) =
+                (self.settings_in(&label_state.profile, part), label_state.badge_text().clone());
+            originals.insert(part, Original { stored_guid: label_state.stored_guid(), settings, badge_text });
         }
     }
 
     fn settings_in(&self, profile: &[pb::Entry], part: Part) -> Vec<Setting> {
-        looks::settings_in(profile, part, self.connection.version >= COLORS_FALL_BACK)
+        label_state::settings_in(profile, part, self.connection.version >= COLORS_FALL_BACK)
     }
 
     fn appearances(&self) -> &'static [Appearance] {
@@ -187,25 +194,25 @@ impl Labeller<'_> {
         self.parts().flat_map(Part::keys).map(ProfileKey::Label).chain([ProfileKey::OriginalGuid]).collect()
     }
 
-    async fn looks(&self) -> Result<Looks> {
+    async fn label_state(&self) -> Result<LabelState> {
         let profile = self.connection.send(wire::profile(self.session, &self.keys()));
-        let variables = variables::by_name(self.connection, self.session, &Looks::variable_names()).await?;
+        let variables = variables::by_name(self.connection, self.session, &LabelState::variable_names()).await?;
         let profile: pb::ProfileReply = profile.answer().await?;
         self.session.check(profile.status)?;
-        let mut looks = Looks { profile: profile.entries, variables, stored: Vec::new() };
-        if looks.has_unexplained_template() {
-            self.fetch_stored(&mut looks).await?;
+        let mut label_state = LabelState { profile: profile.entries, variables, stored: Vec::new() };
+        if label_state.has_unexplained_template() {
+            self.fetch_stored(&mut label_state).await?;
         }
-        Ok(looks)
+        Ok(label_state)
     }
 
-    /// Fills in `looks.stored`, unless that has been done.
-    async fn fetch_stored(&self, looks: &mut Looks) -> Result<()> {
-        if looks.stored.is_empty() {
-            let guids = [ProfileKey::Guid, ProfileKey::OriginalGuid].map(|key| key.find(&looks.profile));
+    /// Fills in `label_state.stored`, unless that has been done.
+    async fn fetch_stored(&self, label_state: &mut LabelState) -> Result<()> {
+        if label_state.stored.is_empty() {
+            let guids = [ProfileKey::Guid, ProfileKey::OriginalGuid].map(|key| key.find(&label_state.profile));
             let mut stored = stored_profiles(self.connection, &self.keys()).await?;
             let has = |guid: &Option<Value>| stored.iter().position(|entries| ProfileKey::Guid.find(entries) == *guid);
-            looks.stored = guids.iter().find_map(has).map(|index| stored.swap_remove(index)).unwrap_or_default();
+            label_state.stored = guids.iter().find_map(has).map(|index| stored.swap_remove(index)).unwrap_or_default();
         }
         Ok(())
     }

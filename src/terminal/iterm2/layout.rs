@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::connection::Connection;
-use super::variables::{self, ALTERNATE, EXPOSURE, TMUX_ROLE, Variables, number};
+use super::variables::{self, ALTERNATE, TMUX_ROLE, VISIBILITY, Variables, number};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
 use crate::model::{Depth, Layout, Pane, Place, Role, StatusOrigin};
@@ -134,24 +134,24 @@ pub async fn describe(connection: &Connection, id: &str, depth: Depth) -> Result
         "deepestJob",
         "foregroundJobAncestors",
     ];
-    let names = [&EXPOSURE[..], BASICS, if depth >= Depth::Facts { FACTS } else { &[] }].concat();
+    let names = [&VISIBILITY[..], BASICS, if depth >= Depth::Facts { FACTS } else { &[] }].concat();
     let values = variables::by_name(connection, SessionId::new(id)?, &names).await?;
     let role = match (values.get(TMUX_ROLE).as_str(), number(values.get("tmuxWindowPane"))) {
         (Some("gateway"), _) => Role::Gateway,
         (Some("client"), Some(pane)) => Role::Mirror { pane, window: None },
         _ => Role::Plain,
     };
-    let exposure = values.exposure();
+    let visibility = values.visibility();
     let pane = Pane {
         id: id.into(),
         title: values.text("name").unwrap_or_default(),
-        exposure,
+        visibility,
         role,
         tty: values.text("tty"),
         size: number(values.get("columns")).zip(number(values.get("rows"))),
         alternate_screen: variables::is_true(values.get(ALTERNATE)),
         // The processes of a tmux integration pane are tmux's, and may be on another machine.
-        pid: number(values.get("pid")).filter(|pid| *pid > 0 && !exposure.mirrored),
+        pid: number(values.get("pid")).filter(|pid| *pid > 0 && !visibility.mirrored),
         job: values.text("jobName"),
         job_aliases: job_aliases(&values),
         working_directory: values.text("path"),

@@ -5,9 +5,9 @@ mod cells;
 mod connection;
 mod feed;
 mod handshake;
+mod label_state;
 mod labels;
 mod layout;
-mod looks;
 mod marks;
 mod pace;
 mod prompts;
@@ -33,7 +33,7 @@ use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
 use crate::sync::locked;
-use crate::terminal::{Backend, Glance, REQUEST_DEADLINE, Traits, Watch};
+use crate::terminal::{Backend, REQUEST_DEADLINE, RawTail, Traits, Watch};
 use crate::text::{Capture, Purpose, Reading, Span};
 
 /// Variables that are booleans, which iTerm2 encodes as 0 and 1.
@@ -120,14 +120,14 @@ impl Iterm2 {
         operation(self.connection().await?).await
     }
 
-    /// One pane of a glance. Its marks reuse the variables that came with its text.
-    async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<Glance> {
+    /// One pane of a read of tails. Its marks reuse the variables that came with its text.
+    async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<RawTail> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
             let (capture, variables) =
                 buffer::read(&connection, &self.extents, session, reading, &ShellFacts::VARIABLES).await?;
             let reader = MarkReader { connection: &connection, walks: &self.walks, session };
-            Ok(Glance { capture, marks: reader.read(commands, Some(ShellFacts::of(&variables))).await? })
+            Ok(RawTail { capture, marks: reader.read(commands, Some(ShellFacts::of(&variables))).await? })
         })
         .await
     }
@@ -206,13 +206,13 @@ impl Backend for Iterm2 {
         .await
     }
 
-    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+    async fn read_tails(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
         // A failure to connect, or a stall, is shared by the remaining panes rather than waited out for each.
         let mut outcomes = Vec::with_capacity(ids.len());
-        let glances = Vec::from_iter(ids.iter().map(|id| self.glance_at(id, reading, commands)));
-        let mut glances = stream::iter(glances).buffered(PANES_AT_ONCE);
-        while let Some(outcome) = glances.next().await {
+        let raw_tails = Vec::from_iter(ids.iter().map(|id| self.glance_at(id, reading, commands)));
+        let mut raw_tails = stream::iter(raw_tails).buffered(PANES_AT_ONCE);
+        while let Some(outcome) = raw_tails.next().await {
             match outcome {
                 Err(error) if !matches!(error, Error::NotFound(_) | Error::Unavailable { .. }) => {
                     outcomes.resize_with(ids.len(), || Err(error.clone()));

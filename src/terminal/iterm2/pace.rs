@@ -17,11 +17,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Hands out turns to the busy watches of one connection, so that many cost iTerm2 little more than a few.
 #[derive(Default)]
-pub struct Rota {
+pub struct ReadScheduler {
     last_turn: Mutex<Option<Instant>>,
 }
 
-impl Rota {
+impl ReadScheduler {
     fn book(&self) -> Instant {
         let (now, mut last) = (Instant::now(), locked(&self.last_turn));
         let free = last.map_or(now, |last| last + BETWEEN_TURNS);
@@ -37,14 +37,14 @@ pub struct Pace {
 
 impl Pace {
     /// Returns once it is this watch's turn and `wake` has been notified. Safe to cancel.
-    pub async fn next(&mut self, wake: &Notify, rota: &Rota) {
+    pub async fn next(&mut self, wake: &Notify, scheduler: &ReadScheduler) {
         if let Some(turn) = self.next_turn.filter(|turn| *turn > Instant::now()) {
             sleep_until(turn).await;
         }
         let ready = Instant::now();
         wake.notified().await;
         let is_busy = self.next_turn.is_some() && ready.elapsed() < FIRST_PAUSE;
-        self.next_turn = Some(if is_busy { rota.book() } else { Instant::now() + FIRST_PAUSE });
+        self.next_turn = Some(if is_busy { scheduler.book() } else { Instant::now() + FIRST_PAUSE });
     }
 }
 
@@ -57,7 +57,7 @@ mod tests {
     use super::*;
 
     /// How many milliseconds late each change is reported, if each comes that long after the last report.
-    async fn delays(silences: &[u64], rota: &Rota) -> Vec<u128> {
+    async fn delays(silences: &[u64], scheduler: &ReadScheduler) -> Vec<u128> {
         let (wake, mut pace, mut delays) = (Notify::new(), Pace::default(), Vec::new());
         for silence in silences {
             let change = async {
@@ -65,7 +65,7 @@ mod tests {
                 wake.notify_one();
                 Instant::now()
             };
-            let (changed, ()) = tokio::join!(change, pace.next(&wake, rota));
+            let (changed, ()) = tokio::join!(change, pace.next(&wake, scheduler));
             delays.push(changed.elapsed().as_millis());
         }
         delays
@@ -73,25 +73,25 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_busy_pane_is_paced_and_a_change_after_silence_is_not() {
-        assert_eq!(delays(&[0, 0, 0, 0, 1000, 0], &Rota::default()).await, [0, 50, 125, 125, 0, 50]);
+        assert_eq!(delays(&[0, 0, 0, 0, 1000, 0], &ReadScheduler::default()).await, [0, 50, 125, 125, 0, 50]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn busy_watches_share_fifty_turns_a_second_and_none_waits_longer_than_one() {
         for (watches, pause) in [(4, 125), (25, 500), (300, 1000)] {
-            let rota = Rota::default();
-            let all = join_all((0..watches).map(|_| delays(&[0; 6], &rota))).await;
+            let scheduler = ReadScheduler::default();
+            let all = join_all((0..watches).map(|_| delays(&[0; 6], &scheduler))).await;
             assert!(all.iter().all(|delays| delays[5] == pause), "{watches}: {all:?}");
         }
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_change_survives_a_cancelled_pause() {
-        let (wake, rota) = (Notify::new(), Rota::default());
-        let (start, mut pace) = (Instant::now(), Pace { next_turn: Some(rota.book()) });
+        let (wake, scheduler) = (Notify::new(), ReadScheduler::default());
+        let (start, mut pace) = (Instant::now(), Pace { next_turn: Some(scheduler.book()) });
         wake.notify_one();
-        assert!(pace.next(&wake, &rota).now_or_never().is_none());
-        pace.next(&wake, &rota).await;
+        assert!(pace.next(&wake, &scheduler).now_or_never().is_none());
+        pace.next(&wake, &scheduler).await;
         assert_eq!(start.elapsed(), BUSY_PAUSE);
     }
 }

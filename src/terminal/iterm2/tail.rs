@@ -6,7 +6,7 @@ use super::connection::Connection;
 use super::variables::{self, ALTERNATE, Variables};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::model::Exposure;
+use crate::model::Visibility;
 use crate::text::{Capture, Frame, Numbering, Purpose};
 
 /// The variables that give rows their meaning.
@@ -36,7 +36,7 @@ pub struct TailRequest<'a> {
     pub session: SessionId<'a>,
     pub count: u64,
     pub purpose: Purpose,
-    /// They include `Shape::VARIABLES` and `EXPOSURE`.
+    /// They include `Shape::VARIABLES` and `VISIBILITY`.
     pub names: &'a [&'static str],
 }
 
@@ -53,17 +53,17 @@ impl TailRequest<'_> {
         let buffer: pb::BufferReply = buffer.answer().await?;
         self.session.check(buffer.status)?;
         let variables = after.await?;
-        let (shape, exposure) = (Shape::parse(&variables)?, variables.exposure());
+        let (shape, visibility) = (Shape::parse(&variables)?, variables.visibility());
         if let Some(before) = before
             && Shape::parse(&before.await?)? != shape
         {
             return Ok(None);
         }
-        Ok(self.capture(&buffer, shape, exposure)?.map(|capture| (capture, variables)))
+        Ok(self.capture(&buffer, shape, visibility)?.map(|capture| (capture, variables)))
     }
 
     /// `None` if the rows cannot be from a pane of that shape.
-    fn capture(&self, buffer: &pb::BufferReply, shape: Shape, exposure: Exposure) -> Result<Option<Capture>> {
+    fn capture(&self, buffer: &pb::BufferReply, shape: Shape, visibility: Visibility) -> Result<Option<Capture>> {
         let rows = cells::render_all(&buffer.rows).ok_or_else(malformed)?;
         let end = buffer.region.and_then(|region| region.cells?.end).ok_or_else(malformed)?.point().row;
         let cursor = buffer.cursor.ok_or_else(malformed)?.point();
@@ -85,7 +85,7 @@ impl TailRequest<'_> {
             quiet_since: None,
             is_dead: false,
         };
-        Ok(Some(Capture { frame, first_row, reaches_top, rows, exposure }))
+        Ok(Some(Capture { frame, first_row, reaches_top, rows, visibility }))
     }
 }
 

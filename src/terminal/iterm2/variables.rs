@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::connection::{Connection, Pending};
 use super::wire::{self, SessionId, pb};
 use crate::error::{Error, Result};
-use crate::model::{Exposure, ServerId, is_set};
+use crate::model::{ServerId, Visibility, is_set};
 use crate::terminal::tmux_sign;
 
 const HIDDEN: &str = "user.mcp_hidden";
 pub const TMUX_ROLE: &str = "tmuxRole";
 /// Asked for afresh with every read of a pane. Even the role can change: a new pane of `tmux -CC` gets it a moment late.
-pub const EXPOSURE: [&str; 4] = [HIDDEN, TMUX_ROLE, JOB, ALTERNATE];
+pub const VISIBILITY: [&str; 4] = [HIDDEN, TMUX_ROLE, JOB, ALTERNATE];
 
 pub const JOB: &str = "jobName";
 pub const ALTERNATE: &str = "showingAlternateScreen";
@@ -51,10 +51,10 @@ impl Variables {
         text(self.get(name).clone())
     }
 
-    /// The request must have included `EXPOSURE`.
-    pub fn exposure(&self) -> Exposure {
-        debug_assert!(EXPOSURE.iter().all(|name| self.0.iter().any(|(asked, _)| asked == name)));
-        Exposure {
+    /// The request must have included `VISIBILITY`.
+    pub fn visibility(&self) -> Visibility {
+        debug_assert!(VISIBILITY.iter().all(|name| self.0.iter().any(|(asked, _)| asked == name)));
+        Visibility {
             hidden: is_true(self.get(HIDDEN)),
             mirrored: self.get(TMUX_ROLE) == "client",
             server: ServerId::default(),

@@ -2,10 +2,10 @@
 
 use super::command::{Command, Form, PaneNumber};
 use super::frame::{Variables, variables};
-use super::kept::{KeptRows, WORTH_KEEPING};
 use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::request::{Answer, Method, Request};
-use super::samples::Sampling;
+use super::row_cache::{KeptRows, WORTH_KEEPING};
+use super::trim_check::Sampling;
 use super::{Tmux, rows};
 use crate::cache::Cache;
 use crate::error::{Error, Result};

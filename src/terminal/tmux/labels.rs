@@ -22,7 +22,7 @@ const FIELDS: [&str; 5] = [
 ];
 
 /// How a pane looks now.
-struct Looks {
+struct LabelState {
     title: String,
     tab_formats: String,
     all_formats: String,
@@ -58,18 +58,18 @@ impl Tmux {
         &self,
         pane: PaneNumber,
         options: [TmuxOption<'_>; N],
-    ) -> Result<(Looks, [Option<String>; N])> {
+    ) -> Result<(LabelState, [Option<String>; N])> {
         let reply =
             self.run_on(pane, [Command::Print(pane, &FIELDS)].into_iter().chain(options.map(Command::Show))).await?;
         let [id, title, tab_formats, other_formats, styles] = self.record(&reply, 0)?;
         let mut styles = styles.split(' ').filter_map(|entry| entry.split_once(':'));
-        let looks = Looks {
+        let label_state = LabelState {
             title: title_text(title, &reply.version),
             all_formats: other_formats + &tab_formats,
             tab_formats,
             neighbours_style: styles.find(|(pane, style)| *pane != id && !style.is_empty()).map(|pair| pair.1.into()),
         };
-        Ok((looks, std::array::from_fn(|index| reply.option(index + 1))))
+        Ok((label_state, std::array::from_fn(|index| reply.option(index + 1))))
     }
 
     async fn set_variable(&self, pane: PaneNumber, name: &UserVariable, text: &str) -> Result<Note> {
@@ -83,21 +83,22 @@ impl Tmux {
 
     async fn set_badge(&self, pane: PaneNumber, text: &str) -> Result<Note> {
         let name = UserVariable::badge();
-        let (looks, [badge, saved]) = self.look(pane, [User(pane, &name), SavedBadge(pane)]).await?;
+        let (label_state, [badge, saved]) = self.look(pane, [User(pane, &name), SavedBadge(pane)]).await?;
         if badge.as_deref() != Some(text) {
             let saved = saved.unwrap_or_else(|| to_saved(badge));
             self.run([Command::Set(SavedBadge(pane), &saved), Command::Set(User(pane, &name), text)]).await?;
         }
-        Ok((!looks.all_formats.contains("@mcp_user_badge")).then_some(
+        Ok((!label_state.all_formats.contains("@mcp_user_badge")).then_some(
             "tmux has no badge, so it is not visible. To show it, the person adds #{@mcp_user_badge} to status-right \
              or pane-border-format.",
         ))
     }
 
     async fn set_title(&self, pane: PaneNumber, text: &str) -> Result<Note> {
-        let (looks, [ours, saved]) = self.look(pane, [Title(pane), SavedTitle(pane)]).await?;
-        let saved =
-            saved.filter(|_| ours.as_ref() == Some(&looks.title)).unwrap_or_else(|| to_saved(Some(looks.title)));
+        let (label_state, [ours, saved]) = self.look(pane, [Title(pane), SavedTitle(pane)]).await?;
+        let saved = saved
+            .filter(|_| ours.as_ref() == Some(&label_state.title))
+            .unwrap_or_else(|| to_saved(Some(label_state.title)));
         let commands = [
             Command::Set(SavedTitle(pane), &saved),
             Command::Set(Title(pane), text),
@@ -111,7 +112,7 @@ impl Tmux {
             self.run([Command::Set(Title(pane), &shown)]).await?;
             return Ok(Some("tmux did not keep the title exactly as given."));
         }
-        Ok((!looks.all_formats.contains("pane_title") && !looks.all_formats.contains("#T"))
+        Ok((!label_state.all_formats.contains("pane_title") && !label_state.all_formats.contains("#T"))
             .then_some("No status or border format shows #{pane_title}, so the title is not visible."))
     }
 
@@ -119,7 +120,7 @@ impl Tmux {
         let is_light = 299 * u32::from(red) + 587 * u32::from(green) + 114 * u32::from(blue) > 128_000;
         let wanted = format!("bg=#{red:02x}{green:02x}{blue:02x},fg={}", if is_light { "#000000" } else { "#ffffff" });
         let options = [TabStyle(pane), CurrentTabStyle(pane), OurTabStyle(pane), PaneTabStyle(pane)];
-        let (looks, values) = self.look(pane, options).await?;
+        let (label_state, values) = self.look(pane, options).await?;
         if values.iter().any(|value| value.as_ref() != Some(&wanted)) {
             let [style, current_style, ours, _] = values;
             let persons = [(SavedTabStyle(pane), style), (SavedCurrentTabStyle(pane), current_style)];
@@ -128,7 +129,7 @@ impl Tmux {
             let saves = saved.iter().map(|(option, style)| Command::Set(*option, style));
             self.run(saves.chain(options.map(|option| Command::Set(option, &wanted)))).await?;
         }
-        Ok(looks
+        Ok(label_state
             .tab_formats
             .contains("bg=")
             .then_some("The status line's theme sets its own colours, which may hide this one."))
@@ -139,9 +140,9 @@ impl Tmux {
         let (badge, status, origin) =
             (UserVariable::badge(), UserVariable::agent_status(), UserVariable::status_origin());
         let ours = [Title(pane), SavedTitle(pane), SavedBadge(pane)];
-        let (looks, [our_title, saved_title, saved_badge]) = self.look(pane, ours).await?;
+        let (label_state, [our_title, saved_title, saved_badge]) = self.look(pane, ours).await?;
         let mut commands = Vec::from_iter(saved_badge.as_deref().map(|saved| restore(User(pane, &badge), saved)));
-        if let Some(saved) = saved_title.as_deref().filter(|_| our_title.as_ref() == Some(&looks.title)) {
+        if let Some(saved) = saved_title.as_deref().filter(|_| our_title.as_ref() == Some(&label_state.title)) {
             commands.extend([restore(Title(pane), saved), Command::ApplyTitle(pane)]);
         }
         commands.extend(ours.into_iter().chain([User(pane, &status), User(pane, &origin)]).map(Command::Unset));
@@ -153,17 +154,17 @@ impl Tmux {
         let of_window = [OurTabStyle(pane), SavedTabStyle(pane), SavedCurrentTabStyle(pane)];
         let shown = [TabStyle(pane), CurrentTabStyle(pane)];
         let options = [of_window[0], of_window[1], of_window[2], shown[0], shown[1]];
-        let (looks, [our_style, saved_style, saved_current, style, current]) = self.look(pane, options).await?;
+        let (label_state, [our_style, saved_style, saved_current, style, current]) = self.look(pane, options).await?;
         let mut commands = Vec::new();
         for (option, style, saved) in [(shown[0], &style, &saved_style), (shown[1], &current, &saved_current)] {
             if our_style.is_some() && *style == our_style {
-                commands.push(match &looks.neighbours_style {
+                commands.push(match &label_state.neighbours_style {
                     Some(neighbours) => Command::Set(option, neighbours),
                     None => restore(option, saved.as_deref().unwrap_or_default()),
                 });
             }
         }
-        match &looks.neighbours_style {
+        match &label_state.neighbours_style {
             Some(neighbours) => commands.push(Command::Set(OurTabStyle(pane), neighbours)),
             None => commands.extend(of_window.map(Command::Unset)),
         }

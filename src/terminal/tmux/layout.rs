@@ -12,7 +12,7 @@ use super::command::{Command, PaneNumber};
 use super::frame::server_id;
 use super::record::{Record, record};
 use crate::error::{Error, Result};
-use crate::model::{Depth, Exposure, Layout, Pane, Place, Role, ServerId, StatusOrigin, TmuxClient, is_set};
+use crate::model::{Depth, Layout, Pane, Place, Role, ServerId, StatusOrigin, TmuxClient, Visibility, is_set};
 use crate::terminal::tmux_sign;
 
 record! {
@@ -201,7 +201,7 @@ impl Tmux {
                 tab_is_selected: names.window_is_active == "1",
                 pane_is_selected: names.is_active == "1",
             }),
-            exposure: Exposure {
+            visibility: Visibility {
                 hidden: is_set(&names.hidden),
                 mirrored: context.mirrored,
                 server: context.server,

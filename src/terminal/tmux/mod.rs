@@ -6,8 +6,6 @@ mod client;
 mod command;
 mod feed;
 mod frame;
-mod glance;
-mod kept;
 mod labels;
 mod layout;
 mod marks;
@@ -15,12 +13,14 @@ mod marks;
 pub mod raw_commands;
 pub mod record;
 mod request;
+mod row_cache;
 mod rows;
-mod samples;
 mod search_path;
 mod selection;
 mod ssh;
+mod tails;
 mod transport;
+mod trim_check;
 mod variables;
 
 use std::fmt::Display;
@@ -38,7 +38,7 @@ use self::transport::{Route, Transport};
 use crate::error::{Decline, Error, Result};
 use crate::model::{Depth, Kind, Label, Layout, Marks, Pane, Profile, Selection};
 use crate::sync::locked;
-use crate::terminal::{Backend, Glance, Traits, Watch};
+use crate::terminal::{Backend, RawTail, Traits, Watch};
 use crate::text::{Capture, Reading};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -244,7 +244,7 @@ impl Backend for Tmux {
         self.read_rows(self.number(id)?, reading).await
     }
 
-    async fn glance(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+    async fn read_tails(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         self.glance_at(ids, above, commands).await
     }
 

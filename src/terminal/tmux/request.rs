@@ -7,7 +7,7 @@ use super::frame::{self, CIRCUMSTANCES, GEOMETRY};
 use super::record::{Record, record};
 use super::rows;
 use crate::error::{Error, Result};
-use crate::model::{Exposure, Point, ServerId, is_set};
+use crate::model::{Point, ServerId, Visibility, is_set};
 use crate::terminal::tmux_sign;
 use crate::text::{Capture, Frame, Row};
 
@@ -114,13 +114,13 @@ impl Request {
         let Some((rows, widths_fail)) = self.rows(reply, at + 1, frame.width as usize, expected) else {
             return Ok(Answer::Miscounted(frame));
         };
-        let exposure = Exposure {
+        let visibility = Visibility {
             hidden: is_set(&hidden),
             mirrored,
             server: ServerId((frame.epoch >> 32) as u32),
             tmux: tmux_sign(&job, frame.alternate_screen),
         };
-        let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure };
+        let capture = Capture { frame, first_row, reaches_top: first_row == 0, rows, visibility };
         Ok(Answer::Rows { capture, widths_fail })
     }
 

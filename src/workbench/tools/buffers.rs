@@ -180,7 +180,7 @@ async fn read(observer: &Observer, host: &Host, name: &str) -> Result<String> {
     let shown = host.script(&format!("{} -N -u show-buffer -b {}", host.client().await?, quote(&name))).await?;
     let text = shown.map_err(|why| Error::Refused(format!("The buffer cannot be read ({why}). List them again.")))?;
     let visible = EscapeFilter::default().visible(text.as_bytes());
-    Ok(observer.gate().release_text(String::from_utf8_lossy(&visible).into()))
+    Ok(observer.gate().redact_text(String::from_utf8_lossy(&visible).into()))
 }
 
 async fn search(

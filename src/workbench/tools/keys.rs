@@ -128,11 +128,11 @@ async fn send(observer: &Observer, typing: &Typing, terminal: &Terminal) -> Resu
 }
 
 async fn answer(observer: &Observer, pane: &Handle<'_>, reply: Reply, outcome: Outcome, max_bytes: usize) -> Answer {
-    let (facts, sight) = (pane.recheck().await, observer.sight(pane).await);
+    let (facts, tail) = (pane.recheck().await, observer.tail(pane).await);
     if pane.is_withheld() {
         return Answer { outcome: Some(Outcome::Closed), text: Some(String::new()), ..Answer::default() };
     }
-    let assessment = facts.as_ref().ok().map(|facts| observer.assess(facts, sight.as_ref()));
+    let assessment = facts.as_ref().ok().map(|facts| observer.assess(facts, tail.as_ref()));
     let has_ended = facts.as_ref().is_ok_and(|facts| facts.is_dead);
     let program = assessment.as_ref().and_then(|it| it.newest_command.as_ref()).filter(|_| has_ended);
     let (fitted, omitted_lines) = reply.text(max_bytes);

@@ -12,7 +12,7 @@ use alacritty_terminal::term::{Config, Term};
 use alacritty_terminal::vte::ansi::Processor;
 
 use crate::error::Result;
-use crate::model::{Exposure, Point};
+use crate::model::{Point, Visibility};
 use crate::sync::locked;
 use crate::text::cursor::Source;
 use crate::text::{Capture, Counters, Frame, HistoryFacts, Numbering, Row, Snapshot, Span};
@@ -172,6 +172,6 @@ impl State {
         }
         let row = |row: u64| Row::plain(cells(row).iter().map(|cell| cell.c).collect(), wraps(row));
         let (rows, reaches_top) = ((first_row..end).map(row).collect(), first_row == self.oldest_row);
-        Snapshot::new(Capture { frame, first_row, reaches_top, rows, exposure: Exposure::default() })
+        Snapshot::new(Capture { frame, first_row, reaches_top, rows, visibility: Visibility::default() })
     }
 }

@@ -67,7 +67,7 @@ impl KeptRows {
 
     /// Keeps the rows, and gives a copy of the screen with `above` rows of history.
     fn keep(&self, pane: PaneNumber, kept: Kept, above: u64) -> Capture {
-        let Capture { frame, first_row: kept_from, ref rows, exposure, .. } = kept.capture;
+        let Capture { frame, first_row: kept_from, ref rows, visibility, .. } = kept.capture;
         let first_row = frame.screen_top.saturating_sub(above);
         let rows = rows[(first_row - kept_from) as usize..].to_vec();
         let (panes, mut timer) = (Arc::downgrade(&self.0), Timer::new());
@@ -76,7 +76,7 @@ impl KeptRows {
             panes.upgrade().map(|panes| panes.take(&pane));
         });
         self.0.put(pane, (kept, timer));
-        Capture { frame, first_row, reaches_top: first_row == 0, rows, exposure }
+        Capture { frame, first_row, reaches_top: first_row == 0, rows, visibility }
     }
 }
 
@@ -109,7 +109,7 @@ impl Tmux {
         if before.quiet_since.is_some() && kept.checked_from <= wanted_from {
             let screen = self.read_at_once(pane, tail_of(0)).await?;
             if is_same_moment(&before, &screen.frame) && kept.capture.rows.ends_with(&screen.rows) {
-                (kept.capture.frame, kept.capture.exposure) = (screen.frame, screen.exposure);
+                (kept.capture.frame, kept.capture.visibility) = (screen.frame, screen.visibility);
                 return Ok(Some(kept));
             }
         }

@@ -67,7 +67,7 @@ impl Receipt {
     }
 }
 
-pub struct Looks {
+pub struct LabelState {
     /// The session's own copy of its profile.
     pub profile: Vec<pb::Entry>,
     pub variables: Variables,
@@ -75,7 +75,7 @@ pub struct Looks {
     pub stored: Vec<pb::Entry>,
 }
 
-impl Looks {
+impl LabelState {
     pub fn variable_names() -> Vec<&'static str> {
         let receipts = [Receipt::Badge, Receipt::Title, Receipt::Color].into_iter().flat_map(Receipt::paths);
         receipts.chain([BADGE_TEXT, STATUS, TMUX_ROLE, "terminalIconName", "triggerName"]).collect()
@@ -108,7 +108,7 @@ impl Looks {
         self.setting(LabelKey::Badge) == BADGE_TEMPLATE
     }
 
-    /// Whether that template is there with no receipt. [`Looks::is_ours`] then needs `stored` to tell whose it is.
+    /// Whether that template is there with no receipt. [`LabelState::is_ours`] then needs `stored` to tell whose it is.
     pub fn has_unexplained_template(&self) -> bool {
         self.has_our_template() && self.receipts(Receipt::Badge)[0].is_null()
     }

@@ -20,7 +20,7 @@ const STRAGGLER_GRACE: Duration = Duration::from_secs(3);
 
 /// Entries are named by their indices, and back ends by theirs in the gate.
 #[derive(Default)]
-pub struct Survey {
+pub struct PaneInventory {
     pub entries: Vec<Entry>,
     pub focused: Option<usize>,
     /// This and the next two are filled in by `Gate::locate_me`.
@@ -49,78 +49,78 @@ pub struct Entry {
 
 impl Gate {
     /// With the scope applied, and the panes' texts redacted.
-    pub(super) async fn survey(&self, depth: Depth) -> Result<Survey> {
-        self.survey_with(depth, Freshness::WhileUnchanged).await
+    pub(super) async fn inventory(&self, depth: Depth) -> Result<PaneInventory> {
+        self.inventory_with(depth, Freshness::WhileUnchanged).await
     }
 
-    pub(super) async fn survey_with(&self, depth: Depth, freshness: Freshness) -> Result<Survey> {
-        let mut survey = self.survey_for_scope(depth, freshness, |_| true).await?;
-        self.warn_of_idle_selectors(&survey);
-        self.apply_scope(&mut survey);
-        Ok(survey)
+    pub(super) async fn inventory_with(&self, depth: Depth, freshness: Freshness) -> Result<PaneInventory> {
+        let mut inventory = self.inventory_for_scope(depth, freshness, |_| true).await?;
+        self.warn_of_idle_selectors(&inventory);
+        self.apply_scope(&mut inventory);
+        Ok(inventory)
     }
 
-    /// As `survey_of`, with all that `--only` and `--hide` need to know.
-    pub(super) async fn survey_for_scope(
+    /// As `inventory_of`, with all that `--only` and `--hide` need to know.
+    pub(super) async fn inventory_for_scope(
         &self,
         depth: Depth,
         freshness: Freshness,
         wanted: impl Fn(&dyn Backend) -> bool,
-    ) -> Result<Survey> {
+    ) -> Result<PaneInventory> {
         let guards = self.scope.depth();
         let freshness = if guards >= Depth::Jobs { Freshness::Now } else { freshness };
-        let mut survey = self.survey_of(depth.max(guards), freshness, wanted).await?;
+        let mut inventory = self.inventory_of(depth.max(guards), freshness, wanted).await?;
         // Any full-screen program may be our `watch`.
-        let may_show_watch = survey.entries.iter().any(|entry| entry.pane.alternate_screen);
+        let may_show_watch = inventory.entries.iter().any(|entry| entry.pane.alternate_screen);
         if self.scope.has_selectors() && depth.max(guards) < Depth::Jobs && may_show_watch {
-            self.add_jobs(&mut survey, freshness).await;
+            self.add_jobs(&mut inventory, freshness).await;
         }
         if self.scope.depends_on_me() {
-            self.locate_me(&mut survey).await;
+            self.locate_me(&mut inventory).await;
         }
-        Ok(survey)
+        Ok(inventory)
     }
 
     /// Nothing is redacted, and no entry is in scope yet. Fails only if no back end answers.
-    pub(super) async fn survey_of(
+    pub(super) async fn inventory_of(
         &self,
         depth: Depth,
         freshness: Freshness,
         wanted: impl Fn(&dyn Backend) -> bool,
-    ) -> Result<Survey> {
+    ) -> Result<PaneInventory> {
         let outcomes = self.layouts(depth, wanted).await;
         let any_answered = outcomes.iter().any(|(_, outcome)| outcome.is_ok());
-        let mut survey = Survey { depth: Some(depth), ..Survey::default() };
+        let mut inventory = PaneInventory { depth: Some(depth), ..PaneInventory::default() };
         let (mut focused, mut clients) = (Vec::new(), Vec::new());
         for (backend, outcome) in outcomes {
             match outcome {
                 Ok(layout) => {
-                    survey.answered.push(backend);
+                    inventory.answered.push(backend);
                     focused.extend(layout.focused);
                     clients.extend(layout.clients.into_iter().map(|client| (backend, client)));
-                    survey.entries.extend(layout.panes.into_iter().map(|pane| Entry {
+                    inventory.entries.extend(layout.panes.into_iter().map(|pane| Entry {
                         backend,
                         pane: Pane { name: name_of(&pane), ..pane },
                         ..Entry::default()
                     }));
                 }
                 Err(Error::Absent(_)) if any_answered => {}
-                Err(error) => survey.failures.push((backend, error)),
+                Err(error) => inventory.failures.push((backend, error)),
             }
         }
         if !any_answered {
-            return Err(combined(survey.failures.into_iter().map(|(_, error)| error).collect()));
+            return Err(combined(inventory.failures.into_iter().map(|(_, error)| error).collect()));
         }
-        survey.focused = focused.iter().find_map(|id| survey.position(id));
-        self.match_twins(&mut survey.entries, &clients);
-        self.link_tmux_clients(&mut survey, &clients);
+        inventory.focused = focused.iter().find_map(|id| inventory.position(id));
+        self.match_twins(&mut inventory.entries, &clients);
+        self.link_tmux_clients(&mut inventory, &clients);
         if depth >= Depth::Jobs {
-            self.add_jobs(&mut survey, freshness).await;
+            self.add_jobs(&mut inventory, freshness).await;
         }
         if depth >= Depth::Ports {
-            self.add_ports_with(survey.entries.iter_mut().map(|entry| &mut entry.pane).collect(), freshness).await;
+            self.add_ports_with(inventory.entries.iter_mut().map(|entry| &mut entry.pane).collect(), freshness).await;
         }
-        Ok(survey)
+        Ok(inventory)
     }
 
     /// Asks the wanted back ends at once. One that falls behind the others has timed out.
@@ -145,33 +145,33 @@ impl Gate {
     }
 
     /// Looks for the caller's pane among the entries, unless that has been done.
-    pub(super) async fn locate_me(&self, survey: &mut Survey) {
-        if survey.me.is_some() || survey.why_no_me.is_some() {
+    pub(super) async fn locate_me(&self, inventory: &mut PaneInventory) {
+        if inventory.me.is_some() || inventory.why_no_me.is_some() {
             return;
         }
-        match self.find_me(Some(survey)).await {
+        match self.find_me(Some(inventory)).await {
             Ok(me) => {
-                survey.me = survey.position(&me.id);
-                survey.why_no_me = survey.me.is_none().then_some(me.missing);
+                inventory.me = inventory.position(&me.id);
+                inventory.why_no_me = inventory.me.is_none().then_some(me.missing);
             }
             Err(error) => {
-                survey.me_is_in_doubt = !error.is_missing_pane() || self.default_pane.is_undecided();
-                survey.why_no_me = Some(error);
+                inventory.me_is_in_doubt = !error.is_missing_pane() || self.default_pane.is_undecided();
+                inventory.why_no_me = Some(error);
             }
         }
     }
 
     /// Decides which entries are in scope, and then redacts them, so that no mask can keep a `--hide` from matching.
-    pub(super) fn apply_scope(&self, survey: &mut Survey) {
-        let verdicts = self.scope_of(survey);
+    pub(super) fn apply_scope(&self, inventory: &mut PaneInventory) {
+        let verdicts = self.scope_of(inventory);
         // A tab may be named after its selected pane's program or title.
-        let hidden = survey.entries.iter().zip(&verdicts).filter(|(_, in_scope)| !**in_scope);
+        let hidden = inventory.entries.iter().zip(&verdicts).filter(|(_, in_scope)| !**in_scope);
         let places = hidden.filter_map(|(entry, _)| Some((entry.backend, entry.pane.place.as_ref()?)));
         let nameless: HashSet<_> = places
             .filter(|(_, place)| place.pane_is_selected)
             .map(|(backend, place)| (backend, place.tab_id.clone()))
             .collect();
-        for (entry, in_scope) in survey.entries.iter_mut().zip(verdicts) {
+        for (entry, in_scope) in inventory.entries.iter_mut().zip(verdicts) {
             entry.in_scope = in_scope;
             if !in_scope {
                 self.backends[entry.backend].forget_text(&entry.pane.id);
@@ -184,7 +184,7 @@ impl Gate {
             }
             self.redaction.clean_pane(&mut entry.pane);
         }
-        self.make_names_unique(survey);
+        self.make_names_unique(inventory);
     }
 }
 
@@ -199,7 +199,7 @@ fn combined(mut errors: Vec<Error>) -> Error {
     }
 }
 
-impl Survey {
+impl PaneInventory {
     pub fn position(&self, id: &str) -> Option<usize> {
         self.entries.iter().position(|entry| entry.pane.id == id)
     }

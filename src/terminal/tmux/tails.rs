@@ -9,7 +9,7 @@ use super::layout::{CLIENT_MODES, may_be_mirrored};
 use super::request::Request;
 use super::{Tmux, rows};
 use crate::error::Result;
-use crate::terminal::Glance;
+use crate::terminal::RawTail;
 
 /// The most panes in a batch, and about the most rows of history. The server does nothing else while it runs one, and
 /// takes time with the square of its length to parse it.
@@ -29,7 +29,7 @@ struct Unread {
 
 impl Tmux {
     /// For each pane, its screen with `above` rows of history, and up to `commands` marked commands.
-    pub(super) async fn glance_at(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<Glance>> {
+    pub(super) async fn glance_at(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         let (mut results, mut unread) = (Vec::with_capacity(ids.len()), Vec::new());
         for (index, id) in ids.iter().enumerate() {
             match self.number(id) {
@@ -46,7 +46,7 @@ impl Tmux {
     }
 
     /// Reads the panes in one batch, and then again those that it did not settle.
-    async fn glance_at_group(&self, group: &[Unread], above: u64, commands: usize) -> Vec<(usize, Result<Glance>)> {
+    async fn glance_at_group(&self, group: &[Unread], above: u64, commands: usize) -> Vec<(usize, Result<RawTail>)> {
         let (mut results, mut unread) = (Vec::with_capacity(group.len()), group.to_vec());
         while !unread.is_empty() {
             let requests = Vec::from_iter(unread.iter().map(|one| self.request(one.pane, Some(-(above as i64)), None)));
@@ -90,11 +90,11 @@ impl Tmux {
         request: &Request,
         mirrored: bool,
         commands: usize,
-    ) -> Result<Option<Glance>> {
+    ) -> Result<Option<RawTail>> {
         let answer = request.answer(self, reply, at, mirrored)?;
         let Some(mut capture) = self.learn_from(request.pane, answer) else { return Ok(None) };
         rows::end_erased_wraps(&mut capture.rows, capture.frame.width as usize);
         let marks = self.marks_in(reply, at + request.command_count(), commands).await?;
-        Ok(Some(Glance { capture, marks }))
+        Ok(Some(RawTail { capture, marks }))
     }
 }

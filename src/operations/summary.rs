@@ -7,7 +7,7 @@ use super::problems::Problems;
 use super::state::Assessment;
 use crate::analysis::rounds::Health;
 use crate::analysis::state::{State, Verdict};
-use crate::gate::Sight;
+use crate::gate::RedactedTail;
 use crate::model::{CommandState, Holder, Pane};
 
 /// What a pane wants of the person, the most urgent first.
@@ -56,7 +56,7 @@ impl Since {
 }
 
 #[derive(Clone, Debug)]
-pub struct Card {
+pub struct PaneSummary {
     pub id: String,
     pub name: String,
     pub title: Option<String>,
@@ -82,16 +82,16 @@ pub struct Card {
     pub screen: String,
 }
 
-impl Card {
+impl PaneSummary {
     pub(super) fn of_tracked(tracked: &Tracked) -> Self {
-        Self::new(&tracked.pane, tracked.is_focused, tracked.sight.as_ref().as_ref().ok(), &tracked.assessment)
+        Self::new(&tracked.pane, tracked.is_focused, tracked.tail.as_ref().as_ref().ok(), &tracked.assessment)
     }
 
-    pub(super) fn new(pane: &Pane, is_focused: bool, sight: Option<&Sight>, assessment: &Assessment) -> Self {
+    pub(super) fn new(pane: &Pane, is_focused: bool, tail: Option<&RedactedTail>, assessment: &Assessment) -> Self {
         let place = pane.place.as_ref();
         let last_command = assessment.newest_command.as_ref().and_then(|command| command.text.clone());
         let health = assessment.watcher().map(|round| round.health);
-        let screen = sight.map(|sight| sight.snapshot.screen().lines.join("\n"));
+        let screen = tail.map(|tail| tail.snapshot.screen().lines.join("\n"));
         Self {
             id: pane.id.clone(),
             name: pane.name.clone(),
@@ -107,7 +107,7 @@ impl Card {
             ports: pane.ports.clone().unwrap_or_default(),
             attention: Attention::of(assessment.verdict.state, health),
             since: since_of(pane, assessment),
-            detail: detail_of(pane, sight, assessment),
+            detail: detail_of(pane, tail, assessment),
             took: None,
             screen: screen.unwrap_or_default(),
         }
@@ -135,7 +135,7 @@ fn since_of(pane: &Pane, assessment: &Assessment) -> Option<Since> {
     marked.map(|time| Since { time, is_exact: true }).or(last_output.map(|time| Since { time, is_exact: false }))
 }
 
-fn detail_of(pane: &Pane, sight: Option<&Sight>, assessment: &Assessment) -> String {
+fn detail_of(pane: &Pane, tail: Option<&RedactedTail>, assessment: &Assessment) -> String {
     let Assessment { verdict, last_line, .. } = assessment;
     // `set_status` shows its text as the badge.
     let reported = pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty());
@@ -149,7 +149,7 @@ fn detail_of(pane: &Pane, sight: Option<&Sight>, assessment: &Assessment) -> Str
         {
             Some(round.evidence.clone())
         }
-        State::Failed if verdict.agent.is_none() => failure_of(sight, assessment),
+        State::Failed if verdict.agent.is_none() => failure_of(tail, assessment),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),
         State::Running | State::Failed if verdict.agent.is_some() => verdict.line.as_deref().map(without_glyph),
@@ -182,9 +182,9 @@ fn without_glyph(line: &str) -> String {
 }
 
 /// The first error that the failed command printed, as far as its output was read, after its exit status.
-fn failure_of(sight: Option<&Sight>, assessment: &Assessment) -> Option<String> {
+fn failure_of(tail: Option<&RedactedTail>, assessment: &Assessment) -> Option<String> {
     let command = assessment.newest_command.as_ref()?;
-    let snapshot = &sight?.snapshot;
+    let snapshot = &tail?.snapshot;
     let output = command.lines(snapshot);
     let problems = Problems::in_lines("", snapshot, command.first_line(snapshot), &output);
     let problem = problems.headlines.into_iter().next();
