@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::Gate;
 use super::inventory::PaneInventory;
-use super::naming::name_of;
+use super::inventory::naming::name_of;
+use super::inventory::tmux_clients::first_row_after_client;
 use super::redaction::cut_to_size;
-use super::tmux_clients::first_row_after_client;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Label, Marks, Pane, PaneKey, Role, ServerId, TmuxSign, Visibility};
 use crate::sync::locked;

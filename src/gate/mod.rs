@@ -3,29 +3,17 @@
 //! Tools hold no back end. They get a `Handle` or a `Listing` from here, which exists only for a pane
 //! that is in scope and gives only redacted text. Every result and error then leaves through `redact_result`.
 //!
-//! A `inventory` lists every pane, with its `jobs`, `twins` and `tmux_clients`. `selector`, `matching` and `resolve` pick panes from it,
-//! and `scope` decides which exist. `me`, with `lineage` and `shared_daemon`, finds the caller's own.
+//! An `inventory` lists every pane. `select` picks panes from it, `scope` decides which exist, and `me` finds the caller's
+//! own. `tails` reads many panes at once, and `changes` wakes a reader.
 
-mod caller;
 mod changes;
-mod default_pane;
 mod handle;
 mod inventory;
-mod jobs;
-mod lineage;
-mod matching;
 mod me;
-mod naming;
-mod project;
 mod redaction;
-mod resolve;
 mod scope;
-mod scope_report;
-mod selector;
-mod shared_daemon;
+mod select;
 mod tails;
-mod tmux_clients;
-mod twins;
 mod variables;
 
 use std::sync::{Arc, Once};
@@ -33,16 +21,16 @@ use std::sync::{Arc, Once};
 use futures_util::future::join_all;
 use serde_json::Value;
 
-pub use self::caller::Caller;
 pub use self::changes::Changes;
-pub use self::default_pane::{DefaultPane, Lookup, Me};
 pub use self::handle::Handle;
 use self::inventory::PaneInventory;
 use self::me::OwnPane;
+pub use self::me::caller::Caller;
+pub use self::me::default_pane::{DefaultPane, Lookup, Me};
 use self::redaction::{Redaction, cut_to_size};
 pub use self::scope::Scope;
-use self::selector::Rule;
-pub use self::selector::Selector;
+use self::select::selector::Rule;
+pub use self::select::selector::Selector;
 pub use self::tails::RedactedTail;
 use crate::error::{Error, Result};
 use crate::model::{Depth, Pane, Profile};

@@ -3,30 +3,14 @@
 //! Each takes a request and gives a report. All that it learns comes through the gate, so a report holds only redacted
 //! text of panes that are in scope. The doc comments on their fields are the descriptions in the tools' schemas.
 
-mod activity;
-mod command_choice;
 pub mod commands;
-mod facts;
 mod labels;
-mod listing;
 mod memory;
-mod monitor;
-mod overview;
-pub mod problems;
 mod project;
-mod reading;
+mod read;
 pub mod request;
-mod rounds;
 pub mod schema;
-mod scrollback;
-mod search;
-mod settling;
-mod state;
-mod summary;
-mod tab_colors;
-mod tracker;
-mod transcript;
-mod transition;
+mod tracking;
 pub mod wait;
 
 use std::sync::{Arc, Mutex};
@@ -36,17 +20,17 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-pub use self::activity::ACTIVITY_TIME_LIMIT;
+pub use self::commands::transcript::how_to_get_marks;
 pub use self::labels::NotificationRequest;
-pub use self::listing::{ListRequest, Sessions};
-pub use self::overview::{LiveOverview, Overview};
+pub use self::labels::tab_colors::TabColors;
 pub use self::project::{ProjectPane, ProjectRequest};
-pub use self::reading::ReadRequest;
+pub use self::read::listing::{ListRequest, Sessions};
+pub use self::read::screen::ReadRequest;
+pub use self::read::search::SEARCH_TIME_LIMIT;
 pub use self::request::{PaneRequest, SessionId};
-pub use self::search::SEARCH_TIME_LIMIT;
-pub use self::summary::{Attention, PaneSummary};
-pub use self::tab_colors::TabColors;
-pub use self::transcript::how_to_get_marks;
+pub use self::tracking::activity::ACTIVITY_TIME_LIMIT;
+pub use self::tracking::overview::{LiveOverview, Overview};
+pub use self::tracking::summary::{Attention, PaneSummary};
 use crate::error::Result;
 use crate::gate::{Caller, Gate, Handle};
 use crate::sync::locked;
@@ -68,10 +52,10 @@ pub struct Observer {
 struct Shared {
     gate: Arc<Gate>,
     cursors: Cursors,
-    stillness: state::Stillness,
-    baselines: memory::Memory<activity::Baseline>,
+    stillness: tracking::state::Stillness,
+    baselines: memory::Memory<tracking::activity::Baseline>,
     bookmarks: memory::Memory<wait::Bookmarks>,
-    monitors: monitor::Monitors,
+    monitors: tracking::monitor::Monitors,
 }
 
 /// What belongs to a single call.

@@ -7,7 +7,7 @@ use super::markers::{self, Marker};
 use crate::error::Result;
 use crate::gate::Handle;
 use crate::model::Point;
-use crate::operations::problems::Problems;
+use crate::operations::commands::problems::Problems;
 use crate::text::{Purpose, Snapshot, Span, read_tail_until};
 
 const FIRST_READ_ROWS: u64 = 200;

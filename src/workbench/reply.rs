@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use super::echo::{Echo, Expected, Part};
 use crate::error::Result;
 use crate::gate::{Changes, Handle};
-use crate::operations::problems;
+use crate::operations::commands::problems;
 use crate::operations::request::MOST_BYTES;
 use crate::operations::wait::{self, Follower, LineFilter, Patterns, first_unfinished};
 use crate::text::budget::{self, Fitted};

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::analysis::commands::{Boundaries, Located, Transcript};
 use crate::model::CommandState;
-use crate::operations::transcript::Origin;
+use crate::operations::commands::transcript::Origin;
 use crate::text::Snapshot;
 
 /// What is known about a command that has ended.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::Outcome;
 use crate::analysis::commands::{Boundaries, Transcript};
-use crate::operations::transcript::Origin;
+use crate::operations::commands::transcript::Origin;
 use crate::text::cursor::{Page, Position};
 use crate::text::{Snapshot, budget};
 

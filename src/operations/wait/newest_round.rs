@@ -8,7 +8,7 @@ use crate::analysis::commands::Transcript;
 use crate::error::Result;
 use crate::gate::Changes;
 use crate::model::Marks;
-use crate::operations::rounds::{NOTICE_TIME, Round};
+use crate::operations::commands::rounds::{NOTICE_TIME, Round};
 use crate::text::Snapshot;
 
 pub struct NewestRound<'a, S> {

@@ -15,9 +15,9 @@ use crate::analysis::state::{Question, State, Verdict};
 use crate::error::Result;
 use crate::gate::{Changes, RedactedTail};
 use crate::operations::commands::COMMAND_BYTES;
-use crate::operations::monitor::Update;
-use crate::operations::rounds::Round;
-use crate::operations::transition::{Acknowledged, StateKey};
+use crate::operations::commands::rounds::Round;
+use crate::operations::tracking::monitor::Update;
+use crate::operations::tracking::transition::{Acknowledged, StateKey};
 use crate::text::budget;
 
 /// How long a wait that did not follow a pane's text may take to read up to its end.

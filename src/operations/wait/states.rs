@@ -13,7 +13,7 @@ use crate::analysis::state::State;
 use crate::error::{Error, Result};
 use crate::gate::Handle;
 use crate::operations::Observer;
-use crate::operations::monitor::{Listener, Tracked, Update};
+use crate::operations::tracking::monitor::{Listener, Tracked, Update};
 
 /// The states that end a wait.
 #[derive(Clone, Copy, Default)]

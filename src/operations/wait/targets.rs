@@ -9,7 +9,7 @@ use super::states::Outage;
 use crate::error::{Error, Result};
 use crate::gate::{Handle, Selector};
 use crate::model::PaneKey;
-use crate::operations::transition::Acknowledged;
+use crate::operations::tracking::transition::Acknowledged;
 use crate::operations::{Observer, memory};
 use crate::text::cursor::{self, Position};
 

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::{Bench, PATH_CHARACTERS, TerminalId, deadline, on, one_line};
 use crate::analysis::state::Question;
 use crate::error::{Error, Result};
-use crate::operations::problems::{self, Problem};
+use crate::operations::commands::problems::{self, Problem};
 use crate::operations::request::MaxBytes;
 use crate::operations::{LONGEST_REQUEST, Observer};
 use crate::tools::audit::CallLog;
