@@ -10,6 +10,7 @@ mod idle;
 mod iterm2;
 mod load;
 mod paging;
+mod project;
 mod search;
 mod table;
 mod terminal;
@@ -46,6 +47,7 @@ enum Part {
     Dialog,
     Load,
     Watch,
+    Project,
     Idle,
     Search,
     Paging,
@@ -70,6 +72,7 @@ fn main() {
             Part::Dialog => waits::dialogs(&server),
             Part::Load => load::run(&server),
             Part::Watch => watch::run(&server),
+            Part::Project => project::run(&server),
             Part::Idle => idle::run(&server),
             Part::Search => search::run(&server),
             Part::Paging => paging::run(&server),

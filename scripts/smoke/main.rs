@@ -24,8 +24,8 @@ fn main() -> ExitCode {
         ["double", binary] => Stage::double(binary),
         ["this-tmux", binary] => Stage::this_tmux(binary),
         ["private-tmux", binary, shell] => Stage::private_tmux(binary, shell),
-        ["ask-double", binary] => return questions::on_the_double(binary),
-        ["ask-tmux", binary] => return questions::on_tmux(binary),
+        ["ask-double", binary] => return questions::ask(&support::Terminal::iterm2(binary)),
+        ["ask-tmux", binary] => return questions::ask(&support::Terminal::tmux(binary)),
         _ => {
             eprintln!("usage: smoke this-iterm2|double|this-tmux|ask-double|ask-tmux BINARY");
             eprintln!("       smoke private-tmux BINARY bash|zsh");

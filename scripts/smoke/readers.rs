@@ -55,6 +55,10 @@ pub fn check(stage: &Stage, client: &Client, report: &mut Report) {
         );
         format!("other panes: {}", panes.len())
     });
+    report.check("check_project", || {
+        let project = client.call("check_project", json!({"directory": std::env::temp_dir(), "timeout_s": 0}));
+        format!("panes in the temporary directory: {}", project["sessions"].as_array().expect("sessions").len())
+    });
     check_text(stage, client, report, &me);
 }
 

@@ -5,10 +5,10 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use crate::support::Terminal;
 use crate::support::calls::token;
 use crate::support::{Server, assert_has, assert_lacks, string};
-use crate::terminal::Terminal;
-use crate::watchers::{BEGUN, PASSED, Replay, failed, watcher};
+use crate::watchers::{BEGUN, PASSED, Replay, failed};
 
 const OLD: &str = "cart.ts:3:1 - error TS2304: No total";
 
@@ -45,20 +45,20 @@ impl Agent {
 
 fn a_conversation_starts_with_what_keeps_running_in_its_project(terminal: &Terminal) {
     let agent = Agent::new(terminal);
-    watcher(terminal, &terminal.sandbox.directory("blog"), &failed(&[OLD]));
+    terminal.watcher(&terminal.sandbox.directory("blog"), &failed(&[OLD]));
     terminal.bash_in(&agent.directory);
     assert_eq!([agent.hook("SessionStart", false), agent.turn(|| ())], [Value::Null, Value::Null]);
 
     let api = Replay::start(terminal, "nodemon", &agent.directory);
     let briefing = || string(&agent.hook("SessionStart", false)["hookSpecificOutput"], "additionalContext").to_owned();
     [&format!("port {}", api.port()), "untrusted", "perl"].iter().for_each(|part| assert_has(briefing(), part));
-    (0..8).for_each(|_| drop(watcher(terminal, &agent.directory, PASSED)));
+    (0..8).for_each(|_| drop(terminal.watcher(&agent.directory, PASSED)));
     assert!(briefing().len() <= 600 && briefing().ends_with(" more"), "{}", briefing());
 }
 
 fn the_agent_is_told_once_and_only_of_what_is_new(terminal: &Terminal) {
     let agent = Agent::new(terminal);
-    let pane = watcher(terminal, &agent.directory, &failed(&[OLD]));
+    let pane = terminal.watcher(&agent.directory, &failed(&[OLD]));
     let moved = OLD.replace(":3:", ":9:");
     assert_eq!(agent.turn(|| terminal.print(&pane, &failed(&[&moved]))), Value::Null);
 

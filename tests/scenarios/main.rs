@@ -4,10 +4,10 @@
 macro_rules! on_both_terminals {
     ($($scenario:ident),* $(,)?) => {
         mod tmux {
-            $(#[test] fn $scenario() { super::$scenario(&crate::terminal::Terminal::tmux()) })*
+            $(#[test] fn $scenario() { super::$scenario(&crate::support::Terminal::tmux(crate::BINARY)) })*
         }
         mod iterm2 {
-            $(#[test] fn $scenario() { super::$scenario(&crate::terminal::Terminal::iterm2()) })*
+            $(#[test] fn $scenario() { super::$scenario(&crate::support::Terminal::iterm2(crate::BINARY)) })*
         }
     };
 }
@@ -18,7 +18,8 @@ pub mod support;
 mod feedback;
 mod plain;
 mod states;
-mod terminal;
 mod waits;
 mod watch;
 mod watchers;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_mcp-server-iterm2");

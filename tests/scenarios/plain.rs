@@ -1,12 +1,12 @@
 //! `check`, `last`, `wait` and `call --help`.
 
+use crate::support::Terminal;
 use crate::support::{assert_has, assert_lacks};
-use crate::terminal::Terminal;
-use crate::watchers::{BEGUN, PASSED, failed, watcher};
+use crate::watchers::{BEGUN, PASSED, failed};
 
 fn check_prints_the_errors_and_exits_by_the_health(terminal: &Terminal) {
     let (server, shop) = (terminal.outside(), terminal.sandbox.directory("shop"));
-    let pane = watcher(terminal, &shop, &failed(&["sum.ts:3:1 - error TS2304: No total"]));
+    let pane = terminal.watcher(&shop, &failed(&["sum.ts:3:1 - error TS2304: No total"]));
     let broken = server.run(&["check", &shop]);
     assert!(
         broken.code == Some(1) && broken.stdout.starts_with("failing ") && !broken.stdout.contains('\x1b'),
@@ -51,7 +51,7 @@ on_both_terminals![
 
 #[test]
 fn call_lists_a_tools_arguments() {
-    let server = Terminal::iterm2().outside();
+    let server = Terminal::iterm2(crate::BINARY).outside();
     assert_has(server.run(&["call", "wait_for", "--help"]).stdout, "until (list of command_end|needs_input|idle)");
     assert_has(server.run(&["call", "--help"]).stdout, "check_project");
     assert_has(server.run(&["call", "nope", "--help"]).stderr, "Unknown tool");

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::support::Terminal;
 use crate::support::calls::token;
 use crate::support::screens::drawing;
 use crate::support::{assert_has, assert_keys, assert_lacks, listed, string};
-use crate::terminal::Terminal;
 
 fn a_spinner_that_stands_still_becomes_unknown_until_it_moves(terminal: &Terminal) {
     let client = terminal.server().start();

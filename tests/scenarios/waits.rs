@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::support::Terminal;
 use crate::support::screens::{AGENTS, drawing};
 use crate::support::{Client, assert_has, assert_keys, assert_lacks, calls, eventually, numbered, string};
-use crate::terminal::Terminal;
 
 const FAILING_MAKE: &str =
     "#!/bin/sh\n: > \"$0.started\"\nread go\necho \"a.c:3:1: error: no\"\necho 'make: *** [Makefile:2: all] Error 1'\n";

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::support::Terminal;
 use crate::support::calls::token;
 use crate::support::screens::{AGENTS, drawing};
 use crate::support::{assert_has, assert_keys, assert_lacks, eventually};
-use crate::terminal::Terminal;
 use crate::watchers::Replay;
 
 const ASKING: &str = "asking to run a command";

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
+use crate::support::Terminal;
 use crate::support::calls::token;
 use crate::support::{Client, assert_has, assert_keys, assert_lacks, eventually, numbered, string};
-use crate::terminal::Terminal;
 
 const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/corpus/watchers");
 pub const BEGUN: &str = "[10:00:00] File change detected. Starting incremental compilation...\n";
@@ -57,15 +57,6 @@ impl<'a> Replay<'a> {
         eventually("the round is printed", || !receipt().is_empty());
         receipt().parse().unwrap()
     }
-}
-
-/// A pane in `directory` whose silent program is taken for a watcher, and has printed `text`.
-pub fn watcher(terminal: &Terminal, directory: &str, text: &str) -> String {
-    let pane = terminal.bash_in(directory);
-    terminal.enter(&pane, "perl -e 'print qq(on\\n); sleep 600' -- --watch");
-    terminal.await_text(&pane, "\non");
-    terminal.print(&pane, text);
-    pane
 }
 
 pub fn failed(errors: &[&str]) -> String {
@@ -121,7 +112,7 @@ fn every_recorded_watcher_passes_breaks_and_is_mended(terminal: &Terminal) {
 
 fn a_check_is_about_the_edit_that_came_just_before_it(terminal: &Terminal) {
     let (client, shop) = (terminal.server().start(), terminal.sandbox.directory("shop"));
-    let pane = watcher(terminal, &shop, &format!("{BEGUN}{PASSED}"));
+    let pane = terminal.watcher(&shop, &format!("{BEGUN}{PASSED}"));
     let checking = client.begin_with_progress("check_project", json!({"directory": shop}));
     terminal.print(&pane, BEGUN);
     let busy = client.call("check_project", json!({"directory": shop, "timeout_s": 2.5}));
@@ -134,7 +125,7 @@ fn a_check_is_about_the_edit_that_came_just_before_it(terminal: &Terminal) {
 
 fn a_wait_after_an_edit_does_not_take_the_last_rounds_line(terminal: &Terminal) {
     let (client, shop) = (terminal.server().start(), terminal.sandbox.directory("shop"));
-    let pane = watcher(terminal, &shop, &format!("{BEGUN}{PASSED}{BEGUN}"));
+    let pane = terminal.watcher(&shop, &format!("{BEGUN}{PASSED}{BEGUN}"));
     let request = json!({"session_id": pane, "pattern": "Found 0 errors"});
     let waiting = client.begin_wait(request.clone());
     terminal.print(&pane, &failed(&["sum.ts:3:1 - error TS2304: No total"]));
@@ -148,7 +139,7 @@ fn a_project_is_one_checkout_without_the_caller_and_the_hidden(terminal: &Termin
         ["shop/.git", "shop/src", "shop/trees/fix", "shop2"].map(|name| terminal.sandbox.directory(name));
     terminal.sandbox.write("shop/trees/fix/.git", "gitdir: ../../.git/worktrees/fix");
     let (broken, shop) = (failed(&[&format!("a.ts:1:1 - error TS1: {}", token())]), terminal.sandbox.path("shop"));
-    let [inside, hidden, ..] = [&source, &source, &worktree, &other].map(|it| watcher(terminal, it, &broken));
+    let [inside, hidden, ..] = [&source, &source, &worktree, &other].map(|it| terminal.watcher(it, &broken));
     terminal.hide(&hidden);
     let (idle, moved) = (terminal.bash_in(&shop), terminal.bash_in(&other));
     terminal.enter(&moved, "cd ../shop && sleep 600");
@@ -217,7 +208,7 @@ fn the_manuals_rules_give_an_unknown_watcher_its_rounds(terminal: &Terminal) {
     let rules = manual.split("```toml\n").find(|block| block.starts_with("[[round]]")).unwrap();
     terminal.sandbox.write("config/mcp-server-iterm2/rules.toml", rules.split_once("```").unwrap().0);
     let server = terminal.server().env("XDG_CONFIG_HOME", terminal.sandbox.path("config"));
-    let pane = watcher(terminal, &terminal.sandbox.directory("shop"), "== baking ==\n== burnt ==\n");
+    let pane = terminal.watcher(&terminal.sandbox.directory("shop"), "== baking ==\n== burnt ==\n");
     assert_has(server.run(&["explain", &pane]).stdout, "health    failing, by oven.failed: == burnt ==");
     assert_eq!(terminal.server().start().entry(&pane)["health"], "unknown");
 }

@@ -13,6 +13,7 @@ pub mod screens;
 pub mod secrets;
 pub mod server;
 pub mod sshd;
+pub mod terminal;
 pub mod tmux;
 pub mod viewer;
 
@@ -25,6 +26,7 @@ pub use iterm2::Iterm2;
 pub use sandbox::Sandbox;
 pub use server::Server;
 pub use sshd::Sshd;
+pub use terminal::Terminal;
 pub use tmux::Tmux;
 pub use viewer::Viewer;
 

@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::support::iterm2::{Pane, Shell};
-use crate::support::sandbox::{find_program, search_path};
-use crate::support::screens::SIZE;
-use crate::support::tmux::{Attached, SILENT};
-use crate::support::{Iterm2, Sandbox, Server, Tmux, eventually};
-
-const BINARY: &str = env!("CARGO_BIN_EXE_mcp-server-iterm2");
+use super::iterm2::{Pane, Shell};
+use super::sandbox::{find_program, search_path};
+use super::screens::SIZE;
+use super::tmux::{Attached, SILENT};
+use super::{Iterm2, Sandbox, Server, Tmux, eventually};
 
 pub struct Terminal {
     kind: Kind,
+    /// The server under test.
+    binary: String,
     pub sandbox: Sandbox,
 }
 
@@ -22,14 +22,15 @@ enum Kind {
 }
 
 impl Terminal {
-    pub fn tmux() -> Self {
+    pub fn tmux(binary: &str) -> Self {
         let tmux = Tmux::default();
-        Self { sandbox: tmux.sandbox.clone(), kind: Kind::Tmux(tmux) }
+        Self { binary: binary.into(), sandbox: tmux.sandbox.clone(), kind: Kind::Tmux(tmux) }
     }
 
-    pub fn iterm2() -> Self {
+    pub fn iterm2(binary: &str) -> Self {
         let iterm2 = Iterm2::default();
         Self {
+            binary: binary.into(),
             sandbox: Sandbox::default(),
             kind: Kind::Iterm2 { shells: RefCell::default(), me: iterm2.window(), iterm2 },
         }
@@ -48,9 +49,9 @@ impl Terminal {
             Kind::Tmux(tmux) => {
                 let note = format!("#!/bin/sh\necho \"$2\" >>{}\n", self.sandbox.path("notes"));
                 self.sandbox.script("bin/notify-send", &note);
-                tmux.server(BINARY).env("PATH", format!("{}:{}", self.sandbox.path("bin"), search_path()))
+                tmux.server(&self.binary).env("PATH", format!("{}:{}", self.sandbox.path("bin"), search_path()))
             }
-            Kind::Iterm2 { iterm2, me, .. } => iterm2.server(BINARY, me),
+            Kind::Iterm2 { iterm2, me, .. } => iterm2.server(&self.binary, me),
         }
     }
 
@@ -121,6 +122,32 @@ impl Terminal {
     /// A new tab with a bash that has no hook, at the prompt `$ `.
     pub fn bash(&self) -> String {
         self.open(Tmux::bash, |pane| pane.plain_bash("$ "))
+    }
+
+    /// The same in the tab of `me`.
+    pub fn bash_beside(&self) -> String {
+        match &self.kind {
+            Kind::Tmux(tmux) => {
+                let pane = tmux.bash();
+                tmux.run(&["join-pane", "-d", "-s", &pane, "-t", "%0"]);
+                pane
+            }
+            Kind::Iterm2 { shells, me, .. } => {
+                let pane = me.split();
+                let (id, shell) = (pane.id.clone(), pane.plain_bash("$ "));
+                shells.borrow_mut().insert(id.clone(), (pane, shell));
+                id
+            }
+        }
+    }
+
+    /// A pane in `directory` whose silent program is taken for a watcher, and has printed `text`.
+    pub fn watcher(&self, directory: &str, text: &str) -> String {
+        let pane = self.bash_in(directory);
+        self.enter(&pane, "perl -e 'print qq(on\\n); sleep 600' -- --watch");
+        self.await_text(&pane, "\non");
+        self.print(&pane, text);
+        pane
     }
 
     pub fn bash_in(&self, directory: &str) -> String {
