@@ -1,6 +1,6 @@
 //! Every failure a caller can see. Each message gives the cause, then the remedy.
 //!
-//! Callers match on phrases in these messages, so the phrases listed in the README must stay.
+//! Callers match on phrases in these messages, so the phrases listed in CONTRIBUTING.md must stay.
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -40,8 +40,9 @@ fn a_red_message_is_a_failure_in_any_language() {
 
 #[test]
 fn the_manuals_rule_works_and_explain_names_it_and_is_audited() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/errors.md")).unwrap();
-    let (rules, _) = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
+    let (rules, _) =
+        manual.split("```toml\n").find(|block| block.starts_with("[[error]]")).unwrap().split_once("```").unwrap();
     let tmux = Tmux::default();
     tmux.sandbox.write("config/mcp-server-iterm2/rules.toml", rules);
     let server = tmux.server(BINARY).env("XDG_CONFIG_HOME", tmux.sandbox.path("config"));

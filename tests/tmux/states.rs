@@ -53,7 +53,7 @@ fn a_program_that_a_signal_killed_has_failed() {
 
 #[test]
 fn the_manuals_rules_work_and_a_running_server_follows_their_file() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/detection.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
     let (rules, _) = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap();
     let tmux = Tmux::default();
     let (client, pane) = (with_rules(&tmux, "").start(), tmux.window(SILENT));

@@ -1,4 +1,4 @@
-//! A rule for errors, as a rule file states it. docs/errors.md describes each key.
+//! A rule for errors, as a rule file states it. docs/rules.md describes each key.
 
 use serde::Deserialize;
 use toml::Spanned;

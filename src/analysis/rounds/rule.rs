@@ -1,4 +1,4 @@
-//! The rules that recognise a round's start and end. docs/watchers.md describes each key.
+//! The rules that recognise a round's start and end. docs/rules.md describes each key.
 
 use std::sync::{LazyLock, OnceLock};
 

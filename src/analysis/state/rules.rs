@@ -1,4 +1,4 @@
-//! Rules and agents, as a rule file states them. docs/detection.md describes each key.
+//! Rules and agents, as a rule file states them. docs/rules.md describes each key.
 
 use serde::Deserialize;
 use toml::Spanned;

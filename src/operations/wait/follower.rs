@@ -4,7 +4,7 @@ use std::ops::{Deref, Range};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::command_end::{CommandEnd, Ended};
 use super::lines::{Hit, Lines, Patterns};
@@ -31,6 +31,9 @@ const COMMANDS_OF_ONE_LOOK: usize = 3;
 const PROMPT_PAUSES: [Duration; 3] = [Duration::from_millis(150), Duration::from_millis(700), Duration::from_secs(3)];
 /// The pause after which a `LineFilter` is told that the pane has settled.
 const SETTLED_AFTER: Duration = Duration::from_millis(300);
+/// The least time between looks at a pane that keeps drawing over its last line, as a spinner does.
+const SPINNER_INTERVAL: Duration = Duration::from_millis(250);
+const REDRAWS_OF_A_SPINNER: usize = 5;
 /// The pause between tries while a terminal cannot be reached.
 const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 /// How long after its deadline a wait goes on reading what is already there.
@@ -136,6 +139,8 @@ struct Timers {
     output_delay: Duration,
     /// How many of `PROMPT_PAUSES` have been used since the last output.
     pauses_used: usize,
+    /// How many looks in a row have found no finished line.
+    redraws: usize,
 }
 
 impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
@@ -211,7 +216,13 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
             command_end,
             searched_at,
             ended,
-            timers: Timers { last_output: now, last_look: now, output_delay: Duration::ZERO, pauses_used: 0 },
+            timers: Timers {
+                last_output: now,
+                last_look: now,
+                output_delay: Duration::ZERO,
+                pauses_used: 0,
+                redraws: 0,
+            },
             reads_backlog,
             takes_newest,
             newest,
@@ -302,6 +313,9 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
     /// even when time is up.
     async fn pause(&mut self, deadline: Instant) {
         self.reads_backlog = false;
+        if self.timers.redraws >= REDRAWS_OF_A_SPINNER && self.filter.is_none() {
+            sleep_until(deadline.min(self.timers.last_look + SPINNER_INTERVAL)).await;
+        }
         let settled_at = self.filter.as_ref().map(|_| self.timers.last_output + SETTLED_AFTER);
         let timers = [self.quiet_at(), self.prompt_search_at(), settled_at.filter(|at| *at > self.timers.last_look)];
         if let Some(changes) = &mut self.changes {
@@ -339,6 +353,7 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
             if self.lines.has_printed(&page) || self.reads_backlog {
                 (self.timers.last_output, self.timers.pauses_used) = (Instant::now(), 0);
             }
+            self.timers.redraws = if page.lines.is_empty() { self.timers.redraws + 1 } else { 0 };
             self.lines.take(page, hit);
             if let Some(hit) = hit {
                 self.newest = Some((hit.outcome, self.lines.clone()));

@@ -1,4 +1,4 @@
-//! Reading a pane's lines exactly once. `docs/cursors.md` gives the method and its limits.
+//! Reading a pane's lines exactly once. `ARCHITECTURE.md` gives the method and its limits.
 //!
 //! A `Position` holds a row number and fingerprints of the lines above it. The number says where
 //! to look, and the fingerprints prove that nothing was cleared, trimmed or rewrapped meanwhile.

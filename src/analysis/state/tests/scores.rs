@@ -1,4 +1,4 @@
-//! Scores the built-in rules on the labelled screens. docs/detection.md quotes what these tests print.
+//! Scores the built-in rules on the labelled screens. docs/performance.md quotes what these tests print.
 
 use super::corpus::{self, Labelled};
 use super::verdict;
