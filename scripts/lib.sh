@@ -31,6 +31,7 @@ debian_package() {
         sshd) echo openssh-server ;;
         ssh | ssh-keygen) echo openssh-client ;;
         ps) echo procps ;;
+        ss) echo iproute2 ;;
         script) echo bsdutils ;;
         cc) echo build-essential ;;
         *) echo "$1" ;;

@@ -8,6 +8,7 @@ source "$(dirname "$0")/lib.sh"
 
 need_rust
 system_programs tmux sshd ssh ssh-keygen zsh fish less ps lsof script direnv git vim fzf python3 perl
+[[ $(uname) != Linux ]] || system_programs ss
 bash_has_ps0 || system_install bash
 has starship || conda_tools starship starship || system_install starship
 bash_preexec

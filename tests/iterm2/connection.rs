@@ -92,7 +92,7 @@ fn a_stalled_iterm2_times_out_and_holds_up_nothing_else() {
     client.call("list_sessions", json!({}));
     iterm2.stall();
     let call = client.begin("get_screen_contents", json!({}));
-    assert_eq!(iterm2.server(BINARY, &me).start().tools().len(), 19);
+    assert_eq!(iterm2.server(BINARY, &me).start().tools().len(), 20);
     assert_has(client.finish(call).unwrap_err(), "timed out");
     iterm2.resume();
     client.call("get_screen_contents", json!({}));

@@ -107,7 +107,7 @@ fn a_bad_argument_is_a_tool_error_that_says_which() {
 #[test]
 fn read_only_neither_lists_nor_runs_a_writer() {
     let (iterm2, me, client) = start_with(&["--read-only"]);
-    assert_eq!(client.tools().len(), 12);
+    assert_eq!(client.tools().len(), 13);
     for (tool, arguments) in calls::writers(&me.id) {
         let reply = client.request("tools/call", json!({"name": tool, "arguments": arguments}));
         assert!(reply.ok().is_none_or(|result| result["isError"] == true), "{tool} ran");

@@ -74,7 +74,7 @@ fn session_info_variables_and_profiles_resolve() {
     let (_iterm2, me, client) = start();
     me.print("\x1b]1337;CurrentDir=/src\x07\x1b]1337;SetUserVar=branch=bWFpbg==\x07");
     let expected = json!({
-        "session_id": me.id, "name": "bash", "working_directory": "/src", "profile_name": "Default", "job": "bash",
+        "session_id": me.id, "name": "src", "working_directory": "/src", "profile_name": "Default", "job": "bash",
         "tty": me.variable("tty"), "dimensions": {"cols": 80, "rows": 24}, "backend": "iterm2", "alternate_screen": false,
     });
     assert_keys(&client.call("get_session_info", json!({})), expected);
@@ -190,13 +190,13 @@ fn a_search_says_what_it_did_not_reach_and_leads_back_to_its_match() {
     full_screen.print("\x1b[?1049h");
     let found = client.call("search_sessions", json!({"pattern": "^line 800$", "n_lines": 500}));
     let partial = found["partial"].as_array().unwrap();
-    assert_eq!(partial.len(), 3, "{found}");
-    for (entry, (pane, why)) in
-        partial.iter().zip([(&long, "n_lines"), (&overflowed, "gone"), (&full_screen, "full-screen")])
-    {
+    assert_eq!(partial.len(), 2, "{found}");
+    for (entry, (pane, why)) in partial.iter().zip([(&long, "n_lines"), (&overflowed, "gone")]) {
         assert_eq!(entry["session_id"], pane.id);
         assert_has(string(entry, "reason"), why);
     }
+    let named = client.call("search_sessions", json!({"pattern": "line", "session_id": full_screen.id}));
+    assert_has(string(&named["partial"][0], "reason"), "full-screen");
     long.print(&numbered(900..950));
     let around = json!({"session_id": long.id, "around": found["matches"][0]["at"], "n_lines": 3});
     assert_eq!(client.text("get_scrollback", around), "line 799\nline 800\nline 801");

@@ -4,8 +4,7 @@ use IO::Select;
 
 $| = 1;
 exit(wait < 0) if fork;
-# The kernel cuts this name short, as it does that of Next's server.
-$0 = 'next-server (v15.5.0)';
+$0 = $ENV{NAME} if $ENV{NAME};
 my @sockets = map { IO::Socket::IP->new(LocalHost => $_, Listen => 1) or die "$_: $@" } '127.0.0.1', '::1';
 print 'ports ', join(' ', sort { $a <=> $b } map { $_->sockport } @sockets), " ready\n";
 print "connected\n" if IO::Select->new(@sockets)->can_read;

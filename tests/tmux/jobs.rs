@@ -100,7 +100,8 @@ fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
 fn ports_are_found_through_shells_and_reloaders_and_in_the_background() {
     let (tmux, client) = start();
     let pane = tmux.bash();
-    tmux.enter(&pane, &format!("{} &", ports::command(&tmux.sandbox)));
+    // Next.js gives its process this name, which `lsof` on Linux cannot parse.
+    tmux.enter(&pane, &format!("NAME='next-server (v15.5.0)' {} &", ports::command(&tmux.sandbox)));
     ports::check(&tmux.server(crate::BINARY), &client, &pane, || tmux.screen(&pane));
 }
 

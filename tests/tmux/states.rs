@@ -54,7 +54,8 @@ fn a_program_that_a_signal_killed_has_failed() {
 #[test]
 fn the_manuals_rules_work_and_a_running_server_follows_their_file() {
     let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md")).unwrap();
-    let (rules, _) = manual.split_once("```toml\n").unwrap().1.split_once("```").unwrap();
+    let (rules, _) =
+        manual.split("```toml\n").find(|block| block.contains("[[rule]]\nid")).unwrap().split_once("```").unwrap();
     let tmux = Tmux::default();
     let (client, pane) = (with_rules(&tmux, "").start(), tmux.window(SILENT));
     tmux.print(&pane, "Fortfahren [J/n] ");

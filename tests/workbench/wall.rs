@@ -15,7 +15,7 @@ fn names(client: &Client) -> Vec<&str> {
 #[test]
 fn the_observer_offers_no_more_when_built_with_the_feature() {
     let observer = Server::new(OBSERVER).start();
-    assert_eq!(observer.tools().len(), 19);
+    assert_eq!(observer.tools().len(), 20);
     assert!(observer.tools().iter().all(|tool| tool["annotations"]["destructiveHint"] != true));
     assert_has(observer.request("tools/call", json!({"name": "execute"})).unwrap_err().to_string(), "Unknown tool");
     assert_eq!(Server::new(OBSERVER).run(&["--allow-typing"]).code, Some(2));

@@ -1,9 +1,10 @@
 //! A pane's one name. It comes from facts that every listing has, so it is the same in all of them.
 
 use super::PaneInventory;
+use crate::analysis::programs::is_shell;
 use crate::gate::Gate;
 use crate::gate::select::selector::{Rule, Selector};
-use crate::model::Pane;
+use crate::model::{Pane, Role};
 use crate::system::rule_file;
 
 /// What Claude Code puts before its title, besides a braille spinner.
@@ -21,10 +22,10 @@ pub fn name_of(pane: &Pane) -> String {
     let directory = pane.working_directory.as_deref().and_then(|path| path.rsplit('/').find(|part| !part.is_empty()));
     let is_glyph = |first: char| STATE_GLYPHS.contains(first) || ('\u{2800}'..='\u{28FF}').contains(&first);
     let agents_title = pane.title.strip_prefix(is_glyph).map(str::trim);
-    let is_telling = |title: &&str| !pane.is_untitled && is_telling(title, directory);
+    let is_telling = |title: &&str| !pane.is_untitled && is_telling(title, directory) && !is_automatic(title, pane);
     // An agent's title is its topic, which changes, so a tab's name comes before it.
     let titles = match agents_title {
-        Some(title) => [tab, Some(title).filter(is_telling).filter(|title| !is_an_agents_name(title))],
+        Some(title) => [tab, Some(title).filter(is_telling)],
         None => [Some(pane.title.trim()).filter(is_telling), tab],
     };
     let names = [pane.own_name.as_deref()].into_iter().chain(titles).chain([directory]).flatten();
@@ -37,9 +38,12 @@ fn is_telling(title: &str, directory: Option<&str>) -> bool {
     !is_a_prompt && title.rsplit(" | ").next() != directory && !STATE_TITLES.iter().any(|it| title.starts_with(it))
 }
 
-fn is_an_agents_name(title: &str) -> bool {
-    let first_word = title.split(' ').next().unwrap_or_default().to_lowercase();
-    title.matches(' ').count() < 2 && rule_file::rules().states.is_agent(&first_word)
+/// Whether a title only names the program, as iTerm2's do by default: `zsh`, `Default (node)`, `Claude Code`.
+fn is_automatic(title: &str, pane: &Pane) -> bool {
+    let name = title.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).map_or(title, |(name, _)| name);
+    let is_an_agents = || rule_file::rules().states.is_agent(&name.trim_end_matches(" Code").to_lowercase());
+    let is_the_jobs = !matches!(pane.role, Role::Tmux { .. }) && pane.job.as_deref() == Some(name);
+    name == "Default" || is_shell(name) || is_the_jobs || is_an_agents()
 }
 
 impl Gate {
@@ -84,6 +88,8 @@ mod tests {
             ("[ ! ] Action Required | shop", "shop"),
             ("◇  Ready (shop)   ", "shop"),
             ("dev@box: ~/shop", "shop"),
+            ("Default (-zsh)", "shop"),
+            ("api (node)", "api (node)"),
             ("", "shop"),
         ];
         for (title, name) in titles {
