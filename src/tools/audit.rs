@@ -60,6 +60,7 @@ pub struct CallLog {
 
 impl CallLog {
     /// That of the call under way, if there is a log.
+    #[cfg(feature = "workbench")]
     pub fn current() -> Option<Self> {
         CURRENT.try_with(Clone::clone).ok().flatten()
     }

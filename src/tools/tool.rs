@@ -107,6 +107,7 @@ impl Tool {
     }
 
     /// For a tool that may be given a password. It calls `CallLog::record_start` once it knows what to leave out.
+    #[cfg(feature = "workbench")]
     pub fn recording_its_own_start(self) -> Self {
         Self { records_its_own_start: true, ..self }
     }

@@ -34,12 +34,15 @@ struct Report {
     frames: Vec<usize>,
 }
 
+/// What makes two problems the same: the runner's label, the words, the file and the line.
+type Identity<'a> = (&'a str, Vec<&'a str>, Option<&'a str>, Option<u32>);
+
 /// One pass over an output, in which each line goes to one problem at most.
 struct Collector<'o, 'a> {
     output: &'o Output<'a>,
     is_taken: Vec<bool>,
     headings: Headings<'a>,
-    seen: HashSet<(&'a str, Vec<&'a str>, Option<&'a str>, Option<u32>)>,
+    seen: HashSet<Identity<'a>>,
 }
 
 impl Output<'_> {

@@ -77,7 +77,7 @@ impl<'a> Judge<'a> {
         let has_paused = !is_verdict_due || self.is_silent(VERDICT_SILENCE) && !self.running.is_computing;
         // A reloader may hold the port open for a server that has crashed before it could say that it was ready.
         let failure = self.round.summary.or(self.last_failure()).or(self.round.error.filter(|_| is_verdict_due));
-        let failure = failure.filter(|_| (is_verdict_due || !self.listens) && !(has_moved_on && self.listens));
+        let failure = failure.filter(|_| !self.listens || is_verdict_due && !has_moved_on);
         match (failure.filter(|_| has_paused), self.last_success().filter(|_| has_paused)) {
             (Some(failure), _) => (Health::Failing, Evidence::Line(failure)),
             (None, Some(success)) => (Health::Ok, Evidence::Line(success)),

@@ -16,7 +16,7 @@ pub enum Processes {
     Unseen,
     /// It could not be read.
     Unreadable,
-    Seen(Occupants),
+    Seen(Box<Occupants>),
 }
 
 impl Gate {
@@ -71,7 +71,9 @@ impl Gate {
     async fn processes_of(&self, panes: &[&Pane], freshness: Freshness) -> Vec<Processes> {
         let rules = rule_file::rules();
         match self.processes.occupants(panes, freshness, &|name| rules.states.agent_name(name)).await {
-            Ok(found) => found.into_iter().map(|found| found.map_or(Processes::Unseen, Processes::Seen)).collect(),
+            Ok(found) => {
+                found.into_iter().map(|found| found.map(Box::new).map_or(Processes::Unseen, Processes::Seen)).collect()
+            }
             Err(error) => {
                 self.unreadable_table.call_once(|| tracing::warn!("Panes' processes are unknown, since {error}"));
                 vec![Processes::Unreadable; panes.len()]

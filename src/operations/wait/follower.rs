@@ -121,7 +121,7 @@ pub struct Follower<'a, P> {
     /// `None` if the wait is not for a command's end, or the pane's commands cannot be told apart.
     command_end: Option<CommandEnd>,
     /// The prompt and the newest mark when the pane was last searched for a command's end.
-    searched_at: Option<(Option<Point>, Option<(String, CommandState)>)>,
+    searched_at: Option<(Option<Point>, Option<NewestMark>)>,
     pub(super) ended: Option<Ended>,
     timers: Timers,
     /// The wait has yet to pause, and began above the pane's end. So all that it sees was there before the call.
@@ -462,7 +462,8 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
 
         let moment = Some((prompt, newest));
         let has_moved = self.command_end.is_some() && moment != self.searched_at;
-        if !has_exited && !has_moved && !(is_due && shows_text && prompt.is_none() && self.may_be_in_shell().await?) {
+        let may_show_a_prompt = is_due && shows_text && prompt.is_none();
+        if !(has_exited || has_moved || may_show_a_prompt && self.may_be_in_shell().await?) {
             return Ok(None);
         }
         let (snapshot, transcript) = read_commands(&*self.pane, marks.as_ref()).await?;
@@ -477,7 +478,10 @@ impl<'a, S: Subject, P: Deref<Target = S>> Follower<'a, P> {
     }
 }
 
-fn newest_mark(marks: Option<&Marks>) -> Option<(String, CommandState)> {
+/// The id and the state of the last marked command.
+type NewestMark = (String, CommandState);
+
+fn newest_mark(marks: Option<&Marks>) -> Option<NewestMark> {
     marks?.commands.first().map(|newest| (newest.id.clone(), newest.state))
 }
 

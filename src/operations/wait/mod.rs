@@ -261,7 +261,7 @@ impl<'a> Wait<'a> {
                 else => return Ok(None),
             };
             match event {
-                Event::Found(found) => return self.after_text(found).await.map(Some),
+                Event::Found(found) => return self.after_text(*found).await.map(Some),
                 Event::Matching(panes) => {
                     self.targets.extend(panes.into_iter().map(Target::opened));
                     self.observer.audit_panes(self.targets.iter().map(|target| target.pane.id()));

@@ -46,7 +46,7 @@ impl Wanted {
 }
 
 pub enum Event<'a> {
-    Found(Found),
+    Found(Box<Found>),
     /// Panes that the wait's selectors have come to match.
     Matching(Vec<Handle<'a>>),
 }
@@ -79,7 +79,7 @@ impl<'a> States<'a> {
         loop {
             let (update, is_last) = (self.listener.latest(), Instant::now() >= deadline);
             if let Some(found) = self.first_found(targets, &update, is_last).await? {
-                return Ok(Some(Event::Found(found)));
+                return Ok(Some(Event::Found(Box::new(found))));
             } else if is_last {
                 return Ok(None);
             }
