@@ -56,14 +56,14 @@ impl<'a> Judge<'a> {
         let Newest { summary, error, success, .. } = self.round;
         // Only the errors above a server's start are its own.
         let error = error.and_then(|_| (self.round.from..ending.index).rfind(|&index| self.is_error(index)));
-        match (ending.rule.sign, summary.filter(|summary| *summary < ending.index).or(error)) {
-            (Sign::Ready, _) if self.running.ports == Some(&[]) => {
+        match (ending.rule.sign, summary.filter(|summary| *summary < ending.index).or(error), success) {
+            (Sign::Ready, ..) if self.running.ports == Some(&[]) => {
                 (Health::Unknown, Evidence::Lacking("it said that it had started, but no port is open"))
             }
-            (Sign::Done | Sign::Waiting, Some(failure)) => (Health::Failing, Evidence::Line(failure)),
-            (Sign::Done | Sign::Waiting, None) if let Some(success) = success => (Health::Ok, Evidence::Line(success)),
-            (Sign::Waiting, None) if self.listens => (Health::Ok, Evidence::Port),
-            (Sign::Waiting, None) => (Health::Unknown, Evidence::Lacking("it waits for changes, and gave no verdict")),
+            (Sign::Done | Sign::Waiting, Some(failure), _) => (Health::Failing, Evidence::Line(failure)),
+            (Sign::Done | Sign::Waiting, None, Some(success)) => (Health::Ok, Evidence::Line(success)),
+            (Sign::Waiting, ..) if self.listens => (Health::Ok, Evidence::Port),
+            (Sign::Waiting, ..) => (Health::Unknown, Evidence::Lacking("it waits for changes, and gave no verdict")),
             _ => (Health::Ok, Evidence::Sign(ending)),
         }
     }

@@ -63,9 +63,11 @@ async fn answer(toolbox: &Toolbox, input: Input) -> Result<Option<Value>> {
     let (event, seen) = (input.hook_event_name, Seen::of(&input.session_id));
     let before = match event {
         Event::TurnEnd if input.stop_hook_active => return Ok(None),
-        // Without the turn's start, nothing can be told to be new.
-        Event::TurnEnd if let Some(before) = seen.take() => before,
-        Event::TurnEnd => return Ok(None),
+        Event::TurnEnd => match seen.take() {
+            Some(before) => before,
+            // Without the turn's start, nothing can be told to be new.
+            None => return Ok(None),
+        },
         Event::TurnStart => seen.take().unwrap_or_default(),
         Event::SessionStart => Fingerprints::default(),
     };

@@ -166,10 +166,11 @@ impl Observer {
             let due = panes.iter().filter_map(due).max().filter(|due| *due > Instant::now());
             (update, is_fresh) = match due {
                 None if is_fresh => return Ok((update, settlings)),
-                Some(due) if let Ok(changed) = timeout_at(due, listener.changed()).await => {
-                    (changed.map(|()| listener.latest())?, false)
-                }
-                _ => (listener.refresh().await?, true),
+                None => (listener.refresh().await?, true),
+                Some(due) => match timeout_at(due, listener.changed()).await {
+                    Ok(changed) => (changed.map(|()| listener.latest())?, false),
+                    Err(_) => (listener.refresh().await?, true),
+                },
             };
         }
     }
@@ -184,9 +185,10 @@ impl Observer {
                 let problems = problems_of_failure(&listed.handle, tracked, ended, tail).await;
                 (Health::Failing, verdict.evidence.clone(), problems)
             }
-            (None, Some(ended), Ok(tail)) if let Some(evidence) = success_of(ended, &tail.snapshot) => {
-                (Health::Ok, evidence, Problems::default())
-            }
+            (None, Some(ended), Ok(tail)) => match success_of(ended, &tail.snapshot) {
+                Some(evidence) => (Health::Ok, evidence, Problems::default()),
+                None => (Health::Unknown, verdict.evidence.clone(), Problems::default()),
+            },
             _ => (Health::Unknown, verdict.evidence.clone(), Problems::default()),
         };
         let typed = newest_command.as_ref().filter(|it| ended.is_some() || it.state == CommandState::Running);

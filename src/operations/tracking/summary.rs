@@ -145,15 +145,12 @@ fn detail_of(pane: &Pane, tail: Option<&RedactedTail>, assessment: &Assessment) 
     // `set_status` shows its text as the badge.
     let reported = pane.badge.clone().filter(|badge| pane.agent_status.is_some() && !badge.is_empty());
     let is_in_shell = pane.foreground.as_ref().is_some_and(|job| job.holder == Holder::Shell);
+    let judged_round = assessment.watcher().filter(|round| round.health != Health::Unknown && round.rule.is_some());
     let detail = match verdict.state {
         _ if reported.is_some() && verdict.reasons.rule == "pane.reported-status" => reported,
         State::NeedsInput => verdict.question.as_ref().map(|question| one_line(&question.text)),
-        State::Failed if let Some(round) = &assessment.round => Some(round.headline()),
-        _ if let Some(round) =
-            assessment.watcher().filter(|round| round.health != Health::Unknown && round.rule.is_some()) =>
-        {
-            Some(round.evidence.clone())
-        }
+        State::Failed if assessment.round.is_some() => assessment.round.as_ref().map(|round| round.headline()),
+        _ if judged_round.is_some() => judged_round.map(|round| round.evidence.clone()),
         State::Failed if verdict.agent.is_none() => failure_of(tail, assessment),
         State::Running if verdict.agent.is_none() && !is_in_shell => last_line.clone().or(Some(String::new())),
         State::Idle => Some(String::new()),
