@@ -69,7 +69,7 @@ impl Doctor<'_> {
         for (name, version) in checks {
             match version {
                 Ok(version) => self.say("ok", format!("{name}: connected, {version}")),
-                Err(error @ Error::Absent(_)) if any_works => self.say("-", error.to_string()),
+                Err(Error::Absent(_)) if any_works => self.say("-", format!("{name}: not running")),
                 Err(error) => self.say("FAIL", error.to_string()),
             }
         }
@@ -101,7 +101,7 @@ impl Doctor<'_> {
         self.say("ok", format!("me is {} on {}, determined by {method}", pane.id, me.terminal_name()));
         match me.marks(1).await? {
             Some(_) => self.say("ok", "this pane has shell marks".into()),
-            None => self.say("-", crate::operations::how_to_get_marks(&me)),
+            None => self.say("-", "this pane has no shell marks".into()),
         }
         Ok(())
     }
@@ -161,8 +161,8 @@ impl Doctor<'_> {
         let count = |panes: &[&str]| format!("{terminal}: {} of {read} panes ({})", panes.len(), some_of(panes));
         if let Some(rows) = lowest_limit {
             let remedy = format!(
-                "Run `mcp-server-iterm2 setup`, or put `set -g history-limit {AMPLE_HISTORY}` in tmux's configuration. \
-                 Then load it and open new panes."
+                "Run `mcp-server-iterm2 setup --with history`, or put `set -g history-limit {AMPLE_HISTORY}` in tmux's \
+                 configuration. Then load it and open new panes."
             );
             let fault = format!("have a history too short for a long build, down to {rows} rows");
             self.say("-", format!("{} {fault}. {remedy}", count(limited)));

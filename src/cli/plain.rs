@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::words::{drawable, phrase};
 use super::{dashboard, output};
 use crate::operations::{CallOptions, LONGEST_WAIT, SessionId};
-use crate::tools::Toolbox;
+use crate::tools::{Failure, Toolbox};
 
 /// The exit statuses besides 0 and 1. The first is also that of a mistake in the arguments.
 const COULD_NOT_LOOK: u8 = 2;
@@ -92,16 +92,26 @@ async fn call(toolbox: &Toolbox, tool: &str, arguments: Value) -> Result<Value, 
     let mut arguments = arguments.as_object().cloned().unwrap_or_default();
     arguments.retain(|_, value| !value.is_null());
     let options = CallOptions { is_patient: true, ..CallOptions::default() };
-    let result = toolbox.call(tool, arguments, options).await.map_err(|failure| failure.message)?.value;
+    let result = toolbox.call(tool, arguments, options).await.map_err(for_a_person)?.value;
     items(&result["warnings"]).chain(result.get("note")).for_each(|remark| output::error(phrase(text(remark))));
     Ok(result)
+}
+
+/// The error for a missing pane ends with advice for an agent, which names a tool.
+fn for_a_person(failure: Failure) -> String {
+    match failure.message.rsplit_once(". ").filter(|_| failure.is_missing_pane) {
+        Some((cause, _)) => format!("{}. Name a pane that `status` lists.", cause.replacen("session_id", "Pane", 1)),
+        None => failure.message,
+    }
 }
 
 async fn check(toolbox: &Toolbox, directory: Option<PathBuf>, timeout: Option<f64>) -> Result<u8, String> {
     let directory = std::path::absolute(directory.unwrap_or(".".into())).map_err(|error| error.to_string())?;
     let arguments = json!({"directory": directory.to_string_lossy(), "timeout_s": timeout, "max_bytes": 8000});
     let project = call(toolbox, "check_project", arguments).await?;
-    for pane in items(&project["sessions"]) {
+    let mut panes = Vec::from_iter(items(&project["sessions"]));
+    panes.sort_by_key(|pane| pane["health"] == "unknown");
+    for pane in panes {
         let ports = Vec::from_iter(items(&pane["ports"]).map(|port| format!("  :{port}"))).concat();
         let (name, command) = (phrase(text(&pane["name"])), phrase(text(&pane["command"])));
         output::line(

@@ -31,6 +31,10 @@ fn last_prints_a_command_and_wait_succeeds_only_if_nothing_failed(terminal: &Ter
     let failure = server.run(&["last", &pane, "--failed"]).stdout;
     ["$ ls /no/such\n", "1 more ran after it"].iter().for_each(|part| assert_has(&failure, part));
     assert_lacks(failure, "fine");
+    assert_has(
+        server.run(&["last", "cmd:nothing"]).stderr,
+        "Pane cmd:nothing not found. Name a pane that `status` lists.",
+    );
 
     let waits: [(&[&str], i32); 5] = [
         (&[], 0),

@@ -31,6 +31,7 @@ fn hooks_are_added_only_when_asked_for_follow_the_flags_and_are_taken_out() {
     ["ok   Claude Code: feedback", "ok   Gemini CLI: feedback", "once you trust them"]
         .iter()
         .for_each(|it| assert_has(&doctor, it));
+    home.write(".local/state/mcp-server-iterm2/feedback/0123456789abcdef.json", "[1]");
     home.setup(&["--undo"]);
     assert_eq!(home.contents(), before);
 }

@@ -110,7 +110,7 @@ pub fn newest(rules: &Rulebook, running: &Running) -> Round {
     match running.command.and_then(only_viewers) {
         Some(_) => Round {
             health: Health::Unknown,
-            evidence: "it shows a log, which may be old".into(),
+            evidence: "it builds and serves nothing, and what it shows may be old".into(),
             watches: false,
             keeps_running: false,
             ..round

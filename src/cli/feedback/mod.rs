@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+pub use self::seen::forget_all;
 use self::seen::{Fingerprints, Seen};
 use super::output;
 use crate::analysis::rounds::Health;

@@ -55,6 +55,11 @@ pub fn forget_old() {
     }
 }
 
+/// Removes the files of all conversations, since no hook is left to do so.
+pub fn forget_all() {
+    let _ = fs::remove_dir_all(directory());
+}
+
 impl Seen {
     pub fn of(conversation: &str) -> Self {
         let file = directory().join(format!("{:016x}.json", xxh3_64(conversation.as_bytes())));

@@ -55,7 +55,7 @@ pub fn run(dialogue: &mut Dialogue, options: &Options, server_flags: &[String]) 
         let reason = "copy it here, since it now runs from a cache or a temporary directory".to_owned();
         dialogue.item(&format!("This program: {}", places.show(path)), &[reason]);
     }
-    let mut tasks = run_step(plan(dialogue, options, &clients, &launch), |task| show(dialogue, task));
+    let mut tasks = run_step(plan(dialogue, options, &clients, &launch), |task| show(dialogue, options, task));
     if tasks.is_empty() && program.copy.is_none() && !restrictions.is_needed() {
         dialogue.say("Nothing to change.");
         say_what_is_in_the_way(dialogue, options, &clients, privacy);
@@ -133,11 +133,12 @@ fn run_step(mut tasks: Vec<Task>, mut step: impl FnMut(&Task) -> Result<bool, St
 }
 
 /// Prints a task's part of the plan, and says whether it has anything to do.
-fn show(dialogue: &mut Dialogue, task: &Task) -> Result<bool, String> {
+fn show(dialogue: &mut Dialogue, options: &Options, task: &Task) -> Result<bool, String> {
     let heading = format!("{}: {}", task.owner, dialogue.places.show(&task.file));
-    let needed = task.is_needed();
+    let is_open = |offer: &Offer| offer.part == task.part && !options.with.iter().any(|with| with == offer.name);
+    let (needed, is_asked_about) = (task.is_needed(), !options.yes && OFFERS.iter().any(is_open));
     match &needed {
-        Ok(true) if is_optional(task.part) => dialogue.item(&format!("{heading} (optional)"), &task.description),
+        Ok(true) if is_asked_about => dialogue.item(&format!("{heading} (optional, asked next)"), &task.description),
         Ok(true) => dialogue.item(&heading, &task.description),
         Ok(false) => dialogue.say(format!("{heading} is set up already")),
         Err(problem) => dialogue.left_alone(&task.file, problem),

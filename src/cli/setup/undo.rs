@@ -6,6 +6,7 @@ use super::dialogue::Dialogue;
 use super::edit::{self, Change};
 use super::files::{self, Revision};
 use super::journal::Journal;
+use crate::cli::feedback;
 use crate::cli::privacy::Privacy;
 
 pub fn run(dialogue: &mut Dialogue) -> Result<(), String> {
@@ -41,6 +42,7 @@ pub fn run(dialogue: &mut Dialogue) -> Result<(), String> {
             remove_copy(dialogue, copy, fingerprint).inspect_err(|problem| dialogue.left_alone(copy, problem)).is_err()
         });
     }
+    feedback::forget_all();
     journal.save()
 }
 
