@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::analysis::secrets::{self, MARKER_PREFIX, Secret};
@@ -95,7 +96,14 @@ impl Redaction {
     }
 
     pub fn clean_pane(self, pane: &mut Pane) {
+        // `ps` drops the quotes around an argument, so a flag's secret may go on up to the next flag.
+        static REST_OF_SECRET: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"( -\S+ ?\[REDACTED:\w+\])(?: +[^-\s]\S*)+").expect("it is a valid pattern"));
         texts_of(pane).for_each(|(text, _)| self.clean(text));
+        let command = pane.foreground.as_mut().and_then(|job| job.command.as_mut());
+        if let Some(command) = command.filter(|command| self.masks_in(command) > 0) {
+            *command = REST_OF_SECRET.replace_all(command, "$1").into_owned();
+        }
     }
 
     pub fn clean_marks(self, marks: &mut Marks) {

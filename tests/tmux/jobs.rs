@@ -97,6 +97,14 @@ fn a_command_line_is_redacted_before_it_is_matched_or_cut() {
 }
 
 #[test]
+fn a_secret_argument_with_spaces_is_redacted_whole() {
+    let (tmux, client) = start();
+    let pane = tmux.window("exec perl -e 'sleep 600' -- --password='Zq43xY7k horse staple' --verbose");
+    eventually("perl starts", || tmux.format(&pane, "#{pane_current_command}") == "perl");
+    assert_eq!(info(&client, &pane)["command"], "perl -e sleep 600 -- --password=[REDACTED:password] --verbose");
+}
+
+#[test]
 fn ports_are_found_through_shells_and_reloaders_and_in_the_background() {
     let (tmux, client) = start();
     let pane = tmux.bash();

@@ -100,6 +100,12 @@ fn advice_usage_and_timing_cancel_no_error() {
 }
 
 #[test]
+fn a_loop_that_only_shows_text_does_not_fail_by_it() {
+    let fails = |command| failure_of(rules(), Some(command), &["a.c:1:2: error: no"], |_| "").is_some();
+    assert!(!fails("for f in *.log; do cat $f; done") && fails("for f in *.c; do cc $f; done"));
+}
+
+#[test]
 fn red_is_a_failure_only_in_a_message() {
     let fails = |command, line: &'static str, red| failure_of(rules(), Some(command), &[line], |_| red).is_some();
     for (line, red) in [("Virhe: ei yhteyttä", "Virhe:"), ("接続できませんでした", "接続できませんでした")]

@@ -13,10 +13,11 @@ const VIEWERS: &[(&str, &[&str])] = &[
     ("git", &["log", "show", "diff", "grep", "blame", "reflog", "shortlog", "status", "--list", "list"]),
     ("docker", &["logs"]), ("podman", &["logs"]), ("docker-compose", &["logs"]), ("kubectl", &["logs", "describe"]),
     ("gh", &["view", "diff"]), ("systemctl", &["status"]), ("tmux", &["capture-pane", "show-buffer"]),
+    ("for", &[]), ("done", &[]), ("fi", &[]),
 ];
 
 /// Words that run the command that follows them.
-const WRAPPERS: &[&str] = &["sudo", "time", "command", "env", "nice", "exec", "xargs"];
+const WRAPPERS: &[&str] = &["sudo", "time", "command", "env", "nice", "exec", "xargs", "do", "then", "else"];
 
 /// A subcommand is looked for among this many arguments, which allows for `git -C dir log` and `gh run view`.
 const SUBCOMMAND_WITHIN: usize = 4;

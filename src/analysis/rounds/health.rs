@@ -62,6 +62,9 @@ impl<'a> Judge<'a> {
             }
             (Sign::Done | Sign::Waiting, Some(failure), _) => (Health::Failing, Evidence::Line(failure)),
             (Sign::Done | Sign::Waiting, None, Some(success)) => (Health::Ok, Evidence::Line(success)),
+            (Sign::Done, ..) if !self.listens && self.follows_a_complaint(ending) => {
+                (Health::Unknown, Evidence::Line(ending.index - 1))
+            }
             (Sign::Waiting, ..) if self.listens => (Health::Ok, Evidence::Port),
             (Sign::Waiting, ..) => (Health::Unknown, Evidence::Lacking("it waits for changes, and gave no verdict")),
             _ => (Health::Ok, Evidence::Sign(ending)),
@@ -84,7 +87,7 @@ impl<'a> Judge<'a> {
             _ if !has_moved_on && (!self.is_silent(silence) || self.running.is_computing) => {
                 (Health::Busy, Evidence::Sign(opening))
             }
-            _ if self.listens => (Health::Ok, Evidence::Port),
+            _ if self.listens && (has_moved_on || opening.rule.sign != Sign::Start) => (Health::Ok, Evidence::Port),
             _ => (Health::Unknown, Evidence::Lacking("it has started again, and gave no verdict")),
         }
     }
@@ -115,6 +118,12 @@ impl<'a> Judge<'a> {
 
     fn last_success(&self) -> Option<usize> {
         self.output.success().map(|index| self.round.from + index)
+    }
+
+    /// Whether the program's last words before `ending` read like an error.
+    fn follows_a_complaint(&self, ending: Marker<'a>) -> bool {
+        let last = ending.index.checked_sub(self.round.from + 1).and_then(|index| self.output.rule_at(index));
+        last.is_some_and(|rule| matches!(rule.role, Role::Log | Role::Suspect))
     }
 
     fn is_error(&self, index: usize) -> bool {

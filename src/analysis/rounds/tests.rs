@@ -29,7 +29,7 @@ fn every_built_in_rule_holds_on_its_examples() {
 fn the_health_is_that_of_the_newest_round() {
     let trace =
         "Traceback (most recent call last):\n  File \"/src/a.py\", line 3, in get\n    1 / 0\nZeroDivisionError: no";
-    let cases: [(&str, &[u16], &str, Health, usize); 16] = [
+    let cases: [(&str, &[u16], &str, Health, usize); 21] = [
         ("./build", &[], "step 1\nError: retrying", Health::Unknown, 1),
         ("./build", &[], "3 passed", Health::Unknown, 0),
         ("tail -f log", &[], "[nodemon] app crashed - waiting", Health::Unknown, 0),
@@ -47,11 +47,28 @@ fn the_health_is_that_of_the_newest_round() {
         ("entr t", &[], "3 passed\ncollecting tests", Health::Unknown, 0),
         ("t", &[], "[Running: t]\n--- FAIL: TestA (0.00s)\n1 failed\n3 passed\n[Finished running]", Health::Failing, 1),
         ("dev", &[], "Watching for changes", Health::Unknown, 0),
+        (
+            "t",
+            &[],
+            " RERUN  b.js\n Tests  1 failed | 1 passed (2)\n PASS  Waiting for file changes...",
+            Health::Failing,
+            1,
+        ),
+        ("t", &[], "Restarting 'a.js'\nhello\nCompleted running 'a.js'", Health::Ok, 0),
+        ("t", &[], "Restarting 'a.js'\nTypeError: no\nCompleted running 'a.js'", Health::Failing, 1),
+        ("t", &[], "Restarting 'a.js'\nCould not connect\nCompleted running 'a.js'", Health::Unknown, 0),
+        ("t", &[], "Restarting 'a.js'\nServer: listen EADDRINUSE :80\nCompleted running 'a.js'", Health::Failing, 1),
     ];
     for (command, ports, text, health, problems) in cases {
         let round = judge(command, ports, PAUSED, text);
         assert_eq!((round.health, round.problems.len()), (health, problems), "{command}: {text}\n{round:?}");
     }
+}
+
+#[test]
+fn a_reloaders_port_is_no_evidence_for_a_server_that_never_started() {
+    let text = "WARNING:  StatReload detected changes in 'api.py'. Reloading...\nDATABASE_URL is not set";
+    assert_eq!(judge("uvicorn --reload", &[80], Duration::from_secs(60), text).health, Health::Unknown);
 }
 
 #[test]

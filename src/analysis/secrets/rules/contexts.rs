@@ -69,6 +69,8 @@ pub const CONTEXTS: &[Rule] = &[
         .examples(&["postgres://app:«‹a12›»@db/app"]),
     context("url.password_with_slash", "password", &["://"], r#"://[\w.%-]*:([^\s"'@/?]*[/?][^\s"'@]*)@[\w-]"#, is_no_port_and_path)
         .examples(&["postgres://app:«X‹a4›7/‹a9›»@db/app"]),
+    context("url.password_with_at_and_slash", "password", &["://"], r#"://[\w.%-]*:([^\s"'@/?]+@[^\s"'@/?.:]*[/?#][^\s"'@]*)@[\w-]"#, is_no_port_and_path)
+        .examples(&["postgres://app:«X‹a4›@7/‹a9›»@db/app"]),
     context("url.token", "token", &["://"], r"https?://([A-Za-z0-9_-]{32,})@", looks_random)
         .examples(&["https://«‹h40›»@example.com/app.git"]),
     context("url.go_mysql", "password", &["@tcp("], r"\w:([^\s:]+)@tcp\(", is_literal)
@@ -118,6 +120,10 @@ pub const CONTEXTS: &[Rule] = &[
     context("httpie.auth", "password", &["http ", "https "],
         r#"(?:^|\s)https?\s(?:[^|;&]*?\s)??(?:-a\s+|--auth[\s=]+)["']?[^\s:"']+:([^\s"']+)"#, is_literal)
         .examples(&["http -a  me:«‹w9›» example.com"]),
+    context("oracle.login", "password", &["sqlplus", "expdp", "impdp"], r#"\b(?:sqlplus|expdp|impdp)\s+(?:-\w+\s+)*["']?\w+/([^\s@"']+)"#, is_literal)
+        .examples(&["sqlplus -s scott/«‹a10›»@db"]),
+    context("auth.pair", "password", &["auth=", "auth =", "auth("], r#"(?i)auth(?:\s*=\s*)?\(["'][^"']*["'],\s*["']([^"']+)["']\)"#, is_literal)
+        .examples(&[r#"get(url, auth=("admin", "«‹a12›»"))"#, "HTTPBasicAuth('me', '«‹a12›»')"]),
     context("secret_flag", "secret", &["secret set ", "--session"],
         then_argument!(r"\b(?:secret\s+set\s[^|;&]*?(?:-b|--body|--value)|bw\s[^|;&]*?--session)[\s=]+"), is_literal)
         .examples(&["gh secret set DEPLOY --body '«‹a20›»'", "bw list items --session «‹a40›»"]),
