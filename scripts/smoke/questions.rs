@@ -31,7 +31,7 @@ pub fn ask(terminal: &Terminal) -> ExitCode {
     });
     report.check("wait_for", || {
         let server = files.write("serve", "echo starting; read go; echo \"$1\"");
-        for (last_words, outcome) in [("listening", "matched"), ("crashed", "command_end")] {
+        for (last_words, outcome) in [("listening", "matched"), ("'Error: no database'", "command_end")] {
             terminal.enter(&serving, &format!("sh {server} {last_words}"));
             eventually("the server starts", || terminal.screen(&serving).ends_with("starting"));
             let arguments = json!({"session_id": "cmd:serve", "pattern": "listening"});
