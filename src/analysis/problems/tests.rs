@@ -100,9 +100,10 @@ fn advice_usage_and_timing_cancel_no_error() {
 }
 
 #[test]
-fn a_loop_that_only_shows_text_does_not_fail_by_it() {
+fn a_loop_or_filter_that_only_shows_text_does_not_fail_by_it() {
     let fails = |command| failure_of(rules(), Some(command), &["a.c:1:2: error: no"], |_| "").is_some();
     assert!(!fails("for f in *.log; do cat $f; done") && fails("for f in *.c; do cc $f; done"));
+    assert!(!fails("perl -ne 'print if /error/' build.log") && fails("perl build.pl"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Recognises commands that only show text, whose output may hold the failures of others.
 
-/// Programs that show or filter text, each with the subcommands that do so if it has others too.
+/// Programs that show or filter text, each with the subcommands or flags that do so if it has others too.
 #[rustfmt::skip]
 const VIEWERS: &[(&str, &[&str])] = &[
     ("cat", &[]), ("zcat", &[]), ("tac", &[]), ("bat", &[]), ("batcat", &[]), ("nl", &[]), ("head", &[]), ("tail", &[]),
@@ -13,7 +13,7 @@ const VIEWERS: &[(&str, &[&str])] = &[
     ("git", &["log", "show", "diff", "grep", "blame", "reflog", "shortlog", "status", "--list", "list"]),
     ("docker", &["logs"]), ("podman", &["logs"]), ("docker-compose", &["logs"]), ("kubectl", &["logs", "describe"]),
     ("gh", &["view", "diff"]), ("systemctl", &["status"]), ("tmux", &["capture-pane", "show-buffer"]),
-    ("for", &[]), ("done", &[]), ("fi", &[]),
+    ("perl", &["-ne", "-pe", "-lne", "-nle", "-lane"]), ("for", &[]), ("done", &[]), ("fi", &[]),
 ];
 
 /// Words that run the command that follows them.
