@@ -1,5 +1,5 @@
 #!/bin/sh
-# Measures the server against the iTerm2 double and a private tmux, in about six minutes.
+# Measures the server against the iTerm2 double and a private tmux, in about seven minutes.
 #
 #   scripts/bench.sh [--tmux-peer PATH] [--server PATH] [--only NAME]
 #
