@@ -83,7 +83,9 @@ def binary_of_bundle(path: Path) -> bytes:
         manifest = json.loads(bundle.read("manifest.json"))
         entry, files = manifest["server"]["entry_point"], sorted(bundle.namelist())
         require(files == sorted(["LICENSE", "manifest.json", entry]), f"it holds {files}")
-        require(manifest["server"]["mcp_config"]["command"] == "${__dirname}/" + entry, "it runs another file")
+        launch = manifest["server"]["mcp_config"]
+        # The shell's script runs `$0`, which is the argument after it.
+        require(launch["command"] == "/bin/sh" and launch["args"][2] == "${__dirname}/" + entry, "it runs another file")
         require(bundle.getinfo(entry).external_attr >> 16 & 0o111 == 0o111, f"{entry} is not executable")
         return bundle.read(entry)
 
