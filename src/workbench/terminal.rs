@@ -194,9 +194,8 @@ impl Facts {
 
     /// Whether the pane holds the process that it held `earlier`, or that process has ended there.
     pub fn is_same_process(&self, earlier: &Self) -> bool {
-        // From tmux 3.7 a dead pane has no pid, which leaves only the server's.
-        self.process == earlier.process
-            || (self.dead && self.process.ends_with(' ') && earlier.process.starts_with(&self.process))
+        // From tmux 3.7 a pane has no pid once its pty has closed, which can be a moment before it counts as dead.
+        self.process == earlier.process || (self.pid().is_empty() && self.server() == earlier.server())
     }
 
     /// Whether the terminal was opened with a command or a launcher.

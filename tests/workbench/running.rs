@@ -260,6 +260,17 @@ fn errexit_ends_the_shell_only_where_it_would_at_a_prompt() {
 }
 
 #[test]
+fn a_shell_whose_terminal_closes_before_it_exits_has_finished() {
+    let bench = Bench::typing();
+    let pane = bench.open(json!({}));
+    // With no supervisor, as on a host without Perl, the test can stretch the moment between the two.
+    bench.tmux.run(&["respawn-pane", "-k", "-t", &pane, "exec bash --norc"]);
+    let command = "trap '' HUP; exec sleep 2 <&- >&- 2>&-";
+    let ran = bench.call("run_in_terminal", json!({"session_id": pane, "command": command}));
+    assert_keys(&ran["results"][0], json!({"state": "finished", "shell_exited": true}));
+}
+
+#[test]
 fn nothing_is_added_to_a_command_that_is_cut_short_and_none_runs_twice() {
     for shell in ["dash", "bash", "zsh"] {
         let bench = in_shell(shell);
