@@ -30,16 +30,16 @@ impl Gate {
         let mut raw_tails = join_all(Vec::from_iter((0..self.backends.len()).map(&ask))).await;
         let mut tails = Vec::with_capacity(panes.len());
         for pane in panes {
-            let read_tails = raw_tails[pane.backend].next().unwrap_or(Err(Error::Internal("Tail")));
-            tails.push(pane.tail(read_tails, Span::Tail(above)));
+            let raw = raw_tails[pane.backend].next().unwrap_or(Err(Error::Internal("Tail")));
+            tails.push(pane.tail(raw, Span::Tail(above)));
         }
         join_all(tails).await
     }
 }
 
 impl Handle<'_> {
-    async fn tail(&self, read_tails: Result<RawTail>, span: Span) -> Result<RedactedTail> {
-        let RawTail { capture, mut marks } = self.or_missing(read_tails)?;
+    async fn tail(&self, raw: Result<RawTail>, span: Span) -> Result<RedactedTail> {
+        let RawTail { capture, mut marks } = self.or_missing(raw)?;
         let capture = self.admit_rows(capture).await?;
         let mut snapshot = self.gate.redaction.whole_lines(capture);
         // A long line or a private key at the top of the rows needs a read that reaches further back.

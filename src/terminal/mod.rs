@@ -94,11 +94,11 @@ pub trait Backend: Send + Sync {
     /// For each pane, its screen with at least `above` rows of history, and up to `commands` marked commands.
     async fn read_tails(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
-        let read_tails = async |id: &str| {
+        let read_tail = async |id: &str| {
             let (capture, marks) = tokio::try_join!(self.capture(id, reading), self.marks(id, commands))?;
             Ok(RawTail { capture, marks })
         };
-        stream::iter(Vec::from_iter(ids.iter().map(|id| read_tails(id)))).buffered(TAILS_AT_ONCE).collect().await
+        stream::iter(Vec::from_iter(ids.iter().map(|id| read_tail(id)))).buffered(TAILS_AT_ONCE).collect().await
     }
 
     /// How long the pane's output may take to show in a capture, as things stand now.

@@ -71,7 +71,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
         if !lines.is_empty() {
             self.unfinished_line.extend_from_slice(lines);
             self.awaits_newline = false;
-            shown.push_str(&self.redact_result());
+            shown.push_str(&self.release());
         }
         // A progress bar redraws its line, and may never end it.
         let (redrawn, rest) = rest.split_at(memchr::memrchr(b'\r', rest).map_or(0, |at| at + 1));
@@ -79,7 +79,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
         if !redrawn.is_empty() && !self.awaits_newline {
             self.awaits_newline = self.held.len() > SECRET_BYTES || secret_may_go_on(&self.unfinished_line);
             if !self.awaits_newline {
-                shown.push_str(&self.redact_result());
+                shown.push_str(&self.release());
             }
         }
         self.unfinished_line.extend_from_slice(rest);
@@ -121,7 +121,7 @@ impl<Redact: Fn(String) -> String> Output<Redact> {
         self.held.push_str(&String::from_utf8_lossy(&std::mem::take(&mut self.unfinished_line)));
     }
 
-    fn redact_result(&mut self) -> String {
+    fn release(&mut self) -> String {
         self.finish_line();
         let undecided = self.held.split_off(possible_key_start(&self.held));
         let decided = std::mem::replace(&mut self.held, undecided);

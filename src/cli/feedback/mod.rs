@@ -80,13 +80,13 @@ async fn answer(toolbox: &Toolbox, input: Input) -> Result<Option<Value>> {
     let mut panes = if may_have_news { look(toolbox, root, patience).await? } else { Vec::new() };
     // A server that has crashed to its prompt no longer keeps running.
     panes.retain(|pane| pane.keeps_running || event == Event::TurnEnd && before.has(seen.of_pane(pane)));
-    let redact_result = |text| toolbox.observer.gate().redact_text(text);
+    let redact = |text| toolbox.observer.gate().redact_text(text);
 
     if event == Event::SessionStart {
         seen::forget_old();
         let context =
             |text| json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}});
-        return Ok(message::briefing(&panes).map(redact_result).map(context));
+        return Ok(message::briefing(&panes).map(redact).map(context));
     }
     let mut now = seen.of_all(&panes);
     // A round that is under way has yet to repeat the errors that it had before.
@@ -96,7 +96,7 @@ async fn answer(toolbox: &Toolbox, input: Input) -> Result<Option<Value>> {
     seen.store(&now).map_err(|error| Error::Refused(format!("What the agent has seen cannot be stored: {error}")))?;
     let news = Vec::from_iter(panes.iter().map(|pane| (pane, seen.new_in(pane, &before))));
     let report = message::report(&news).filter(|_| event == Event::TurnEnd);
-    Ok(report.map(redact_result).map(|reason| json!({"decision": "block", "reason": reason})))
+    Ok(report.map(redact).map(|reason| json!({"decision": "block", "reason": reason})))
 }
 
 async fn look(toolbox: &Toolbox, root: PathBuf, patience: Duration) -> Result<Vec<ProjectPane>> {

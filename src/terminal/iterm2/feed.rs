@@ -36,7 +36,7 @@ pub struct Feed {
 
 #[derive(Default)]
 struct State {
-    audiences: HashMap<Subject, Subscribers>,
+    subscribers: HashMap<Subject, Subscribers>,
     subscriptions: HashMap<Key, Subscription>,
 }
 
@@ -104,7 +104,7 @@ impl Feed {
         let closed = notice.terminate_session.as_ref().map(|closed| &closed.session);
         let mut state = locked(&self.state);
         for subject in closed.into_iter().chain([about_text.unwrap_or(&None)]) {
-            let Some(subscribers) = state.audiences.get_mut(subject) else { continue };
+            let Some(subscribers) = state.subscribers.get_mut(subject) else { continue };
             if notice.screen_update.is_some() {
                 subscribers.updated = Some(Instant::now());
             }
@@ -118,7 +118,7 @@ impl Feed {
     }
 
     pub fn disconnect(&self) {
-        for inbox in locked(&self.state).audiences.values().flat_map(|subscribers| &subscribers.inboxes) {
+        for inbox in locked(&self.state).subscribers.values().flat_map(|subscribers| &subscribers.inboxes) {
             inbox.is_disconnected.store(true, Relaxed);
             inbox.wake.notify_one();
         }
@@ -126,19 +126,19 @@ impl Feed {
 
     /// How long ago the session's screen changed. iTerm2 keeps no such time, so it is known only for a watched one.
     pub fn silent_for(&self, session: &str) -> Option<Duration> {
-        Some(locked(&self.state).audiences.get(&Some(session.into()))?.updated?.elapsed())
+        Some(locked(&self.state).subscribers.get(&Some(session.into()))?.updated?.elapsed())
     }
 
     /// The status of the session's newest command, if it was announced. It outlasts a mark that has left the history.
     pub fn exit_status(&self, session: SessionId) -> Option<i32> {
-        locked(&self.state).audiences.get(&Some(session.as_str().into()))?.exit_status
+        locked(&self.state).subscribers.get(&Some(session.as_str().into()))?.exit_status
     }
 
     /// Whether the session has been watched since `moment`, and its shell has reported nothing in that time.
     pub fn shell_was_silent_since(&self, session: SessionId, moment: Instant) -> bool {
         let state = locked(&self.state);
         state
-            .audiences
+            .subscribers
             .get(&Some(session.as_str().into()))
             .is_some_and(|subscribers| subscribers.shell_silent_since < moment)
     }
@@ -174,14 +174,14 @@ pub async fn join(connection: Arc<Connection>, session: Option<SessionId<'_>>) -
 impl State {
     /// Adds a watch, and gives each subscription that it holds with the cell that says whether iTerm2 has accepted it.
     fn admit(&mut self, subject: &Subject, inbox: &Arc<Inbox>) -> Vec<(Key, Arc<OnceCell<()>>)> {
-        let new_audience = || Subscribers {
+        let nobody_yet = || Subscribers {
             inboxes: Vec::new(),
             shell_silent_since: Instant::now(),
             shell: Shell::Unknown,
             exit_status: None,
             updated: None,
         };
-        self.audiences.entry(subject.clone()).or_insert_with(new_audience).inboxes.push(inbox.clone());
+        self.subscribers.entry(subject.clone()).or_insert_with(nobody_yet).inboxes.push(inbox.clone());
         let hold = |key: Key| {
             let subscription = self.subscriptions.entry(key.clone()).or_default();
             subscription.holders += 1;
@@ -202,10 +202,10 @@ impl Watch for Member {
 impl Drop for Member {
     fn drop(&mut self) {
         let mut state = locked(&self.connection.feed().state);
-        if let Some(subscribers) = state.audiences.get_mut(&self.subject) {
+        if let Some(subscribers) = state.subscribers.get_mut(&self.subject) {
             subscribers.inboxes.retain(|inbox| !Arc::ptr_eq(inbox, &self.inbox));
             if subscribers.inboxes.is_empty() {
-                state.audiences.remove(&self.subject);
+                state.subscribers.remove(&self.subject);
             }
         }
         for key in subscriptions_for(&self.subject) {

@@ -39,7 +39,7 @@ use crate::text::{Capture, Purpose, Reading, Span};
 /// Variables that are booleans, which iTerm2 encodes as 0 and 1.
 const BOOLEANS: &[&str] = &["showingAlternateScreen", "isLocalhost", "applicationKeypad", "isHotkeyWindow"];
 
-/// How many panes one glance has requests out for. Their rows still come two at a time.
+/// How many panes one read of tails has requests out for. Their rows still come two at a time.
 const PANES_AT_ONCE: usize = 8;
 
 pub struct Iterm2 {
@@ -121,7 +121,7 @@ impl Iterm2 {
     }
 
     /// One pane of a read of tails. Its marks reuse the variables that came with its text.
-    async fn glance_at(&self, id: &str, reading: Reading, commands: usize) -> Result<RawTail> {
+    async fn read_tail(&self, id: &str, reading: Reading, commands: usize) -> Result<RawTail> {
         let session = SessionId::new(id)?;
         self.run(|connection| async move {
             let (capture, variables) =
@@ -210,7 +210,7 @@ impl Backend for Iterm2 {
         let reading = Reading { span: Span::Tail(above), purpose: Purpose::Tracking };
         // A failure to connect, or a stall, is shared by the remaining panes rather than waited out for each.
         let mut outcomes = Vec::with_capacity(ids.len());
-        let raw_tails = Vec::from_iter(ids.iter().map(|id| self.glance_at(id, reading, commands)));
+        let raw_tails = Vec::from_iter(ids.iter().map(|id| self.read_tail(id, reading, commands)));
         let mut raw_tails = stream::iter(raw_tails).buffered(PANES_AT_ONCE);
         while let Some(outcome) = raw_tails.next().await {
             match outcome {

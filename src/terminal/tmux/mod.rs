@@ -245,7 +245,7 @@ impl Backend for Tmux {
     }
 
     async fn read_tails(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
-        self.glance_at(ids, above, commands).await
+        self.tails_of(ids, above, commands).await
     }
 
     async fn selection(&self, id: &str) -> Result<Selection> {

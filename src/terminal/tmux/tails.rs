@@ -29,7 +29,7 @@ struct Unread {
 
 impl Tmux {
     /// For each pane, its screen with `above` rows of history, and up to `commands` marked commands.
-    pub(super) async fn glance_at(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
+    pub(super) async fn tails_of(&self, ids: &[&str], above: u64, commands: usize) -> Vec<Result<RawTail>> {
         let (mut results, mut unread) = (Vec::with_capacity(ids.len()), Vec::new());
         for (index, id) in ids.iter().enumerate() {
             match self.number(id) {
@@ -39,14 +39,14 @@ impl Tmux {
         }
         let most = (ROWS_PER_BATCH / above.max(1)).clamp(1, PANES_PER_BATCH) as usize;
         let per_batch = unread.len().div_ceil(unread.len().div_ceil(most).max(1)).max(1);
-        let groups = Vec::from_iter(unread.chunks(per_batch).map(|group| self.glance_at_group(group, above, commands)));
+        let groups = Vec::from_iter(unread.chunks(per_batch).map(|group| self.tails_of_group(group, above, commands)));
         results.extend(stream::iter(groups).buffered(BATCHES_AT_ONCE).concat().await);
         results.sort_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
     /// Reads the panes in one batch, and then again those that it did not settle.
-    async fn glance_at_group(&self, group: &[Unread], above: u64, commands: usize) -> Vec<(usize, Result<RawTail>)> {
+    async fn tails_of_group(&self, group: &[Unread], above: u64, commands: usize) -> Vec<(usize, Result<RawTail>)> {
         let (mut results, mut unread) = (Vec::with_capacity(group.len()), group.to_vec());
         while !unread.is_empty() {
             let requests = Vec::from_iter(unread.iter().map(|one| self.request(one.pane, Some(-(above as i64)), None)));
@@ -64,7 +64,7 @@ impl Tmux {
             let mut asked = std::mem::take(&mut unread).into_iter();
             for (request, one) in requests.iter().zip(&mut asked) {
                 let marks_at = at + request.command_count();
-                match self.glance_in(&reply, at, request, mirrored, commands).await.transpose() {
+                match self.tail_in(&reply, at, request, mirrored, commands).await.transpose() {
                     Some(result) => results.push((one.index, result)),
                     None if one.failed_attempts + 1 == ATTEMPTS => {
                         results.push((one.index, Err(self.unsteady(one.pane))))
@@ -83,7 +83,7 @@ impl Tmux {
     }
 
     /// The pane whose commands start at index `at` of the batch. `None` if it must be read again.
-    async fn glance_in(
+    async fn tail_in(
         &self,
         reply: &Reply,
         at: usize,
