@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
+use crate::analysis::commands::Located;
 use crate::analysis::problems::{self, Output};
 use crate::operations::Observer;
 use crate::operations::read::scrollback::place_of;
@@ -50,6 +51,13 @@ impl Problems {
         let rules = rule_file::rules();
         let output = Output::in_colour(&rules.errors, lines, |index| snapshot.red_text(first + index));
         Self::placed(pane, snapshot, first, &output.problems(output.failure().is_some()))
+    }
+
+    /// Those of a command that is known to have failed, whatever its output says.
+    pub fn of_failure(pane: &str, snapshot: &Snapshot, command: &Located) -> Self {
+        let (rules, first, lines) = (rule_file::rules(), command.first_line(snapshot), command.lines(snapshot));
+        let output = Output::in_colour(&rules.errors, &lines, |index| snapshot.red_text(first + index));
+        Self::placed(pane, snapshot, first, &output.problems(true))
     }
 
     /// Those of a command, with an excerpt of its lines. Together they fit in `max_bytes`.

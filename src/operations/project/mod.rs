@@ -214,10 +214,7 @@ impl Observer {
 
 /// The problems of a failed command, whose output may begin above the monitor's look.
 async fn problems_of_failure(pane: &Handle<'_>, tracked: &Tracked, failed: &Located, tail: &RedactedTail) -> Problems {
-    let of = |command: &Located, snapshot: &Snapshot| {
-        let lines = command.lines(snapshot);
-        Problems::with_text(pane.id(), snapshot, command.first_line(snapshot), &lines, true, usize::MAX).0
-    };
+    let of = |command: &Located, snapshot: &Snapshot| Problems::of_failure(pane.id(), snapshot, command);
     let is_enough =
         |snapshot: &Snapshot, transcript: &_| holds_newest(snapshot, transcript) || snapshot.len() > MOST_LINES;
     let whole = match failed.start_is_missing && !tail.snapshot.reaches_top {
