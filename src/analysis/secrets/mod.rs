@@ -6,6 +6,7 @@
 mod command_output;
 mod cut_token;
 mod encoded;
+mod failed_assertion;
 mod lines;
 mod named_value;
 mod names;

@@ -9,8 +9,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::names::{NAME_KEYWORDS, is_name_char};
 use super::rules::{self, Cue, Rule};
 use super::{
-    Span, command_output, cut_token, encoded, line_around, merge, named_value, nearby_value, private_key, shift,
-    structured, touches_marker,
+    Span, command_output, cut_token, encoded, failed_assertion, line_around, merge, named_value, nearby_value,
+    private_key, shift, structured, touches_marker,
 };
 
 /// Everything that any rule takes for a secret, in no order and perhaps overlapping.
@@ -29,6 +29,7 @@ pub fn scan(text: &str) -> Vec<Span> {
             Trigger::Name if keyword.start >= scan.names_read_to => scan.read_name(keyword.start),
             Trigger::Command if scan.is_first_try(COMMAND) => {
                 command_output::find(text, scan.line.clone(), &mut scan.found);
+                failed_assertion::find(text, scan.line.clone(), &mut scan.found);
                 scan.found.extend(structured::netrc_password(text, scan.line.clone()));
             }
             Trigger::Value if keyword.start >= scan.values_read_to => {

@@ -150,6 +150,22 @@ fn what_is_left_of_a_token_that_is_cut_short_is_redacted() {
 }
 
 #[test]
+fn the_value_in_a_failed_assertion_about_a_secret_is_redacted_wherever_it_is_repeated() {
+    let report = |name: &str, whole: &str, cut: &str| {
+        format!(
+            ">   assert settings.{name} == 'expected'\n           ^^^^^^\n\
+             E   AssertionError: assert '{whole}' == 'expected'\nE     \nE     - expected\nE     + {whole}\n\n\
+             >   assert order.id == 'x'\nE   AssertionError: assert 'order12345' == 'x'\n\
+             FAILED test_a.py::test_a - AssertionError: assert '{cut}..."
+        )
+    };
+    let marker = "[REDACTED:secret]";
+    assert_eq!(redact(&report("password", "hunter2swordfish", "hunter2sw")), report("password", marker, marker));
+    let harmless = report("region", "hunter2swordfish", "hunter2sw");
+    assert_eq!(redact(&harmless), harmless);
+}
+
+#[test]
 fn text_without_secrets_is_borrowed() {
     assert!(matches!(redact("let token = next_token();\n"), Cow::Borrowed(_)));
     assert!(matches!(redact(""), Cow::Borrowed("")));
